@@ -1,0 +1,124 @@
+#!/usr/bin/env python3
+"""Write src/model/families.json: what a config leaves unsaid, for every text model type.
+
+    survey.py SURVEY && families.py SURVEY LLAMA_CPP_CHECKOUT > src/model/families.json
+
+Defaults come from transformers' config classes, patterns and layouts from the survey, and
+GGUF names from llama.cpp's converter. Needs what survey.py needs.
+"""
+
+import ast
+import dataclasses
+import json
+import re
+import sys
+from pathlib import Path
+from typing import Any
+
+import transformers
+from transformers.models.auto import modeling_auto
+
+Json = Any
+MAPPINGS = ("CAUSAL_LM", "IMAGE_TEXT_TO_TEXT", "SEQ_TO_SEQ_CAUSAL_LM", "SPEECH_SEQ_2_SEQ", "MASKED_LM")
+# A default is worth keeping only if the Rust code can ask for its key.
+RUST_SOURCES = Path(__file__).resolve().parent.parent / "src" / "model"
+LETTERS = {"sliding_attention": "S", "hybrid_sliding": "S", "chunked_attention": "C"}
+
+# tests/families.rs names the types that belong in these two lists.
+CACHE_UNLIKE_THE_RULES = """
+"""
+WEIGHTS_UNLIKE_THE_RULES = """
+"""
+QUIRKS = {
+    "hrm_text": ["looped"],
+    "dots3_note_text": ["f32-index"],
+}
+
+
+def gguf_names(checkout: Path) -> dict[str, str]:
+    """The GGUF architecture for each transformers class that the converter registers."""
+    constants = (checkout / "gguf-py/gguf/constants.py").read_text()
+    spelled = dict(re.findall(r'MODEL_ARCH\.(\w+):\s+"([^"]+)"', constants))
+    of_converter: dict[str, str | None] = {}
+    names = {}
+    for node in ast.parse((checkout / "convert_hf_to_gguf.py").read_text()).body:
+        if not isinstance(node, ast.ClassDef):
+            continue
+        own = re.findall(r"^    model_arch = gguf\.MODEL_ARCH\.(\w+)", ast.unparse(node), re.MULTILINE)
+        inherited = [of_converter.get(ast.unparse(base)) for base in node.bases]
+        arch = of_converter[node.name] = next(filter(None, own + inherited), None)
+        if arch and arch != "MMPROJ":
+            for decorator in node.decorator_list:
+                names |= {name: spelled[arch] for name in re.findall(r"'(\w+)'", ast.unparse(decorator))}
+    return names
+
+
+def declared_defaults(config_class: Any, wanted: set[str]) -> Json:
+    fields = dataclasses.fields(config_class)
+    found = {f.name: f.default for f in fields if f.name in wanted and isinstance(f.default, (int, str))}
+    return {key: value for key, value in found.items() if value or key == "use_sliding_window"}
+
+
+def pattern(layer_types: list[str]) -> str:
+    """The shortest unit that repeats into the default kinds of attention."""
+    letters = "".join(LETTERS.get(kind, "F") for kind in layer_types)
+    return next(letters[:n] for n in range(1, len(letters) + 1) if (letters[:n] * len(letters)).startswith(letters))
+
+
+def layout(tensors: list[str], hidden: int) -> Json:
+    in_layers = [line for line in tensors if "{" in line and not re.search("vis|audio|image|mtp", line)]
+
+    def has(name: str) -> bool:
+        return any(re.search(name, line) for line in in_layers)
+
+    traits = {
+        "plain-mlp": not has(r"gate_proj|gate_up|\.w3|input_linear|c_fc_1|\.Wi\b|\.v1\b"),
+        "fused-qkv": has(r"(query_key_value|c_attn|qkv_proj|[Ww]qkv)\.weight"),
+        "qkv-bias": has(r"(q_proj|query|query_key_value|c_attn|qkv_proj)\.bias"),
+        "output-bias": has(r"(o_proj|out_proj|att\w+\.(dense|c_proj))\.bias"),
+        "mlp-bias": has(r"(down_proj|fc2|4h_to_h|mlp\.c_proj|fc_out)[._]bias"),
+        "qk-norm": has(r"\.q_(layer)?norm\.weight"),
+        "learned-positions": any(re.search(r"^(?!.*(vis|audio)).*(wpe|position_embeddings|embed_positions)", t) for t in tensors),
+    }
+    norms = sum(bool(re.search(rf"\{{0[-,}}]\S*(norm|Norm|ln_)(?<![qk]_norm)\S* \w+ {hidden}$", line)) for line in in_layers)
+    return {"traits": [name for name, holds in traits.items() if holds], "norms": norms}
+
+
+def main() -> None:
+    transformers.logging.set_verbosity_error()
+    survey, gguf = Path(sys.argv[1]), gguf_names(Path(sys.argv[2]))
+    wanted = {key for path in RUST_SOURCES.rglob("*.rs") for key in re.findall(r'"(\w+)"', path.read_text())}
+    rows: dict[str, Json] = {}
+
+    def row(model_type: str, config_class: Any) -> Json:
+        return rows.setdefault(model_type, {"classes": [], "defaults": declared_defaults(config_class, wanted)})
+
+    for mapping in MAPPINGS:
+        for model_type, names in getattr(modeling_auto, f"MODEL_FOR_{mapping}_MAPPING_NAMES").items():
+            classes = row(model_type, transformers.CONFIG_MAPPING[model_type])["classes"]
+            classes += [name for name in ([names] if isinstance(names, str) else names) if name not in classes]
+            if name := next((gguf[name] for name in classes if name in gguf), None):
+                rows[model_type]["gguf"] = name
+
+    # Plain types first, so that a wrapper's defaults do not stand for its decoder's.
+    records = {path.stem: json.loads(path.read_text()) for path in sorted(survey.glob("*.json"))}
+    for model_type, record in sorted(records.items(), key=lambda item: "text_config" in item[1]["config"]):
+        config = transformers.AutoConfig.for_model(**record["config"]).get_text_config()
+        family = row(config.model_type or model_type, type(config))
+        if config.model_type not in ("", model_type):
+            rows[model_type]["decoder"] = config.model_type
+        if "norms" not in family:
+            family |= layout(record["tensors"], getattr(config, "hidden_size", 0))
+            if kinds := getattr(config, "layer_types", None):
+                family["pattern"] = pattern(kinds)
+
+    for model_type, family in rows.items():
+        family.setdefault("traits", []).extend(QUIRKS.get(model_type, []))
+        family["traits"] += ["odd-cache"] * (model_type in CACHE_UNLIKE_THE_RULES.split())
+        family["traits"] += ["odd-weights"] * (model_type in WEIGHTS_UNLIKE_THE_RULES.split())
+    kept = {name: {key: value for key, value in family.items() if value} for name, family in sorted(rows.items())}
+    print("{\n" + ",\n".join(f'"{name}":{json.dumps(row, separators=(",", ":"))}' for name, row in kept.items()) + "\n}")
+
+
+if __name__ == "__main__":
+    main()
