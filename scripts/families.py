@@ -27,11 +27,12 @@ LETTERS = {"sliding_attention": "S", "hybrid_sliding": "S", "chunked_attention":
 # tests/families.rs names the types that belong in these two lists.
 CACHE_UNLIKE_THE_RULES = """
 """
-WEIGHTS_UNLIKE_THE_RULES = """
+LAYOUT_UNLIKE_THE_RULES = """
 """
 QUIRKS = {
     "hrm_text": ["looped"],
     "dots3_note_text": ["f32-index"],
+    "inkling_text": ["f32-conv"],
 }
 
 
@@ -73,6 +74,7 @@ def layout(tensors: list[str], hidden: int) -> Json:
 
     traits = {
         "plain-mlp": not has(r"gate_proj|gate_up|\.w3|input_linear|c_fc_1|\.Wi\b|\.v1\b"),
+        "fused-gate-up": has(r"mlp\.gate_up_proj\.weight"),
         "fused-qkv": has(r"(query_key_value|c_attn|qkv_proj|[Ww]qkv)\.weight"),
         "qkv-bias": has(r"(q_proj|query|query_key_value|c_attn|qkv_proj)\.bias"),
         "output-bias": has(r"(o_proj|out_proj|att\w+\.(dense|c_proj))\.bias"),
@@ -115,7 +117,7 @@ def main() -> None:
     for model_type, family in rows.items():
         family.setdefault("traits", []).extend(QUIRKS.get(model_type, []))
         family["traits"] += ["odd-cache"] * (model_type in CACHE_UNLIKE_THE_RULES.split())
-        family["traits"] += ["odd-weights"] * (model_type in WEIGHTS_UNLIKE_THE_RULES.split())
+        family["traits"] += ["odd-layout"] * (model_type in LAYOUT_UNLIKE_THE_RULES.split())
     kept = {name: {key: value for key, value in family.items() if value} for name, family in sorted(rows.items())}
     print("{\n" + ",\n".join(f'"{name}":{json.dumps(row, separators=(",", ":"))}' for name, row in kept.items()) + "\n}")
 

@@ -1,0 +1,65 @@
+//! The one error type: what failed, and what to do next.
+
+use std::fmt;
+
+use crate::text;
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Whose fault a failure is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The request makes no sense.
+    Usage,
+    /// A file of the model is missing, malformed or past a limit.
+    Broken,
+    /// The Hub failed or refused.
+    Hub,
+}
+
+/// A failure, worded for a person.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+    hint: Option<String>,
+}
+
+impl Error {
+    fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
+        Self { kind, message: text::printable(&message.to_string()), hint: None }
+    }
+
+    pub(crate) fn usage(message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Usage, message)
+    }
+
+    pub(crate) fn broken(file: impl fmt::Display, cause: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Broken, format_args!("{file}: {cause}"))
+    }
+
+    pub(crate) fn hub(message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Hub, message)
+    }
+
+    pub(crate) fn with_hint(self, hint: impl fmt::Display) -> Self {
+        Self { hint: Some(text::printable(&hint.to_string())), ..self }
+    }
+
+    /// Says where it happened: in which model, or at which line of a card.
+    pub(crate) fn within(self, place: impl fmt::Display) -> Self {
+        Self { hint: self.hint, ..Self::new(self.kind, format_args!("{place}: {}", self.message)) }
+    }
+
+    /// Whose fault it is.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// The next step, where one is known.
+    pub fn hint(&self) -> Option<&str> {
+        self.hint.as_deref()
+    }
+}

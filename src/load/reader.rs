@@ -1,0 +1,175 @@
+//! Files to records, reading as little of each as its format allows and none of them twice.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+use crate::format::json::{self, Object};
+use crate::format::safetensors::{self, Entry};
+use crate::format::{Parsed, gguf, lfs};
+use crate::limits;
+use crate::source::{Listing, Observer, Progress, Store};
+use crate::units::Bytes;
+
+/// Each read holds a connection to the Hub and one to its CDN, inside a limit of 256 files.
+const CONCURRENT_READS: usize = 96;
+/// Nine in ten safetensors headers are shorter.
+const FIRST_SAFETENSORS_READ: u64 = 128 << 10;
+/// A vocabulary of 150,000 tokens and its merges take about this much.
+const FIRST_GGUF_READ: u64 = 8 << 20;
+/// A later split of a GGUF file has no vocabulary.
+const FIRST_SPLIT_READ: u64 = 128 << 10;
+/// Bounds the memory that GGUF headers hold at once.
+const CONCURRENT_GGUF_FILES: usize = 4;
+
+pub(super) type Memo = BTreeMap<String, Record>;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) enum Record {
+    Text(String),
+    Index(Vec<String>),
+    Tensors(Vec<Entry>),
+    Gguf(gguf::Header),
+    /// An LFS pointer to a file of this size.
+    Pointer(Bytes),
+}
+
+pub(super) struct Reader<'a> {
+    listing: Listing,
+    store: Store<'a>,
+    memo: RefCell<Memo>,
+    has_grown: Cell<bool>,
+    observer: &'a Observer,
+}
+
+impl<'a> Reader<'a> {
+    pub(super) fn new(listing: Listing, store: Store<'a>, memo: Memo, observer: &'a Observer) -> Self {
+        Self { listing, store, memo: RefCell::new(memo), has_grown: Cell::new(false), observer }
+    }
+
+    pub(super) fn listing(&self) -> &Listing {
+        &self.listing
+    }
+
+    pub(super) fn into_grown_memo(self) -> Option<Memo> {
+        self.has_grown.get().then(|| self.memo.into_inner())
+    }
+
+    pub(super) async fn text_if_present(&self, path: &str) -> Result<Option<String>> {
+        if !self.listing.has(path) {
+            return Ok(None);
+        }
+        let read = async { Ok(Record::Text(json::decode(&self.whole(path, limits::CONFIG_FILE).await?))) };
+        Ok(if let Record::Text(text) = self.once(path, read).await? { Some(text) } else { None })
+    }
+
+    pub(super) async fn config_if_present(&self, path: &str) -> Result<Option<Object>> {
+        let Some(text) = self.text_if_present(path).await? else { return Ok(None) };
+        if lfs::pointed_size(text.as_bytes()).is_some() {
+            return Err(Error::broken(path, "it is a Git LFS pointer").with_hint(format_args!("run `git lfs pull -I {path}`")));
+        }
+        json::parse_config(&text).map(Some).map_err(|cause| Error::broken(path, cause))
+    }
+
+    /// The shards that an index names; none if the index is itself a pointer.
+    pub(super) async fn index(&self, path: &str) -> Result<Vec<String>> {
+        let read = async {
+            let bytes = self.whole(path, limits::INDEX_FILE).await?;
+            if let Some(size) = lfs::pointed_size(&bytes) {
+                return Ok(Record::Pointer(Bytes::new(size)));
+            }
+            json::parse_index(&json::decode(&bytes)).map(Record::Index).map_err(|cause| Error::broken(path, cause))
+        };
+        Ok(if let Record::Index(shards) = self.once(path, read).await? { shards } else { Vec::new() })
+    }
+
+    /// A `Tensors` or `Pointer` record for each file, or the first failure.
+    pub(super) async fn safetensors(&self, paths: &[String]) -> Result<Vec<Record>> {
+        let read = async |path: &String| {
+            self.once(path, self.header(path, FIRST_SAFETENSORS_READ, safetensors::parse, Record::Tensors)).await
+        };
+        all_of(paths, CONCURRENT_READS, read).await
+    }
+
+    /// For each GGUF file, a `Gguf` or `Pointer` record of each of its splits.
+    pub(super) async fn ggufs(&self, files: &[&[String]]) -> Result<Vec<Vec<Record>>> {
+        let read_file = async |splits: &&[String]| {
+            let read = async |path: &String| {
+                let first_read = if splits.first() == Some(path) { FIRST_GGUF_READ } else { FIRST_SPLIT_READ };
+                self.once(path, self.header(path, first_read, gguf::parse, Record::Gguf)).await
+            };
+            all_of(splits, CONCURRENT_READS / CONCURRENT_GGUF_FILES, read).await
+        };
+        all_of(files, CONCURRENT_GGUF_FILES, read_file).await
+    }
+
+    /// A file's true size, which for an LFS pointer is what it points to.
+    pub(super) async fn true_size(&self, path: &str) -> Result<Bytes> {
+        let size = self.size(path)?;
+        if !lfs::could_be_pointer(size) || !matches!(self.store, Store::Folder(_)) {
+            return Ok(Bytes::new(size));
+        }
+        let content = self.store.read(&self.listing, path, 0..size).await?;
+        Ok(Bytes::new(lfs::pointed_size(&content).unwrap_or(size)).min(limits::MEMORY))
+    }
+
+    async fn once(&self, path: &str, read: impl Future<Output = Result<Record>>) -> Result<Record> {
+        if let Some(known) = self.memo.borrow().get(path) {
+            return Ok(known.clone());
+        }
+        (self.observer)(Progress::Queued(1));
+        let record = read.await?;
+        (self.observer)(Progress::Read);
+        self.memo.borrow_mut().insert(path.to_owned(), record.clone());
+        self.has_grown.set(true);
+        Ok(record)
+    }
+
+    /// Reads more of the file until `parse` has its whole header.
+    async fn header<T, E: Display>(
+        &self,
+        path: &str,
+        first_read: u64,
+        parse: fn(&[u8], u64) -> Result<Parsed<T>, E>,
+        record: fn(T) -> Record,
+    ) -> Result<Record> {
+        let size = self.size(path)?;
+        let mut start = self.store.read(&self.listing, path, 0..first_read.min(size)).await?;
+        if let Some(size) = lfs::pointed_size(&start) {
+            return Ok(Record::Pointer(Bytes::new(size).min(limits::MEMORY)));
+        }
+        loop {
+            let have = start.len() as u64;
+            match parse(&start, size).map_err(|cause| Error::broken(path, cause))? {
+                Parsed::Whole(header) => return Ok(record(header)),
+                Parsed::NeedsUpTo(end) => {
+                    start.extend(self.store.read(&self.listing, path, have..end.max(2 * have).min(size)).await?);
+                }
+            }
+        }
+    }
+
+    async fn whole(&self, path: &str, limit: Bytes) -> Result<Vec<u8>> {
+        let size = self.size(path)?;
+        if size > limit.get() {
+            return Err(Error::broken(path, format_args!("it is larger than the limit of {limit}")));
+        }
+        self.store.read(&self.listing, path, 0..size).await
+    }
+
+    fn size(&self, path: &str) -> Result<u64> {
+        self.listing.files.get(path).copied().ok_or_else(|| Error::broken(path, "there is no such file"))
+    }
+}
+
+/// In the order of `items`, though a slow one does not hold up the start of others.
+async fn all_of<I, T>(items: &[I], at_once: usize, read: impl AsyncFn(&I) -> Result<T>) -> Result<Vec<T>> {
+    let read = &read;
+    let numbered = stream::iter(items.iter().enumerate()).map(|(at, item)| async move { Ok((at, read(item).await?)) });
+    let results: Result<BTreeMap<_, _>> = numbered.buffer_unordered(at_once).try_collect().await;
+    Ok(results?.into_values().collect())
+}

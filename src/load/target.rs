@@ -1,0 +1,104 @@
+//! What the MODEL argument names.
+
+use std::path::{Path, PathBuf};
+
+use percent_encoding::percent_decode_str;
+
+use crate::error::{Error, Result};
+use crate::source::hub::is_repo_id;
+
+const HUB_HOSTS: [&str; 3] = ["huggingface.co/", "www.huggingface.co/", "hf.co/"];
+const FILE_ENDINGS: [&str; 4] = [".json", ".safetensors", ".gguf", ".md"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Target {
+    Path(PathBuf),
+    Hub { id: String, revision: Option<String>, pick: Option<Pick> },
+}
+
+/// A part of a repository.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Pick {
+    Quant(String),
+    File(String),
+    Folder(String),
+}
+
+impl Target {
+    /// An existing path wins over an id.
+    pub(crate) fn parse(text: &str) -> Result<Self> {
+        if Path::new(text).exists() { Ok(Self::Path(text.into())) } else { Self::on_hub(text) }
+    }
+
+    /// For names that come from a repository, which must not reach this machine's files.
+    pub(crate) fn on_hub(text: &str) -> Result<Self> {
+        let text = text.trim();
+        let address = match text.split_once("://") {
+            Some((_, address)) => Some(address.split_once('/').map_or("", |(_, path)| path)),
+            None => HUB_HOSTS.iter().find_map(|host| text.strip_prefix(host)),
+        };
+        let path = address.map_or(text, |path| path.split(['?', '#']).next().unwrap_or(path)).trim_end_matches('/');
+        let (path, tag) = path.rsplit_once(':').map_or((path, None), |(path, tag)| (path, Some(tag)));
+        let steps: Vec<_> = path.split('/').map(|step| percent_decode_str(step).decode_utf8_lossy()).collect();
+        let steps: Vec<&str> = steps.iter().map(AsRef::as_ref).collect();
+        let view = steps.iter().skip(1).position(|step| ["tree", "blob", "resolve", "raw"].contains(step));
+        let (id, rest) = steps.split_at(view.filter(|_| steps.len() > 2).map_or(steps.len(), |at| at + 1));
+        let id = id.join("/");
+
+        if address.is_none() && tag.is_some() && is_repo_id(&id) && !id.contains('/') {
+            return Err(Error::usage(format_args!("{text} looks like an Ollama name, not a Hub id")).with_hint(format_args!(
+                "find the model at https://huggingface.co/models?search={id} and give its owner/name"
+            )));
+        }
+        let is_file = address.is_none() && rest.is_empty() && !id.contains('/') && FILE_ENDINGS.iter().any(|end| id.ends_with(end));
+        if !is_repo_id(&id) || is_file {
+            // A pasted address may carry a password or a signed query.
+            let shown = if address.is_some() { path } else { text };
+            return Err(Error::usage(format_args!("`{shown}` is neither an existing path nor a model's Hub id"))
+                .with_hint("give owner/name, a model's Hub address, a folder, or a .json, .safetensors or .gguf file"));
+        }
+        let (revision, inside) = match rest {
+            [_, "refs", kind, number, inside @ ..] => (Some(format!("refs/{kind}/{number}")), inside),
+            [_, revision, inside @ ..] => (Some((*revision).to_owned()), inside),
+            _ => (None, &[][..]),
+        };
+        let pick = match (rest.first(), inside.join("/")) {
+            (_, inside) if inside.is_empty() || inside.ends_with(".md") => {
+                tag.filter(|tag| *tag != "latest").map(|tag| Pick::Quant(tag.to_owned()))
+            }
+            (Some(&"tree"), folder) => Some(Pick::Folder(folder)),
+            (_, file) => Some(Pick::File(file)),
+        };
+        Ok(Self::Hub { id, revision, pick })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn hub(id: &str, revision: Option<&str>, pick: Option<Pick>) -> Target {
+        Target::Hub { id: id.into(), revision: revision.map(Into::into), pick }
+    }
+
+    #[test]
+    fn pasted_addresses_give_id_revision_and_file() {
+        let file = Some(Pick::File("a b/m.gguf".into()));
+        for (text, expected) in [
+            ("gpt2", hub("gpt2", None, None)),
+            ("https://huggingface.co/o/tree/", hub("o/tree", None, None)),
+            ("hf.co/o/n:Q4_K_M", hub("o/n", None, Some(Pick::Quant("Q4_K_M".into())))),
+            ("https://huggingface.co/o/n/tree/refs%2Fpr%2F1", hub("o/n", Some("refs/pr/1"), None)),
+            ("https://huggingface.co/o/n/resolve/v1/a%20b/m.gguf?download=true", hub("o/n", Some("v1"), file)),
+        ] {
+            assert_eq!(Target::on_hub(text).unwrap(), expected);
+        }
+    }
+
+    #[test]
+    fn paths_and_other_kinds_of_repository_are_not_ids() {
+        for text in ["", "../n", "./o/n", "/o/n", "missing.gguf", "https://huggingface.co/datasets/o/n"] {
+            assert!(Target::on_hub(text).is_err(), "{text}");
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! The table of family facts: what a config of each model type leaves unsaid.
+//!
+//! `scripts/families.py` writes `families.json` from transformers' and llama.cpp's sources.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use crate::format::json::Object;
+
+/// Rows stay unparsed until they are asked for, since a run needs one of several hundred.
+static TABLE: LazyLock<BTreeMap<&str, &RawValue>> =
+    LazyLock::new(|| serde_json::from_str(include_str!("families.json")).expect("a test parses the table"));
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Family {
+    pub classes: Vec<String>,
+    pub defaults: Object,
+    /// llama.cpp's name for the architecture.
+    pub gguf: Option<String>,
+    /// The model type of the text decoder that this type wraps.
+    pub decoder: Option<String>,
+    /// Full, sliding and chunked layers (`F`, `S`, `C`), repeated when a config lists none.
+    pub pattern: Option<String>,
+    /// Norms of the hidden size in each layer.
+    pub norms: Option<u64>,
+    traits: Vec<Trait>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Trait {
+    /// The MLP has no gate.
+    PlainMlp,
+    FusedQkv,
+    FusedGateUp,
+    QkvBias,
+    OutputBias,
+    MlpBias,
+    QkNorm,
+    LearnedPositions,
+    /// Fewer stored layers are run several times, each time with a cache.
+    Looped,
+    /// transformers caches the indexer's keys in float32.
+    F32Index,
+    /// transformers caches the convolutions' inputs in float32.
+    F32Conv,
+    /// The rules do not give the cache that transformers keeps.
+    OddCache,
+    /// The tensors built from its config are not those that transformers builds.
+    OddLayout,
+}
+
+impl Family {
+    pub(super) fn of_type(model_type: &str) -> Option<Self> {
+        serde_json::from_str(TABLE.get(model_type)?.get()).ok()
+    }
+
+    /// For a config whose type is its publisher's own, but whose class is a known one.
+    pub(super) fn of_class(class: &str) -> Option<Self> {
+        let quoted = format!("\"{class}\"");
+        let rows = TABLE.iter().filter(|(_, row)| row.get().contains(&quoted));
+        rows.filter_map(|(name, _)| Self::of_type(name)).find(|family| family.classes.iter().any(|known| known == class))
+    }
+
+    pub(super) fn has(&self, wanted: Trait) -> bool {
+        self.traits.contains(&wanted)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_row_of_the_table_parses() {
+        assert!(TABLE.len() > 200);
+        for (name, row) in TABLE.iter() {
+            serde_json::from_str::<Family>(row.get()).unwrap_or_else(|error| panic!("{name}: {error}"));
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! What llama.cpp (build 9222) knows of an architecture that its files do not say.
+
+/// Which layers have the short reach, when a file does not list them.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Windows {
+    /// One layer in this many is full; 0 if the file always lists them.
+    pub period: u64,
+    /// The full layer starts each period, and does not end it.
+    pub full_first: bool,
+    /// The size of a chunk, where attention is chunked and not sliding.
+    pub chunk: Option<u64>,
+    /// Later layers share the caches of this many.
+    pub caching_layers: Option<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct GgufArchitecture {
+    name: String,
+}
+
+impl GgufArchitecture {
+    pub(super) fn named(name: &str) -> Self {
+        Self { name: name.to_owned() }
+    }
+
+    /// From `load_arch_hparams` in `src/models/`. Any other architecture's window is ignored,
+    /// Mistral's and Phi-3's among them.
+    pub(super) fn windows(&self) -> Option<Windows> {
+        let every = |period| Windows { period, full_first: false, chunk: None, caching_layers: None };
+        Some(match self.name.as_str() {
+            "gemma2" | "gpt-oss" => every(2),
+            "afmoe" | "cohere2" | "exaone4" | "exaone-moe" | "olmo2" => every(4),
+            "gemma3" | "gemma-embedding" => every(6),
+            "plamo3" => every(8),
+            "gemma3n" => Windows { caching_layers: Some(20), ..every(5) },
+            "llama4" => Windows { chunk: Some(8192), ..every(4) },
+            "smallthinker" => Windows { full_first: true, ..every(4) },
+            "modern-bert" => Windows { full_first: true, ..every(3) },
+            "gemma4" | "mimo2" | "step35" | "lfm2" => every(0),
+            _ => return None,
+        })
+    }
+
+    pub(crate) fn honours_windows(&self) -> bool {
+        self.windows().is_some()
+    }
+
+    /// Falcon has exceptions of its own in the quantization recipes.
+    pub(crate) fn is_falcon(&self) -> bool {
+        self.name == "falcon"
+    }
+
+    /// Whether the model is labelled 70B, which earns its values more bits.
+    pub(crate) fn is_70b(&self, layers: usize, groups_queries: bool) -> bool {
+        match self.name.as_str() {
+            "llama" => layers == 80 && groups_queries,
+            "qwen2" | "olmo" | "deci" => layers == 80,
+            _ => false,
+        }
+    }
+
+    pub(super) fn is_encoder(&self) -> bool {
+        self.name.contains("bert") || self.name.ends_with("embedding") || self.name.ends_with("encoder")
+    }
+
+    /// Whether the modelled build lists it in `LLM_ARCH_NAMES`.
+    pub(super) fn is_known(&self) -> bool {
+        include_str!("gguf_architectures.txt").split_whitespace().any(|known| known == self.name)
+    }
+}

@@ -1,0 +1,124 @@
+//! Gives every stored tensor its place, role and orientation.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::dims::Dims;
+use super::packing::Unpacked;
+use super::tensor::{Part, Place, Role, Tensor};
+use super::{Kind, naming};
+
+pub(super) struct Outline<'a> {
+    pub kind: Kind,
+    pub dims: &'a Dims,
+    pub layers: usize,
+    pub tied: bool,
+}
+
+pub(super) fn take(stored: &[Unpacked], outline: &Outline) -> Vec<Tensor> {
+    let stack = decoder_stack(stored, outline.kind);
+    let stored = stored.iter().filter(|tensor| !tensor.shape.contains(&0));
+    let mut tensors: Vec<_> = stored.map(|tensor| placed(tensor, stack, outline)).collect();
+    mark_recurrent_modules(&mut tensors);
+    if outline.tied {
+        unload_copies_of_the_embedding(&mut tensors);
+    }
+    tensors
+}
+
+/// The numbered list of modules that holds the most, towers and encoders aside.
+fn decoder_stack<'a>(stored: &[Unpacked<'a>], kind: Kind) -> Option<&'a str> {
+    let mut sizes: BTreeMap<&str, u64> = BTreeMap::new();
+    for tensor in stored.iter().filter(|tensor| kind != Kind::Other) {
+        if let Some((stack, ..)) = naming::split_at_layer(tensor.name) {
+            let size = sizes.entry(stack).or_default();
+            *size = size.saturating_add(tensor.stored.get());
+        }
+    }
+    let rank = |(stack, size): &(&str, u64)| {
+        let is_aside = naming::is_in_tower(stack) || naming::is_unloaded(stack, 0);
+        (!is_aside, stack.contains("decoder"), *size)
+    };
+    sizes.into_iter().max_by_key(rank).map(|(stack, _)| stack)
+}
+
+fn placed(stored: &Unpacked, stack: Option<&str>, outline: &Outline) -> Tensor {
+    let rank = if stored.flattened { 2 } else { stored.shape.len() };
+    let split = naming::split_at_layer(stored.name);
+    let (name, place, (part, role)) = match split {
+        Some((own, index, rest)) if Some(own) == stack => {
+            // Layers past the config's count predict further tokens.
+            let place = if index < outline.layers { Place::Layer(index) } else { Place::Unloaded };
+            (rest, place, naming::role_in_layer(rest, naming::part_in_layer(rest), rank))
+        }
+        _ => {
+            let in_encoder = outline.kind == Kind::EncoderDecoder && stored.name.contains("encoder.");
+            let in_tower = stack.is_none() || in_encoder || naming::is_in_tower(stored.name);
+            let role = match naming::role_outside(stored.name, &stored.shape, outline.dims.vocab) {
+                _ if stored.flattened => Role::Matrix,
+                Role::Embedding | Role::Head if in_tower && !in_encoder => Role::Lookup,
+                role => role,
+            };
+            let place = match role {
+                Role::Embedding => Place::Input,
+                _ if in_tower => Place::Tower,
+                Role::Lookup | Role::Positions => Place::Input,
+                _ => Place::Output,
+            };
+            (stored.name, place, (Part::Other, role))
+        }
+    };
+    let (matrices, rows, cols) = oriented(stored, role, outline.dims.hidden);
+    Tensor {
+        name: name.to_owned(),
+        place: if naming::is_unloaded(stored.name, rank) { Place::Unloaded } else { place },
+        part,
+        role,
+        rows,
+        cols,
+        count: matrices.saturating_mul(stored.entry.copies),
+        dtype: stored.packing.map_or_else(|| stored.entry.dtype.clone(), |packing| packing.to_string()),
+        stored: stored.stored,
+    }
+}
+
+/// The number of matrices, and their output and input widths.
+fn oriented(stored: &Unpacked, role: Role, hidden: u64) -> (u64, u64, u64) {
+    let product = |sides: &[u64]| sides.iter().fold(1u64, |product, &side| product.saturating_mul(side));
+    let writes_hidden = matches!(role, Role::Down | Role::AttentionOut);
+    let reads_hidden =
+        matches!(role, Role::Query | Role::Key | Role::Value | Role::FusedQkv | Role::Gate | Role::Up | Role::FusedGateUp);
+    let (count, rows, cols) = match (&stored.shape[..], role) {
+        (&[elements], _) if stored.flattened && hidden > 0 && elements.is_multiple_of(hidden) => (1, elements / hidden, hidden),
+        ([channels, kernel @ ..], Role::Convolution) => (1, *channels, product(kernel)),
+        (shape, Role::Vector | Role::Bias) | (shape @ ([] | [_]), _) => (1, product(shape), 1),
+        ([outer @ .., rows, cols], _) => (product(outer), *rows, *cols),
+    };
+    // GPT-2's matrices and some fused experts are stored input first.
+    let transposed = (reads_hidden && rows == hidden) || (writes_hidden && cols == hidden);
+    if transposed && (writes_hidden || count > 1 || cols > rows) { (count, cols, rows) } else { (count, rows, cols) }
+}
+
+/// A module with decay rates is recurrent, even if its projections are named like attention's.
+fn mark_recurrent_modules(tensors: &mut [Tensor]) {
+    let module = |tensor: &Tensor| (tensor.place, tensor.name.split('.').next().unwrap_or_default().to_owned());
+    let is_sign = |tensor: &&Tensor| tensor.role == Role::Decay || tensor.name.starts_with("conv.");
+    let recurrent: BTreeSet<_> = tensors.iter().filter(is_sign).map(module).collect();
+    if recurrent.is_empty() {
+        return;
+    }
+    for tensor in tensors.iter_mut().filter(|tensor| recurrent.contains(&module(tensor))) {
+        tensor.part = Part::Recurrent;
+    }
+}
+
+fn unload_copies_of_the_embedding(tensors: &mut [Tensor]) {
+    let is_embedding = |tensor: &Tensor| tensor.role == Role::Embedding && tensor.place == Place::Input;
+    let Some(first) = tensors.iter().position(is_embedding) else { return };
+    let original = (tensors[first].rows, tensors[first].cols, tensors[first].stored);
+    for (index, tensor) in tensors.iter_mut().enumerate() {
+        let is_alike = matches!(tensor.role, Role::Embedding | Role::Head) && (tensor.rows, tensor.cols, tensor.stored) == original;
+        if index != first && is_alike {
+            tensor.place = Place::Unloaded;
+        }
+    }
+}

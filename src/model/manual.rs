@@ -1,0 +1,132 @@
+//! Dimensions typed as flags, in a model's place or over its own.
+
+use serde_json::json;
+
+use super::dims;
+use super::settings::{Config, Keys};
+use super::tensor::{Place, Tensor};
+use crate::caveat::Caveats;
+use crate::error::{Error, Result};
+use crate::format::json::Object;
+
+/// What is typical of published dense models, for the dimensions that were not typed.
+const USUAL_HEAD_DIM: u64 = 128;
+const USUAL_KV_HEADS: u64 = 8;
+const USUAL_VOCAB: u64 = 128_000;
+const HIDDEN_PER_LAYER: f64 = 128.0;
+const MLP_PER_HIDDEN: f64 = 3.5;
+/// Attention and the MLP together, in units of the hidden size squared.
+const LAYER_SQUARES: f64 = 13.0;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Overrides {
+    pub parameters: Option<u64>,
+    pub layers: Option<u64>,
+    pub hidden: Option<u64>,
+    pub heads: Option<u64>,
+    pub kv_heads: Option<u64>,
+    pub intermediate: Option<u64>,
+    pub vocab: Option<u64>,
+}
+
+impl Overrides {
+    fn shapes(&self) -> [(&'static str, Keys, Option<u64>); 6] {
+        [
+            ("--layers", dims::LAYERS, self.layers),
+            ("--hidden", dims::HIDDEN, self.hidden),
+            ("--heads", dims::HEADS, self.heads),
+            ("--kv-heads", dims::KV_HEADS, self.kv_heads),
+            ("--intermediate", dims::INTERMEDIATE, self.intermediate),
+            ("--vocab", dims::VOCAB, self.vocab),
+        ]
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub(crate) fn changes_shapes(&self) -> bool {
+        self.missing().len() < self.shapes().len()
+    }
+
+    /// The flags for shapes that were not given.
+    pub(crate) fn missing(&self) -> Vec<&'static str> {
+        self.shapes().into_iter().filter(|(.., typed)| typed.is_none()).map(|(flag, ..)| flag).collect()
+    }
+
+    pub(super) fn applied_to(&self, config: &Object) -> Result<Object> {
+        if let (Some(heads), Some(kv_heads)) = (self.heads, self.kv_heads)
+            && !heads.is_multiple_of(kv_heads)
+        {
+            return Err(Error::usage(format_args!("--kv-heads {kv_heads} does not divide --heads {heads}")));
+        }
+        if self.heads.zip(self.hidden).is_some_and(|(heads, hidden)| heads > hidden) {
+            return Err(Error::usage("--heads cannot be more than --hidden"));
+        }
+        let mut config = Config::new(config).flattened();
+        for (keys, typed) in self.shapes().into_iter().filter_map(|(_, keys, typed)| Some((keys, typed?))) {
+            config.insert(keys[0].to_owned(), typed.into());
+        }
+        Ok(config)
+    }
+
+    /// The config of a Llama-like model with these dimensions, and usual ones for the rest.
+    pub(super) fn as_config(&self, caveats: &mut Caveats) -> Result<Object> {
+        let parameters = self.parameters.map(|count| count as f64);
+        let hidden = match (self.hidden, self.layers, parameters) {
+            (Some(hidden), ..) => hidden,
+            (None, layers, Some(parameters)) => {
+                let free = (parameters * HIDDEN_PER_LAYER / LAYER_SQUARES).cbrt();
+                let hidden = layers.map_or(free, |layers| (parameters / LAYER_SQUARES / layers as f64).sqrt());
+                // Whole quantization blocks.
+                (hidden / 256.0).round().max(1.0) as u64 * 256
+            }
+            _ => return Err(too_little()),
+        };
+        let square = hidden as f64 * hidden as f64;
+        let by_count = parameters.map(|count| (count / LAYER_SQUARES / square).round().clamp(1.0, 1000.0) as u64);
+        let layers = self.layers.or(by_count).ok_or_else(too_little)?;
+        let heads = self.heads.unwrap_or((hidden / USUAL_HEAD_DIM).max(1));
+        // The embedding and the head are seldom more than a quarter of a model.
+        let vocab = self.parameters.map_or(USUAL_VOCAB, |count| (count / 8 / hidden).clamp(1, USUAL_VOCAB));
+        let usual = json!({
+            "model_type": "llama",
+            "max_position_embeddings": null,
+            "num_hidden_layers": layers,
+            "hidden_size": hidden,
+            "num_attention_heads": heads,
+            "num_key_value_heads": heads.min(USUAL_KV_HEADS),
+            "intermediate_size": ((hidden as f64 * MLP_PER_HIDDEN) as u64).next_multiple_of(256),
+            "vocab_size": vocab,
+        });
+        self.admit_guesses(caveats);
+        self.applied_to(usual.as_object().unwrap_or(&Object::new()))
+    }
+
+    fn admit_guesses(&self, caveats: &mut Caveats) {
+        let missing = self.missing();
+        let why = format!("usual values stand for {}, which were not given", missing.join(", "));
+        if [self.layers, self.hidden, self.heads, self.kv_heads].contains(&None) {
+            caveats.cache_assumed(&why);
+        }
+        if self.parameters.is_none() && !missing.is_empty() {
+            caveats.weights_assumed(&why);
+        }
+        if self.vocab.is_none() || self.intermediate.is_none() {
+            caveats.compute_assumed("it depends on --vocab and --intermediate");
+        }
+    }
+}
+
+fn too_little() -> Error {
+    Error::usage("the typed dimensions do not give a size").with_hint("add --params, or both --layers and --hidden")
+}
+
+/// Resizes the matrices so that the model has `parameters`, keeping their input widths.
+pub(super) fn stretch(tensors: &mut [Tensor], from: u64, parameters: u64) {
+    let factor = parameters as f64 / from.max(1) as f64;
+    for tensor in tensors.iter_mut().filter(|tensor| tensor.cols > 1 && tensor.place != Place::Unloaded) {
+        tensor.rows = (tensor.rows as f64 * factor).round().max(1.0) as u64;
+        tensor.stored = tensor.stored.scaled(factor);
+    }
+}

@@ -1,0 +1,201 @@
+//! Records to one [`Model`]: tensors by role, and for each layer what it keeps of the past.
+//!
+//! Widths and kinds come from tensor shapes. The config adds what shapes cannot show, and
+//! `families.json` what a config leaves out. With no headers, the tensors are first built from
+//! the config, so that everything downstream has one path.
+
+mod build;
+mod dims;
+mod family;
+mod gguf;
+mod gguf_architecture;
+mod inventory;
+mod layer;
+mod manual;
+mod mixer;
+mod naming;
+mod packing;
+mod reach;
+mod settings;
+mod synth;
+mod tensor;
+
+use serde::Serialize;
+
+pub(crate) use self::build::{GgufRecords, Records, Weights, build};
+pub(crate) use self::dims::{Dims, Mechanics};
+pub(crate) use self::gguf_architecture::GgufArchitecture;
+pub(crate) use self::layer::{Attention, Ffn, Layer, Reach, State};
+pub(crate) use self::manual::Overrides;
+pub(crate) use self::packing::Packing;
+pub(crate) use self::tensor::{Part, Place, Role, Tensor};
+use crate::caveat::Caveats;
+use crate::units::{Bytes, Tokens};
+
+/// A model's tensors and layers, read from its headers.
+#[derive(Clone, Debug)]
+pub struct Model {
+    pub(crate) origin: Origin,
+    pub(crate) architecture: Option<String>,
+    /// llama.cpp's name for the architecture, if it has one.
+    pub(crate) gguf_architecture: Option<GgufArchitecture>,
+    pub(crate) kind: Kind,
+    pub(crate) dims: Dims,
+    pub(crate) mechanics: Mechanics,
+    pub(crate) parameters: u64,
+    pub(crate) tensors: Vec<Tensor>,
+    /// Whether the tensors were read from headers, not built from the config.
+    pub(crate) from_headers: bool,
+    pub(crate) layers: Vec<Layer>,
+    pub(crate) packing: Option<Packing>,
+    pub(crate) checkpoint_bytes: Option<Bytes>,
+    /// The quantizations of a GGUF repository.
+    pub(crate) gguf_files: Vec<GgufFile>,
+    pub(crate) projector: Option<Projector>,
+    pub(crate) caveats: Caveats,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Origin {
+    pub id: String,
+    pub source: Source,
+    /// The commit that was read.
+    pub commit: Option<String>,
+    /// The revision that was asked for, if not the default.
+    pub revision: Option<String>,
+    /// The model that this one is an adapter of.
+    pub base: Option<String>,
+}
+
+/// Where a model's description came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum Source {
+    /// The Hub, now or in an earlier run.
+    Hub,
+    /// A folder or file.
+    Local,
+    /// Built-in hyperparameters, because the Hub could not be read.
+    Preset,
+    /// Typed dimensions.
+    Manual,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub(crate) enum Kind {
+    TextGenerator,
+    Encoder,
+    EncoderDecoder,
+    /// Not a text transformer: only its weights are known.
+    Other,
+}
+
+/// One quantization in a GGUF repository, its splits joined.
+#[derive(Clone, Debug)]
+pub(crate) struct GgufFile {
+    pub quant: String,
+    /// Of the first split.
+    pub path: String,
+    pub tensor_bytes: Bytes,
+    /// `None` if its own header was not read.
+    pub tensors: Option<Vec<Tensor>>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Projector {
+    pub path: String,
+    pub bytes: Bytes,
+}
+
+/// A model's identity and the dimensions of its text decoder. What is unknown is `None`.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The Hub id or path.
+    pub id: String,
+    /// Where the description came from.
+    pub source: Source,
+    /// The commit that was read.
+    pub revision: Option<String>,
+    /// The class or type that the config names.
+    pub architecture: Option<String>,
+    /// With tied weights counted once, and packed ones unpacked.
+    pub parameters: u64,
+    /// Without the experts that a token does not use.
+    pub active_parameters: u64,
+    /// All tensor bytes as stored.
+    pub checkpoint_bytes: Option<Bytes>,
+    /// The decoder's layers.
+    pub layers: Option<u64>,
+    /// The width of the residual stream.
+    pub hidden_size: Option<u64>,
+    /// Of the first attention layer.
+    pub attention_heads: Option<u64>,
+    /// Of the first attention layer.
+    pub kv_heads: Option<u64>,
+    /// Of the first attention layer; `None` for latent attention.
+    pub head_dim: Option<u64>,
+    /// The tokens in the vocabulary.
+    pub vocab_size: Option<u64>,
+    /// The longest context that the model declares.
+    pub max_context: Option<Tokens>,
+}
+
+impl Model {
+    /// The model's identity and dimensions.
+    pub fn summary(&self) -> Summary {
+        let known = |count: u64| (count > 0).then_some(count);
+        let attention = self.attentions().next();
+        let idle_share = 1.0 - self.dims.active_share();
+        let routed: u64 = self.loaded().filter(|t| t.part == Part::Experts).map(Tensor::elements).sum();
+        Summary {
+            id: self.origin.id.clone(),
+            source: self.origin.source,
+            revision: self.origin.commit.clone(),
+            architecture: self.architecture.clone(),
+            parameters: self.parameters,
+            active_parameters: self.parameters.saturating_sub((routed as f64 * idle_share) as u64),
+            checkpoint_bytes: self.checkpoint_bytes,
+            layers: known(self.layers.len() as u64),
+            hidden_size: known(self.dims.hidden),
+            attention_heads: attention.map(|attention| attention.heads),
+            kv_heads: attention.map(|attention| attention.kv_heads),
+            head_dim: attention.filter(|attention| attention.latent.is_none()).map(Attention::head_dim),
+            vocab_size: known(self.dims.vocab),
+            max_context: self.dims.max_context,
+        }
+    }
+
+    /// The tensors that an engine puts in memory.
+    pub(crate) fn loaded(&self) -> impl Iterator<Item = &Tensor> {
+        self.tensors.iter().filter(|tensor| tensor.place != Place::Unloaded)
+    }
+
+    pub(crate) fn attentions(&self) -> impl Iterator<Item = &Attention> {
+        self.layers.iter().filter_map(|layer| layer.attention.as_ref())
+    }
+
+    /// The input embedding, if it also serves as the output head.
+    pub(crate) fn tied_embedding(&self) -> Option<&Tensor> {
+        let has_head = self.loaded().any(|tensor| tensor.role == Role::Head);
+        self.loaded().find(|tensor| tensor.role == Role::Embedding && !has_head)
+    }
+
+    /// The widest that a token's activations get in any layer's MLP.
+    pub(crate) fn widest_ffn(&self) -> u64 {
+        self.layers.iter().map(|layer| layer.ffn.active_width(&self.dims)).max().unwrap_or(0)
+    }
+
+    /// The share of a tensor that generating one token reads.
+    pub(crate) fn share_read(&self, tensor: &Tensor) -> f64 {
+        match tensor.place {
+            Place::Layer(_) if tensor.part == Part::Experts => self.dims.active_share(),
+            Place::Layer(_) | Place::Output | Place::Adapter => 1.0,
+            Place::Input | Place::Tower | Place::Unloaded => 0.0,
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! How far back each layer's attention looks, which no tensor shows.
+
+use serde_json::Value;
+
+use super::layer::Reach;
+use super::settings::{Keys, Settings};
+use crate::units::Tokens;
+
+pub(super) const LAYER_TYPES: Keys = &["layer_types", "layers_block_type", "block_types"];
+const WINDOW: Keys = &["sliding_window", "sliding_window_size", "attention_window_size"];
+
+/// What an entry of `layer_types` says.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Declared {
+    Full,
+    Sliding,
+    Chunked,
+    Recurrent,
+    Convolution,
+    NoMixer,
+}
+
+/// `Err` holds a type that is not understood.
+pub(super) fn declared<'a>(layer: Settings<'a>) -> Option<Result<Declared, &'a str>> {
+    Some(Ok(match layer.item(LAYER_TYPES)?.as_str()? {
+        "full_attention" | "attention" | "indexed_attention" | "hybrid" => Declared::Full,
+        "sliding_attention" | "hybrid_sliding" => Declared::Sliding,
+        // These keep a window beside their pooled entries.
+        "compressed_sparse_attention" | "heavily_compressed_attention" => Declared::Sliding,
+        "chunked_attention" => Declared::Chunked,
+        "linear_attention" | "mamba" | "recurrent" => Declared::Recurrent,
+        "conv" => Declared::Convolution,
+        "moe" | "mlp" | "dummy" => Declared::NoMixer,
+        unknown => return Some(Err(unknown)),
+    }))
+}
+
+pub(super) fn window(layer: Settings) -> Option<Tokens> {
+    // ModernBERT's window reaches both ways.
+    let tokens = layer.length(WINDOW).or_else(|| Some(layer.length(&["local_attention"])? / 2));
+    tokens.filter(|_| layer.flag(&["use_sliding_window"]) != Some(false)).map(Tokens::new)
+}
+
+/// The reach of layer `index`, and whether the config or the family table said which it is.
+pub(super) fn of_layer(layer: Settings, index: usize) -> (Reach, bool) {
+    let sliding = window(layer).map(Reach::Sliding);
+    let chunked = layer.length(&["attention_chunk_size"]).map(|size| Reach::Chunked(Tokens::new(size)));
+    let short = sliding.or(chunked);
+    let reach = match declared(layer) {
+        Some(Ok(Declared::Chunked)) => chunked,
+        Some(Ok(Declared::Sliding)) => sliding,
+        // These older lists say where attention is, and not how far it looks.
+        Some(Ok(Declared::Full)) if layer.list(&["block_types"]).is_some() => sliding,
+        Some(_) => None,
+        None => match is_short(layer, index) {
+            Some(is_short) => short.filter(|_| is_short),
+            None => return (short.unwrap_or(Reach::Full), short.is_none() || layer.config.is_known),
+        },
+    };
+    (reach.unwrap_or(Reach::Full), true)
+}
+
+/// The patterns that came before `layer_types`.
+fn is_short(layer: Settings, index: usize) -> Option<bool> {
+    const PERIOD: Keys = &["sliding_window_pattern", "_sliding_window_pattern", "layer_switch"];
+    let nth = |pattern: &str| pattern.as_bytes().get(index % pattern.len().max(1)).copied();
+    if let Some(letters) = layer.text(PERIOD) {
+        return Some(nth(letters)? == b'L');
+    }
+    if let Some(period) = layer.count(PERIOD) {
+        return Some(!(index as u64 + 1).is_multiple_of(period));
+    }
+    if let Some(flag) = layer.item(&["hybrid_layer_pattern"]).and_then(Value::as_u64) {
+        return Some(flag == 1);
+    }
+    if let Some(listed) = layer.lists_layer(&["local_layer_ids"]) {
+        return Some(listed);
+    }
+    let pattern = layer.config.family.pattern.as_deref().filter(|pattern| pattern.contains(['S', 'C']));
+    if let Some(period) = layer.count(&["global_attn_every_n_layers"]) {
+        let starts_full = pattern.is_some_and(|pattern| pattern.starts_with('F'));
+        return Some(!(index as u64 + u64::from(!starts_full)).is_multiple_of(period));
+    }
+    if let Some(pattern) = pattern {
+        let has_rope = layer.item(&["no_rope_layers"]).and_then(Value::as_u64);
+        return Some(has_rope.map_or(nth(pattern)? != b'F', |has_rope| has_rope == 1));
+    }
+    Some(index >= layer.index(&["max_window_layers"])?)
+}

@@ -1,0 +1,351 @@
+//! Which ggml type `llama-quantize` gives each tensor (`llama-quant.cpp`, build 9222).
+//!
+//! Recipes that need an importance matrix are taken as having one, and the others as not.
+
+use crate::format::ggml::GgmlType::{self, *};
+use crate::model::{Model, Part, Place, Role, Tensor};
+use crate::text::contains_any;
+use crate::units::Bytes;
+
+/// From the most bits a weight to the fewest.
+#[allow(non_camel_case_types, clippy::upper_case_acronyms, reason = "these are llama.cpp's own names")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(strum::Display, strum::EnumString, strum::VariantArray, strum::IntoStaticStr)]
+#[strum(ascii_case_insensitive)]
+pub(crate) enum Recipe {
+    #[strum(to_string = "F32", serialize = "fp32")]
+    F32,
+    #[strum(to_string = "F16", serialize = "fp16")]
+    F16,
+    BF16,
+    Q8_0,
+    Q6_K,
+    Q5_1,
+    #[strum(to_string = "Q5_K_M", serialize = "Q5_K")]
+    Q5_K_M,
+    Q5_K_S,
+    Q5_0,
+    Q4_1,
+    #[strum(to_string = "Q4_K_M", serialize = "Q4_K")]
+    Q4_K_M,
+    IQ4_NL,
+    Q4_K_S,
+    Q4_0,
+    IQ4_XS,
+    #[strum(to_string = "MXFP4_MOE", serialize = "mxfp4")]
+    MXFP4_MOE,
+    Q3_K_L,
+    #[strum(to_string = "Q3_K_M", serialize = "Q3_K")]
+    Q3_K_M,
+    IQ3_M,
+    IQ3_S,
+    Q3_K_S,
+    IQ3_XS,
+    IQ3_XXS,
+    Q2_K,
+    Q2_K_S,
+    IQ2_M,
+    IQ2_S,
+    IQ2_XS,
+    IQ2_XXS,
+    TQ2_0,
+    IQ1_M,
+    TQ1_0,
+    IQ1_S,
+    Q1_0,
+}
+
+/// A tensor and its size in a GGUF file.
+pub(crate) type Converted<'a> = (&'a Tensor, Bytes);
+
+/// The categories that the recipes tell apart.
+#[derive(Clone, Copy, PartialEq)]
+enum Category {
+    Output,
+    Embedding,
+    Value,
+    Key,
+    Query,
+    AttentionOut,
+    GateOrUp,
+    Down,
+    Other,
+}
+
+impl Recipe {
+    pub(crate) const LADDER: &[Self] = &[
+        Self::F16,
+        Self::Q8_0,
+        Self::Q6_K,
+        Self::Q5_K_M,
+        Self::Q4_K_M,
+        Self::IQ4_XS,
+        Self::Q3_K_M,
+        Self::Q2_K,
+        Self::IQ2_XXS,
+    ];
+
+    /// The size of each tensor that conversion keeps. Towers go to a projector file of their own.
+    pub(crate) fn sizes(self, model: &Model) -> Vec<Converted<'_>> {
+        let mut tensors: Vec<_> = model.loaded().filter(|tensor| tensor.place != Place::Tower).collect();
+        // The order of the file: by layer, and routed experts before shared ones.
+        tensors.sort_by_key(|tensor| (tensor.place, tensor.part != Part::Experts));
+        let mut run = Run::new(self, model, &tensors);
+        tensors.into_iter().map(|tensor| (tensor, run.bytes(tensor))).collect()
+    }
+
+    /// The type that most tensors get.
+    fn base(self) -> GgmlType {
+        match self {
+            Self::F32 => F32,
+            Self::F16 => F16,
+            Self::BF16 => BF16,
+            Self::Q8_0 => Q8_0,
+            Self::Q6_K => Q6_K,
+            Self::Q5_1 => Q5_1,
+            Self::Q5_K_M | Self::Q5_K_S => Q5_K,
+            Self::Q5_0 => Q5_0,
+            Self::Q4_1 => Q4_1,
+            Self::Q4_K_M | Self::Q4_K_S => Q4_K,
+            Self::IQ4_NL => IQ4_NL,
+            Self::Q4_0 => Q4_0,
+            Self::IQ4_XS => IQ4_XS,
+            Self::MXFP4_MOE => Mxfp4,
+            Self::Q3_K_L | Self::Q3_K_M | Self::Q3_K_S => Q3_K,
+            Self::IQ3_M | Self::IQ3_S | Self::IQ3_XS => IQ3_S,
+            Self::IQ3_XXS => IQ3_XXS,
+            Self::Q2_K | Self::Q2_K_S => Q2_K,
+            Self::IQ2_M => IQ2_S,
+            Self::IQ2_S | Self::IQ2_XS => IQ2_XS,
+            Self::IQ2_XXS => IQ2_XXS,
+            Self::TQ2_0 => TQ2_0,
+            Self::IQ1_M => IQ1_M,
+            Self::TQ1_0 => TQ1_0,
+            Self::IQ1_S => IQ1_S,
+            Self::Q1_0 => Q1_0,
+        }
+    }
+
+    /// The IQ1 and IQ2 recipes, which have rules of their own.
+    fn is_lowest(self) -> bool {
+        matches!(self, Self::IQ2_M | Self::IQ2_S | Self::IQ2_XS | Self::IQ2_XXS | Self::IQ1_M | Self::IQ1_S)
+    }
+}
+
+/// One pass of the quantizer over a model.
+struct Run<'a> {
+    recipe: Recipe,
+    model: &'a Model,
+    is_tied: bool,
+    /// Four or more query heads share a KV head.
+    is_grouped: bool,
+    is_70b: bool,
+    is_falcon: bool,
+    values: usize,
+    values_seen: usize,
+    downs_seen: usize,
+}
+
+impl<'a> Run<'a> {
+    fn new(recipe: Recipe, model: &'a Model, tensors: &[&Tensor]) -> Self {
+        // llama.cpp asks the first layer, and stores latent attention with one KV head.
+        let attention = model.layers.first().and_then(|layer| layer.attention.as_ref()).or(model.attentions().next());
+        let group = attention.map_or(1, |it| if it.latent.is_some() { it.heads } else { it.heads / it.kv_heads.max(1) });
+        let architecture = model.gguf_architecture.as_ref();
+        let mut run = Self {
+            recipe,
+            model,
+            is_tied: model.tied_embedding().is_some(),
+            is_grouped: group >= 4,
+            is_70b: architecture.is_some_and(|it| it.is_70b(model.layers.len(), group > 1)),
+            is_falcon: architecture.is_some_and(|it| it.is_falcon()),
+            values: 0,
+            values_seen: 0,
+            downs_seen: 0,
+        };
+        run.values = tensors.iter().filter(|tensor| run.category(tensor) == Category::Value).count();
+        run
+    }
+
+    fn bytes(&mut self, tensor: &Tensor) -> Bytes {
+        let elements = tensor.elements();
+        let layer = tensor.layer().and_then(|index| self.model.layers.get(index));
+        if matches!(tensor.role, Role::Vector | Role::Bias | Role::Router | Role::Convolution | Role::Decay | Role::Positions) {
+            return F32.bytes(elements);
+        }
+        if tensor.place == Place::Adapter || contains_any(&tensor.name, &["altup", "laurel", "per_layer_model_proj"]) {
+            return F16.bytes(elements);
+        }
+        if tensor.part == Part::Experts && tensor.dtype == "MXFP4" {
+            return Mxfp4.bytes(elements);
+        }
+        let latent = layer.and_then(|layer| layer.attention?.latent).filter(|_| tensor.role == Role::LatentUp);
+        if let Some(head) = latent {
+            // Split into `attn_k_b`, whose rows are a head long, and `attn_v_b`.
+            let keys = elements / (head.nope_dim + head.value_dim).max(1) * head.nope_dim;
+            let mut of = |row, elements| self.kind(Category::Other, tensor, row, true).bytes(elements);
+            return of(head.nope_dim, keys) + of(tensor.cols, elements - keys);
+        }
+        // Split into `attn_qkv` and `attn_gate`.
+        let state = layer.and_then(|layer| layer.state).filter(|_| tensor.leaf().ends_with("qkvz"));
+        let gate = state.map_or(0, |state| tensor.rows.saturating_sub(state.conv_channels) * tensor.cols);
+        let is_stacked = tensor.count > 1;
+        self.kind(self.category(tensor), tensor, tensor.cols, is_stacked).bytes(elements - gate)
+            + self.kind(Category::Other, tensor, tensor.cols, is_stacked).bytes(gate)
+    }
+
+    fn category(&self, tensor: &Tensor) -> Category {
+        match (tensor.role, tensor.part) {
+            (Role::Head, _) => Category::Output,
+            (Role::Embedding | Role::Lookup, _) if self.is_tied => Category::Output,
+            (Role::Embedding | Role::Lookup, _) => Category::Embedding,
+            (_, Part::Indexer | Part::Compressor) | (Role::AttentionOut, Part::Recurrent) => Category::Other,
+            (Role::Value | Role::FusedQkv, _) => Category::Value,
+            (Role::Key, _) => Category::Key,
+            (Role::Query, _) => Category::Query,
+            (Role::AttentionOut, _) => Category::AttentionOut,
+            (Role::Gate | Role::Up | Role::FusedGateUp, _) => Category::GateOrUp,
+            (Role::Down, _) => Category::Down,
+            _ => Category::Other,
+        }
+    }
+
+    fn kind(&mut self, category: Category, tensor: &Tensor, row: u64, is_stacked: bool) -> GgmlType {
+        let base = self.recipe.base();
+        if !base.is_quantized() {
+            return base;
+        }
+        let layer = tensor.layer().unwrap_or(0);
+        let chosen = match category {
+            _ if self.recipe == Recipe::MXFP4_MOE => (!is_stacked).then_some(Q8_0),
+            Category::Output => Some(self.output(row)),
+            Category::Embedding => self.embedding(),
+            _ if self.recipe.is_lowest() => self.in_lowest_recipes(category),
+            Category::Value => Some(self.value()),
+            Category::Key if self.model.dims.experts == 8 => Some(Q8_0),
+            Category::Key | Category::Query => self.query_or_key(),
+            Category::AttentionOut => self.attention_out(),
+            Category::Down => self.down(layer),
+            Category::GateOrUp => {
+                let layers = self.model.layers.len();
+                (self.recipe == Recipe::IQ3_XS && (layers / 8..7 * layers / 8).contains(&layer)).then_some(IQ3_XXS)
+            }
+            Category::Other => None,
+        };
+        self.values_seen += usize::from(category == Category::Value);
+        self.downs_seen += usize::from(category == Category::Down);
+        fitted_to(row, chosen.unwrap_or(base))
+    }
+
+    fn output(&self, row: u64) -> GgmlType {
+        match self.recipe {
+            recipe if recipe == Recipe::Q8_0 || self.is_falcon || !recipe.base().divides(row) => Q8_0,
+            recipe if recipe.is_lowest() || recipe == Recipe::IQ3_XXS => Q5_K,
+            _ => Q6_K,
+        }
+    }
+
+    fn embedding(&self) -> Option<GgmlType> {
+        match self.recipe {
+            Recipe::IQ2_S | Recipe::IQ2_M | Recipe::IQ3_XXS => Some(IQ3_S),
+            Recipe::TQ1_0 | Recipe::TQ2_0 => Some(Q4_K),
+            recipe => recipe.is_lowest().then_some(Q2_K),
+        }
+    }
+
+    fn in_lowest_recipes(&self, category: Category) -> Option<GgmlType> {
+        let is_roomier = matches!(self.recipe, Recipe::IQ2_S | Recipe::IQ2_M);
+        let (raised, experts) = (if is_roomier { IQ3_S } else { Q2_K }, self.model.dims.experts);
+        match category {
+            Category::Value if self.is_grouped || experts >= 4 => Some(Q4_K),
+            Category::Value => Some(raised),
+            Category::Key if experts == 8 => Some(Q4_K),
+            Category::Down if self.downs_seen < self.model.layers.len() / 8 => Some(raised),
+            Category::AttentionOut if experts == 8 => Some(Q5_K),
+            Category::AttentionOut if is_roomier => Some(IQ3_S),
+            Category::AttentionOut if matches!(self.recipe, Recipe::IQ1_S | Recipe::IQ1_M) => Some(IQ2_XXS),
+            _ => None,
+        }
+    }
+
+    fn value(&self) -> GgmlType {
+        use Recipe as R;
+        let chosen = match self.recipe {
+            R::Q2_K | R::Q2_K_S | R::IQ3_XXS | R::IQ3_XS | R::IQ3_S if self.is_grouped => Q4_K,
+            R::Q2_K => Q3_K,
+            R::Q3_K_M if self.values_seen < 2 => Q5_K,
+            R::IQ3_M | R::Q3_K_M => Q4_K,
+            R::Q3_K_L => Q5_K,
+            R::IQ4_NL | R::IQ4_XS if self.is_grouped => Q5_K,
+            R::Q4_K_M | R::Q5_K_M if gets_more_bits(self.values_seen, self.values) => Q6_K,
+            R::Q4_K_S if self.values_seen < 4 => Q5_K,
+            recipe => recipe.base(),
+        };
+        match chosen {
+            _ if self.model.dims.experts == 8 => Q8_0,
+            Q3_K | Q4_K if self.is_70b => Q5_K,
+            _ => chosen,
+        }
+    }
+
+    fn query_or_key(&self) -> Option<GgmlType> {
+        match self.recipe {
+            Recipe::IQ3_XS => Some(IQ3_XXS),
+            Recipe::IQ3_XXS => Some(IQ2_S),
+            _ => None,
+        }
+    }
+
+    fn attention_out(&self) -> Option<GgmlType> {
+        use Recipe as R;
+        match self.recipe {
+            recipe if self.is_falcon => (recipe == R::Q3_K_L).then_some(Q4_K),
+            recipe if self.model.dims.experts == 8 => {
+                let is_raised = matches!(recipe.base(), Q2_K | Q3_K | Q4_K | IQ3_XXS | IQ3_S | IQ4_NL | IQ4_XS);
+                (is_raised && !matches!(recipe, R::Q3_K_L | R::Q2_K_S)).then_some(Q5_K)
+            }
+            R::Q2_K => Some(Q3_K),
+            R::IQ3_XXS => Some(IQ3_S),
+            R::Q3_K_M | R::IQ3_M => Some(Q4_K),
+            R::Q3_K_L => Some(Q5_K),
+            _ => None,
+        }
+    }
+
+    fn down(&self, layer: usize) -> Option<GgmlType> {
+        use Recipe as R;
+        let layers = self.model.layers.len();
+        let (first_16th, first_8th, wide) = (layer < layers / 16, layer < layers / 8, gets_more_bits(layer, layers));
+        Some(match self.recipe {
+            R::Q2_K => Q3_K,
+            R::Q2_K_S if first_8th => Q4_K,
+            R::Q3_K_M if first_16th => Q5_K,
+            R::Q3_K_M if wide || !self.is_falcon => Q4_K,
+            R::IQ3_M if first_8th || (wide && self.model.dims.experts == 8) => Q4_K,
+            R::Q3_K_L if self.is_falcon => Q4_K,
+            R::Q3_K_L => Q5_K,
+            R::Q4_K_M if self.is_falcon && wide && !first_16th => Q5_K,
+            R::Q4_K_M | R::Q5_K_M if wide => Q6_K,
+            R::IQ4_NL | R::IQ4_XS if first_8th => Q5_K,
+            R::Q4_K_S if first_8th && !self.is_falcon => Q5_K,
+            _ => return None,
+        })
+    }
+}
+
+/// The first and last eighths, and every third between them.
+fn gets_more_bits(index: usize, count: usize) -> bool {
+    index < count / 8 || index >= 7 * count / 8 || (index - count / 8) % 3 == 2
+}
+
+/// A row must be whole blocks, or the tensor takes a type with shorter ones.
+fn fitted_to(row: u64, wanted: GgmlType) -> GgmlType {
+    let fallback = match wanted {
+        Q2_K | Q3_K | TQ1_0 | TQ2_0 => Q4_0,
+        Q4_K => Q5_0,
+        Q5_K => Q5_1,
+        Q6_K => Q8_0,
+        _ => IQ4_NL,
+    };
+    [wanted, fallback].into_iter().find(|kind| kind.divides(row)).unwrap_or(F16)
+}

@@ -1,0 +1,38 @@
+//! Models on this machine's disk.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
+use std::path::Path;
+
+use walkdir::{DirEntry, WalkDir};
+
+use super::Listing;
+use crate::error::{Error, Result};
+
+/// Pipeline components and split GGUF files lie one folder down, and nothing lies deeper.
+const DEPTH: usize = 2;
+
+pub(crate) fn list(root: &Path, with_subfolders: bool) -> Result<Listing> {
+    std::fs::read_dir(root).map_err(|cause| Error::broken(root.display(), cause))?;
+    let hidden = |entry: &DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
+    let walk = WalkDir::new(root).follow_links(true).min_depth(1).max_depth(if with_subfolders { DEPTH } else { 1 });
+    // A dangling link or a closed subfolder matters only if a file in it is missed later.
+    let files = walk.into_iter().filter_entry(|entry| !hidden(entry)).flatten().filter_map(|entry| {
+        let size = entry.metadata().ok().filter(|metadata| metadata.is_file())?.len();
+        let path = entry.path().strip_prefix(root).ok()?.to_str()?;
+        Some((path.replace(std::path::MAIN_SEPARATOR, "/"), size))
+    });
+    Ok(Listing { id: root.display().to_string(), commit: None, files: files.collect() })
+}
+
+pub(crate) fn read(path: &Path, range: Range<u64>) -> Result<Vec<u8>> {
+    let attempt = || -> io::Result<Vec<u8>> {
+        let mut file = File::open(path)?;
+        file.seek(SeekFrom::Start(range.start))?;
+        let mut bytes = vec![0; (range.end - range.start) as usize];
+        file.read_exact(&mut bytes)?;
+        Ok(bytes)
+    };
+    attempt().map_err(|cause| Error::broken(path.display(), cause))
+}

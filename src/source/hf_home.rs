@@ -1,0 +1,71 @@
+//! The `HF_*` variables, the stored login and the download cache, as huggingface_hub reads them.
+
+use std::path::PathBuf;
+
+pub(crate) fn endpoint() -> String {
+    variable("HF_ENDPOINT").unwrap_or_else(|| "https://huggingface.co".to_owned())
+}
+
+pub(crate) fn is_offline() -> bool {
+    is_set("HF_HUB_OFFLINE") || is_set("TRANSFORMERS_OFFLINE")
+}
+
+pub(crate) fn timeout_seconds() -> Option<f64> {
+    variable("HF_HUB_DOWNLOAD_TIMEOUT")?.parse().ok()
+}
+
+/// The token to use when none was given.
+pub(crate) fn implicit_token() -> Option<String> {
+    if is_set("HF_HUB_DISABLE_IMPLICIT_TOKEN") {
+        return None;
+    }
+    variable("HF_TOKEN").or_else(|| variable("HUGGING_FACE_HUB_TOKEN")).or_else(|| {
+        let file = path("HF_TOKEN_PATH").or_else(|| Some(home()?.join("token")))?;
+        trimmed(&std::fs::read_to_string(file).ok()?)
+    })
+}
+
+/// Where huggingface_hub would have put the files of this commit.
+pub(crate) fn snapshot_of_commit(id: &str, commit: &str) -> Option<PathBuf> {
+    Some(downloads()?.join(format!("models--{}", id.replace('/', "--"))).join("snapshots").join(commit))
+}
+
+/// The commit and folder of a downloaded revision, found with no network.
+pub(crate) async fn snapshot_of_revision(id: &str, revision: &str) -> Option<(String, PathBuf)> {
+    let folder = downloads().filter(|folder| folder.is_dir())?;
+    let cache = hf_hub::HFClient::builder().cache_dir(folder).build().ok()?.scan_cache().send().await.ok()?;
+    let repos = cache.repos.into_iter();
+    let repos = repos.filter(|repo| repo.repo_type == "model" && repo.repo_id.eq_ignore_ascii_case(id));
+    let found = repos.flat_map(|repo| repo.revisions).find(|known| {
+        known.commit_hash == revision || known.refs.iter().any(|name| name == revision)
+    })?;
+    Some((found.commit_hash, found.snapshot_path))
+}
+
+fn downloads() -> Option<PathBuf> {
+    path("HF_HUB_CACHE").or_else(|| path("HUGGINGFACE_HUB_CACHE")).or_else(|| Some(home()?.join("hub")))
+}
+
+fn home() -> Option<PathBuf> {
+    path("HF_HOME").or_else(|| {
+        let caches = path("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")))?;
+        Some(caches.join("huggingface"))
+    })
+}
+
+fn path(name: &str) -> Option<PathBuf> {
+    let typed = variable(name)?;
+    Some(shellexpand::full(&typed).as_deref().unwrap_or(&typed).into())
+}
+
+fn is_set(name: &str) -> bool {
+    variable(name).is_some_and(|value| matches!(value.to_lowercase().as_str(), "1" | "on" | "yes" | "true"))
+}
+
+fn variable(name: &str) -> Option<String> {
+    trimmed(&std::env::var(name).ok()?)
+}
+
+pub(crate) fn trimmed(text: &str) -> Option<String> {
+    Some(text.trim_start_matches('\u{feff}').trim().to_owned()).filter(|text| !text.is_empty())
+}
