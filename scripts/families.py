@@ -12,6 +12,7 @@ import dataclasses
 import json
 import re
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +61,13 @@ def declared_defaults(config_class: Any, wanted: set[str]) -> Json:
     return {key: value for key, value in found.items() if value or key == "use_sliding_window"}
 
 
+def resolved(config: Json) -> Any:
+    """Through a file, since only the loader decodes the infinities that the writer encodes."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "config.json").write_text(json.dumps(config))
+        return transformers.AutoConfig.from_pretrained(folder)
+
+
 def pattern(layer_types: list[str]) -> str:
     """The shortest unit that repeats into the default kinds of attention."""
     letters = "".join(LETTERS.get(kind, "F") for kind in layer_types)
@@ -105,7 +113,7 @@ def main() -> None:
     # Plain types first, so that a wrapper's defaults do not stand for its decoder's.
     records = {path.stem: json.loads(path.read_text()) for path in sorted(survey.glob("*.json"))}
     for model_type, record in sorted(records.items(), key=lambda item: "text_config" in item[1]["config"]):
-        config = transformers.AutoConfig.for_model(**record["config"]).get_text_config()
+        config = resolved(record["config"]).get_text_config()
         family = row(config.model_type or model_type, type(config))
         if config.model_type not in ("", model_type):
             rows[model_type]["decoder"] = config.model_type

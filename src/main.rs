@@ -1,2 +1,5 @@
-//! x
-fn main(){}
+//! The `vram-fit` command.
+
+fn main() -> std::process::ExitCode {
+    vram_fit::run_command_line()
+}

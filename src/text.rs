@@ -1,22 +1,25 @@
 //! Small jobs on words that every room needs.
 
-/// Replaces what could steer a terminal or reorder a line.
+/// False for what could steer a terminal or reorder a line.
+pub(crate) fn is_printable(c: char) -> bool {
+    !c.is_control() && !matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// The text on one line, with nothing that is not printable.
 pub(crate) fn printable(text: &str) -> String {
-    let reorders = |c| matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let replace = |c: char| match c {
+    let replace = |c| match c {
         '\n' | '\r' | '\t' => ' ',
-        _ if c.is_control() || reorders(c) => char::REPLACEMENT_CHARACTER,
-        _ => c,
+        _ if is_printable(c) => c,
+        _ => char::REPLACEMENT_CHARACTER,
     };
     text.chars().map(replace).collect()
 }
 
-/// The few names most like a mistyped one, joined for a message.
-pub(crate) fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> String {
-    let plain = |name: &str| name.to_lowercase().replace([' ', '-', '_'], "");
-    let typed = plain(typed);
-    let likeness = |name| strsim::jaro_winkler(&typed, &plain(name));
-    let mut ranked: Vec<_> = names.into_iter().map(|name| (likeness(name), name)).collect();
+/// The few names most like a mistyped one, joined for a message. Each has a key to compare by.
+pub(crate) fn nearest<'a>(typed: &str, keyed: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
+    let typed = typed.to_lowercase();
+    let likeness = |key: &str| strsim::jaro_winkler(&typed, &key.to_lowercase());
+    let mut ranked: Vec<_> = keyed.into_iter().map(|(key, name)| (likeness(key), name)).collect();
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
     ranked.dedup_by_key(|(_, name)| *name);
     ranked.iter().take(4).map(|(_, name)| *name).collect::<Vec<_>>().join(", ")

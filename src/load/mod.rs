@@ -12,7 +12,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use self::reader::Reader;
+use self::reader::{Memo, Reader};
 use self::target::Pick;
 pub(crate) use self::target::Target;
 use crate::error::{Error, ErrorKind, Result};
@@ -22,7 +22,6 @@ use crate::source::{Observer, Store, folder, hf_home};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 const MAIN: &str = "main";
-pub(crate) const CARD_FILE: &str = "README.md";
 
 /// Reads models from the Hub or from disk. It follows the `HF_*` variables unless told otherwise.
 #[derive(Clone)]
@@ -98,15 +97,23 @@ impl Loader {
         model::build(records, &self.overrides).map_err(|error| error.within(id))
     }
 
-    pub(crate) fn load_typed_dimensions(&self) -> Result<Model> {
-        model::build(Records::empty(origin("typed dimensions", Source::Manual, None)), &self.overrides)
-    }
-
-    /// The text of a Hub repository's card.
-    pub(crate) fn hub_card(&self, id: &str, revision: Option<&str>) -> Result<Option<String>> {
-        let read = async |reader: &Reader<'_>| reader.text_if_present(CARD_FILE).await;
-        let revision = self.revision.as_deref().or(revision).unwrap_or(MAIN);
-        block_on(|| self.on_hub(id, revision, false, read)).map(|(card, _)| card).map_err(|error| error.within(id))
+    /// The text of a repository's card, and whether the repository holds GGUF files.
+    pub(crate) fn card_of(&self, target: &Target, name: &str) -> Result<(Option<String>, bool)> {
+        let read = async |reader: &Reader<'_>| {
+            let files = &reader.listing().files;
+            let spelled = || files.keys().find(|path| path.eq_ignore_ascii_case(name)).map(String::as_str);
+            let name = if files.contains_key(name) { name } else { spelled().unwrap_or(name) };
+            Ok((reader.text_if_present(name).await?, gguf_set::is_present(reader)))
+        };
+        match target {
+            Target::Path(root) => block_on(|| async {
+                read(&Reader::new(folder::list(root, true)?, Store::Folder(root.clone()), Memo::new(), &self.observer)).await
+            }),
+            Target::Hub { id, revision, .. } => {
+                let revision = self.revision.as_deref().or(revision.as_deref()).unwrap_or(MAIN);
+                block_on(|| self.on_hub(id, revision, false, read)).map(|(card, _)| card).map_err(|error| error.within(id))
+            }
+        }
     }
 
     /// `may_follow` allows one step to a base model, so that no chain can loop.
@@ -137,8 +144,8 @@ impl Loader {
         let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty());
         let root = if file.is_some() { parent.unwrap_or(Path::new(".")) } else { path };
         let listing = folder::list(root, file.is_none())?;
-        let reader = Reader::new(listing, Store::Folder(root.into()), Default::default(), &self.observer);
-        let origin = origin(&path.display().to_string(), Source::Local, None);
+        let reader = Reader::new(listing, Store::Folder(root.into()), Memo::new(), &self.observer);
+        let origin = Origin::new(&path.display().to_string(), Source::Local, None);
         let found = repository::read(&reader, origin, file.map(Pick::File).as_ref(), &self.quants).await;
         found.map_err(|error| error.within(root.display()))
     }
@@ -148,7 +155,7 @@ impl Loader {
         let preset = preset::find(id).filter(|_| self.presets && revision.is_none() && pick.is_none());
         let read = async |reader: &Reader<'_>| {
             let listing = reader.listing();
-            let origin = Origin { revision: revision.map(str::to_owned), ..origin(&listing.id, Source::Hub, listing.commit.clone()) };
+            let origin = Origin { revision: revision.map(str::to_owned), ..Origin::new(&listing.id, Source::Hub, listing.commit.clone()) };
             repository::read(reader, origin, pick, &self.quants).await
         };
         match (self.on_hub(id, revision.unwrap_or(MAIN), preset.is_some(), read).await, preset) {
@@ -157,15 +164,11 @@ impl Loader {
                 Ok((records, needs))
             }
             (Err(cause), Some(preset)) if cause.kind() == ErrorKind::Hub => {
-                Ok((preset.records(origin(id, Source::Preset, None), &cause), None))
+                Ok((preset.records(Origin::new(id, Source::Preset, None), &cause), None))
             }
             (Err(error), _) => Err(error),
         }
     }
-}
-
-fn origin(id: &str, source: Source, commit: Option<String>) -> Origin {
-    Origin { id: crate::text::printable(id), source, commit, revision: None, base: None }
 }
 
 /// Runs on a thread of its own, so that a caller inside another runtime does not panic.

@@ -2,6 +2,7 @@
 
 use super::dims::{self, Dims, Mechanics};
 use super::family::Trait;
+use super::inspection::Provenance;
 use super::inventory::{self, Outline};
 use super::layer::Layer;
 use super::manual::{self, Overrides};
@@ -145,7 +146,7 @@ fn from_config(records: &Records) -> Result<Model> {
         mechanics: Mechanics::read(settings),
         parameters: count_parameters(&tensors, file)?,
         tensors,
-        from_headers,
+        provenance: Provenance::of_config(settings, from_headers),
         layers,
         packing,
         checkpoint_bytes: checkpoint_bytes.map(|base| base + records.adapter.iter().map(|entry| entry.bytes).sum()),

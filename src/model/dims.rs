@@ -36,7 +36,7 @@ pub(super) const INTERMEDIATE: Keys = &[
     "ffn_config.ffn_hidden_size",
 ];
 pub(super) const VOCAB: Keys = &["vocab_size", "padded_vocab_size"];
-const MAX_CONTEXT: Keys = &[
+pub(super) const MAX_CONTEXT: Keys = &[
     "max_target_positions",
     "max_position_embeddings",
     "n_positions",
@@ -96,6 +96,8 @@ pub(crate) struct Mechanics {
     pub rotary: bool,
     /// Llama 3's rope scaling, for which GGUF stores a tensor.
     pub rope_factors: bool,
+    /// An FP8 checkpoint has a scale for each block of a matrix.
+    pub scales_by_block: bool,
     pub f32_index: bool,
     pub f32_conv: bool,
     /// The config asks serving engines for a float32 recurrent state.
@@ -139,6 +141,7 @@ impl Mechanics {
             drops_attention: positive(&["attn_pdrop", "attention_dropout"]),
             rotary: !settings.has(Trait::LearnedPositions),
             rope_factors: rope == Some("llama3"),
+            scales_by_block: settings.config.outer.get("quantization_config").is_some_and(|it| it["weight_block_size"].is_array()),
             f32_index: settings.has(Trait::F32Index),
             f32_conv: settings.has(Trait::F32Conv),
             f32_served_state: state_type == Some("float32"),

@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::build::{GgufRecords, Records, count_parameters};
 use super::dims::{Dims, Mechanics};
 use super::gguf_architecture::{GgufArchitecture, Windows};
+use super::inspection::Provenance;
 use super::layer::{Attention, Ffn, Latent, Layer, Reach, State};
 use super::tensor::{self, Part, Place, Role, Tensor};
 use super::{GgufFile, Kind, Model, naming};
@@ -55,7 +56,7 @@ pub(super) fn model(records: &Records) -> Result<Model> {
         parameters: count_parameters(&tensors, &file.path)?,
         checkpoint_bytes: (records.gguf.len() == 1).then(|| tensors.iter().map(|tensor| tensor.stored).sum()),
         tensors,
-        from_headers: true,
+        provenance: Provenance::of_gguf(&file.path),
         layers,
         packing: None,
         gguf_files: Vec::new(),

@@ -28,7 +28,7 @@ pub(super) fn take(stored: &[Unpacked], outline: &Outline) -> Vec<Tensor> {
 /// The numbered list of modules that holds the most, towers and encoders aside.
 fn decoder_stack<'a>(stored: &[Unpacked<'a>], kind: Kind) -> Option<&'a str> {
     let mut sizes: BTreeMap<&str, u64> = BTreeMap::new();
-    for tensor in stored.iter().filter(|tensor| kind != Kind::Other) {
+    for tensor in stored.iter().filter(|_| kind != Kind::Other) {
         if let Some((stack, ..)) = naming::split_at_layer(tensor.name) {
             let size = sizes.entry(stack).or_default();
             *size = size.saturating_add(tensor.stored.get());

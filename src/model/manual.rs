@@ -5,6 +5,7 @@ use serde_json::json;
 use super::dims;
 use super::settings::{Config, Keys};
 use super::tensor::{Place, Tensor};
+use super::{Model, Origin, Records, Source};
 use crate::caveat::Caveats;
 use crate::error::{Error, Result};
 use crate::format::json::Object;
@@ -30,6 +31,22 @@ pub(crate) struct Overrides {
 }
 
 impl Overrides {
+    /// A large dense model, to price a quantization by: Llama 3's 8B.
+    pub(crate) const REFERENCE: Self = Self {
+        parameters: None,
+        layers: Some(32),
+        hidden: Some(4096),
+        heads: Some(32),
+        kv_heads: Some(8),
+        intermediate: Some(14336),
+        vocab: Some(128_256),
+    };
+
+    /// The model that these dimensions alone describe.
+    pub(crate) fn model(&self) -> Result<Model> {
+        super::build(Records::empty(Origin::new("typed dimensions", Source::Manual, None)), self)
+    }
+
     fn shapes(&self) -> [(&'static str, Keys, Option<u64>); 6] {
         [
             ("--layers", dims::LAYERS, self.layers),

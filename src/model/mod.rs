@@ -9,6 +9,7 @@ mod dims;
 mod family;
 mod gguf;
 mod gguf_architecture;
+mod inspection;
 mod inventory;
 mod layer;
 mod manual;
@@ -25,7 +26,8 @@ use serde::Serialize;
 pub(crate) use self::build::{GgufRecords, Records, Weights, build};
 pub(crate) use self::dims::{Dims, Mechanics};
 pub(crate) use self::gguf_architecture::GgufArchitecture;
-pub(crate) use self::layer::{Attention, Ffn, Layer, Reach, State};
+pub(crate) use self::inspection::Inspection;
+pub(crate) use self::layer::{Attention, Layer, Reach, State};
 pub(crate) use self::manual::Overrides;
 pub(crate) use self::packing::Packing;
 pub(crate) use self::tensor::{Part, Place, Role, Tensor};
@@ -44,8 +46,7 @@ pub struct Model {
     pub(crate) mechanics: Mechanics,
     pub(crate) parameters: u64,
     pub(crate) tensors: Vec<Tensor>,
-    /// Whether the tensors were read from headers, not built from the config.
-    pub(crate) from_headers: bool,
+    provenance: inspection::Provenance,
     pub(crate) layers: Vec<Layer>,
     pub(crate) packing: Option<Packing>,
     pub(crate) checkpoint_bytes: Option<Bytes>,
@@ -65,6 +66,12 @@ pub(crate) struct Origin {
     pub revision: Option<String>,
     /// The model that this one is an adapter of.
     pub base: Option<String>,
+}
+
+impl Origin {
+    pub(crate) fn new(id: &str, source: Source, commit: Option<String>) -> Self {
+        Self { id: crate::text::printable(id), source, commit, revision: None, base: None }
+    }
 }
 
 /// Where a model's description came from.
@@ -175,6 +182,10 @@ impl Model {
         self.tensors.iter().filter(|tensor| tensor.place != Place::Unloaded)
     }
 
+    pub(crate) fn tensors_by_layer(&self) -> Vec<Vec<&Tensor>> {
+        tensor::by_layer(&self.tensors, self.layers.len())
+    }
+
     pub(crate) fn attentions(&self) -> impl Iterator<Item = &Attention> {
         self.layers.iter().filter_map(|layer| layer.attention.as_ref())
     }
@@ -183,6 +194,13 @@ impl Model {
     pub(crate) fn tied_embedding(&self) -> Option<&Tensor> {
         let has_head = self.loaded().any(|tensor| tensor.role == Role::Head);
         self.loaded().find(|tensor| tensor.role == Role::Embedding && !has_head)
+    }
+
+    /// The measure of the largest piece that accelerate never splits: a layer, or a tensor outside one.
+    pub(crate) fn largest_piece(&self, measure: impl Fn(&Tensor) -> u64) -> u64 {
+        let layers = self.tensors_by_layer().into_iter().map(|tensors| tensors.into_iter().map(&measure).fold(0, u64::saturating_add));
+        let lone = self.loaded().filter(|tensor| tensor.layer().is_none()).map(&measure);
+        layers.chain(lone).max().unwrap_or(0)
     }
 
     /// The widest that a token's activations get in any layer's MLP.

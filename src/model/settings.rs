@@ -110,6 +110,13 @@ impl<'a> Settings<'a> {
         (1..=5).find_map(|width| table.get(&format!("{index:0width$}")))?.as_object()
     }
 
+    /// Where a value comes from, in words.
+    pub(super) fn provenance(self, keys: Keys) -> Option<String> {
+        let (key, _) = self.find(keys)?;
+        let is_stated = lookup(self.config.text, key).is_some();
+        Some(format!("{key}, {}", if is_stated { "in the config" } else { "by the model type's default" }))
+    }
+
     pub(super) fn value(self, keys: Keys) -> Option<&'a Value> {
         self.find(keys).map(|(_, value)| value)
     }

@@ -98,6 +98,11 @@ impl Tensor {
         !matches!(self.role, Embedding | Lookup | Positions | Head | Router | Convolution | Decay | Bias | Vector)
     }
 
+    pub(crate) fn is_norm(&self) -> bool {
+        let leaf = self.leaf().to_ascii_lowercase();
+        leaf.contains("norm") || leaf.starts_with("ln")
+    }
+
     pub(crate) fn layer(&self) -> Option<usize> {
         if let Place::Layer(index) = self.place { Some(index) } else { None }
     }

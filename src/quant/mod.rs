@@ -45,3 +45,9 @@ impl BitsPerWeight {
         Bytes::rounded(elements as f64 * self.0 / 8.0)
     }
 }
+
+impl Quant {
+    pub(crate) fn format(&self) -> Option<Format> {
+        if let Self::Format(format) = self { Some(*format) } else { None }
+    }
+}

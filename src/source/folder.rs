@@ -1,7 +1,7 @@
-//! Models on this machine's disk.
+//! Files on this machine's disk.
 
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::ops::Range;
 use std::path::Path;
 
@@ -9,6 +9,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::Listing;
 use crate::error::{Error, Result};
+use crate::limits;
 
 /// Pipeline components and split GGUF files lie one folder down, and nothing lies deeper.
 const DEPTH: usize = 2;
@@ -35,4 +36,30 @@ pub(crate) fn read(path: &Path, range: Range<u64>) -> Result<Vec<u8>> {
         Ok(bytes)
     };
     attempt().map_err(|cause| Error::broken(path.display(), cause))
+}
+
+/// A small file that the user named, which may be a pipe.
+pub(crate) fn read_whole(path: &Path) -> Result<Vec<u8>> {
+    let (mut bytes, limit) = (Vec::new(), limits::CONFIG_FILE);
+    let read = File::open(path).and_then(|file| file.take(limit.get() + 1).read_to_end(&mut bytes));
+    match read.map_err(|cause| Error::broken(path.display(), cause))? as u64 {
+        size if size > limit.get() => Err(Error::broken(path.display(), format_args!("it is larger than the limit of {limit}"))),
+        _ => Ok(bytes),
+    }
+}
+
+/// Replaces a file in one step, keeping its permissions and any link to it.
+pub(crate) fn replace(path: &Path, content: &[u8]) -> Result<()> {
+    let attempt = || -> io::Result<()> {
+        // Opening it proves that it may be written, and makes it if it is new.
+        let permissions = File::options().append(true).create(true).open(path)?.metadata()?.permissions();
+        let path = path.canonicalize()?;
+        let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
+        file.write_all(content)?;
+        file.as_file().set_permissions(permissions)?;
+        file.as_file().sync_all()?;
+        file.persist(&path)?;
+        Ok(())
+    };
+    attempt().map_err(|cause| Error::usage(format_args!("cannot write {}: {cause}", path.display())))
 }

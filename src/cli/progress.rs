@@ -1,0 +1,42 @@
+//! A progress bar on a terminal, and a plain word on a rate limit elsewhere.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::source::{self, Observer};
+
+const READING: &str = "reading headers";
+
+/// Clears its bar when it is dropped.
+pub(super) struct Progress(ProgressBar);
+
+impl Progress {
+    pub(super) fn new() -> Self {
+        let style = ProgressStyle::with_template("{msg} {bar:30} {pos}/{len}").unwrap_or_else(|_| ProgressStyle::default_bar());
+        Self(ProgressBar::new(0).with_style(style).with_message(READING))
+    }
+
+    pub(super) fn observer(&self) -> Observer {
+        let (bar, has_warned) = (self.0.clone(), AtomicBool::new(false));
+        Arc::new(move |event| match event {
+            source::Progress::Queued(files) => bar.inc_length(files as u64),
+            source::Progress::Read => bar.inc(1),
+            source::Progress::RateLimited { left } if left.is_zero() => bar.set_message(READING),
+            source::Progress::RateLimited { left } => {
+                let message = format!("the Hub's rate limit was reached; waiting {} s", left.as_secs());
+                if bar.is_hidden() && !has_warned.swap(true, Ordering::Relaxed) {
+                    super::output::warning(&message);
+                }
+                bar.set_message(message);
+            }
+        })
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
+}

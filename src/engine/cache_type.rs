@@ -1,0 +1,63 @@
+//! The types that engines keep keys and values in.
+
+use super::Engine;
+use crate::format::ggml::GgmlType;
+use crate::units::Bytes;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantArray)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub(crate) enum CacheType {
+    #[strum(to_string = "f32", serialize = "fp32", serialize = "float32")]
+    F32,
+    #[strum(to_string = "f16", serialize = "fp16", serialize = "float16")]
+    F16,
+    #[strum(to_string = "bf16", serialize = "bfloat16")]
+    Bf16,
+    #[strum(to_string = "fp8", serialize = "fp8_e4m3", serialize = "fp8_e5m2")]
+    Fp8,
+    Q8_0,
+    Q5_1,
+    Q5_0,
+    Q4_1,
+    Q4_0,
+    #[strum(to_string = "iq4_nl")]
+    Iq4Nl,
+}
+
+impl CacheType {
+    pub(crate) fn is_in(self, engine: Engine) -> bool {
+        match self {
+            Self::F32 | Self::F16 | Self::Bf16 => true,
+            Self::Fp8 => engine == Engine::Vllm,
+            _ => engine == Engine::LlamaCpp,
+        }
+    }
+
+    /// The type that halves an engine's cache at little cost in quality.
+    pub(crate) fn halved(engine: Engine) -> Option<Self> {
+        [Self::Q8_0, Self::Fp8].into_iter().find(|kind| kind.is_in(engine))
+    }
+
+    pub(crate) fn is_quantized(self) -> bool {
+        !matches!(self, Self::F32 | Self::F16 | Self::Bf16)
+    }
+
+    pub(super) fn blocks(self) -> GgmlType {
+        match self {
+            Self::F32 => GgmlType::F32,
+            Self::F16 => GgmlType::F16,
+            Self::Bf16 => GgmlType::BF16,
+            Self::Fp8 => GgmlType::I8,
+            Self::Q8_0 => GgmlType::Q8_0,
+            Self::Q5_1 => GgmlType::Q5_1,
+            Self::Q5_0 => GgmlType::Q5_0,
+            Self::Q4_1 => GgmlType::Q4_1,
+            Self::Q4_0 => GgmlType::Q4_0,
+            Self::Iq4Nl => GgmlType::IQ4_NL,
+        }
+    }
+
+    pub(super) fn bytes(self, values: u64) -> Bytes {
+        self.blocks().bytes(values)
+    }
+}

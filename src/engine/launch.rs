@@ -1,0 +1,49 @@
+//! A command line that can be pasted into a POSIX shell.
+
+use std::fmt::Display;
+
+use crate::text;
+
+pub(super) struct Command(String);
+
+impl Command {
+    /// `start` is this program's own text, and is not quoted.
+    pub(super) fn new(start: impl Into<String>) -> Self {
+        Self(start.into())
+    }
+
+    pub(super) fn word(&mut self, word: impl Display) -> &mut Self {
+        let word = text::printable(&word.to_string());
+        self.0.push(' ');
+        // shlex quotes commas and colons too, which no shell minds.
+        if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:,".contains(c)) {
+            self.0.push_str(&word);
+        } else {
+            self.0.push_str(&shlex::try_quote(&word).unwrap_or_default());
+        }
+        self
+    }
+
+    pub(super) fn option(&mut self, flag: &str, value: impl Display) -> &mut Self {
+        self.word(flag).word(value)
+    }
+
+    pub(super) fn optional(&mut self, flag: &str, value: Option<impl Display>) -> &mut Self {
+        match value {
+            Some(value) => self.option(flag, value),
+            None => self,
+        }
+    }
+
+    pub(super) fn switch(&mut self, flag: &str, on: bool) -> &mut Self {
+        if on { self.word(flag) } else { self }
+    }
+
+    pub(super) fn finish(self) -> String {
+        self.0
+    }
+}
+
+pub(super) fn joined(items: impl IntoIterator<Item = impl Display>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(",")
+}

@@ -1,0 +1,199 @@
+//! llama.cpp: its weights, cache and buffers, slot by slot.
+
+mod cache;
+mod command;
+mod compute;
+
+use self::cache::LayerCache;
+use super::weights::{Share, Weights};
+use super::{CacheType, Footprint, Stack, Usage};
+use crate::caveat::Caveats;
+use crate::error::{Error, Result};
+use crate::model::{GgufFile, Kind, Model, Place, Tensor};
+use crate::quant::{Converted, Quant, Recipe};
+use crate::units::{Bytes, Tokens};
+
+pub(crate) const BUILD: &str = "9222";
+/// The CUDA context, cuBLAS and a scratch pool, which no log shows. Anything from 250 to 700 MiB
+/// agrees with the published runs that fitted and those that did not.
+pub(crate) const RUNTIME: Bytes = Bytes::mib(400);
+/// The working memory of a vision encoder: one log leaves 1.4 GiB unaccounted, its weights included.
+const PROJECTOR_RUNTIME: Bytes = Bytes::mib(400);
+const DEFAULT_UBATCH: u64 = 512;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Options {
+    pub ubatch: Option<u64>,
+    pub flash_attn: Option<bool>,
+    pub swa_full: bool,
+    pub kv_unified: bool,
+    pub no_mmproj: bool,
+    pub gpu_layers: Option<usize>,
+    pub cpu_moe: Option<usize>,
+    pub tensor_split: Option<Vec<f64>>,
+}
+
+impl Options {
+    fn ubatch(&self) -> u64 {
+        self.ubatch.unwrap_or(DEFAULT_UBATCH)
+    }
+
+    fn flash_attn(&self) -> bool {
+        self.flash_attn.unwrap_or(true)
+    }
+}
+
+/// What stays off the cards: `-ngl` and `--n-cpu-moe`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Offload {
+    pub gpu_layers: usize,
+    pub cpu_moe: usize,
+}
+
+/// One quantization of a model under some settings, at any context.
+pub(crate) struct Plan<'a> {
+    pub model: &'a Model,
+    pub options: &'a Options,
+    pub caveats: Caveats,
+    quant: Quant,
+    batch: u64,
+    pub cache_type: CacheType,
+    weights: Weights,
+    caches: Vec<LayerCache>,
+    compute: compute::Shape,
+}
+
+impl<'a> Plan<'a> {
+    pub(crate) fn new(model: &'a Model, quant: &Quant, cache_type: CacheType, batch: u64, options: &'a Options) -> Result<Self> {
+        check_model(model)?;
+        cache::check_type(model, cache_type, options)?;
+        let mut caveats = model.caveats.clone();
+        let mut weights = Weights::gather(model, tensor_sizes(model, quant, &mut caveats));
+        if model.mechanics.rope_factors && matches!(quant, Quant::Recipe(_)) {
+            let frequencies = model.attentions().next().map_or(0, |attention| attention.head_dim() / 2);
+            weights.output.dense.bytes += Bytes::new(frequencies) * 4;
+        }
+        weights.beside += model.projector.as_ref().filter(|_| !options.no_mmproj).map_or(Bytes::ZERO, |file| file.bytes);
+        doubt(model, &mut caveats);
+        let caches = model.layers.iter().map(|layer| LayerCache::of(model, layer, cache_type)).collect();
+        let compute = compute::Shape::of(model);
+        Ok(Self { model, options, caveats, quant: quant.clone(), batch, cache_type, weights, caches, compute })
+    }
+
+    /// The layers and the output.
+    pub(crate) fn slot_count(&self) -> usize {
+        self.weights.layers.len() + 1
+    }
+
+    pub(crate) fn nothing_offloaded(&self) -> Offload {
+        Offload { gpu_layers: self.slot_count(), cpu_moe: 0 }
+    }
+
+    pub(crate) fn footprint(&self, context: Tokens) -> Footprint {
+        let card = self.stack(context, self.nothing_offloaded(), 1).on_one_card();
+        // A tied embedding is in RAM too, but counts once.
+        Footprint { card, host_weights: self.weights.input - self.weights.tied }
+    }
+
+    pub(crate) fn stack(&self, context: Tokens, offload: Offload, cards: usize) -> Stack {
+        let cells = cache::Cells::new(context, self.batch, self.options);
+        let first_on_card = self.slot_count().saturating_sub(offload.gpu_layers);
+        let mut host = Usage { weights: self.weights.input, ..Usage::default() };
+        let mut largest_in_ram = Bytes::ZERO;
+        let mut slots = Vec::with_capacity(self.slot_count());
+        let mut widest_layer_cache = Bytes::ZERO;
+
+        let tied = Share { bytes: self.weights.tied, read_per_token: self.weights.tied, largest_tensor: self.weights.tied };
+        for (index, block) in self.weights.layers.iter().chain([&self.weights.output]).enumerate() {
+            let on_card = index >= first_on_card;
+            let mut slot = Usage::default();
+            let (extra, extra_on_card) = match self.caches.get(index) {
+                Some(cache) => {
+                    slot.cache = cache.bytes(&cells);
+                    slot.read_per_token = slot.cache / self.batch;
+                    widest_layer_cache = widest_layer_cache.max(cache.as_f16(&cells));
+                    (block.experts, on_card && index >= offload.cpu_moe)
+                }
+                None if on_card => (tied, true),
+                None => (Share { bytes: Bytes::ZERO, ..tied }, false),
+            };
+            for (share, share_on_card) in [(block.dense, on_card), (extra, extra_on_card)] {
+                let holder = if share_on_card { &mut slot } else { &mut host };
+                holder.weights += share.bytes;
+                holder.read_per_token += share.read_per_token;
+                if !share_on_card {
+                    largest_in_ram = largest_in_ram.max(share.largest_tensor);
+                }
+            }
+            if on_card { slots.push(slot) } else { host.hold(&slot) }
+        }
+
+        let is_pipelined = cards > 1 && offload == self.nothing_offloaded();
+        let buffer = self.compute.buffer(&cells, self.options, is_pipelined);
+        // Flash attention reads a quantized cache through an F16 copy of one layer's.
+        let scratch = if self.cache_type.is_quantized() { widest_layer_cache } else { Bytes::ZERO };
+        let has_projector = self.model.projector.is_some() && !self.options.no_mmproj;
+        Stack::new(slots, host, |is_first, has_output| Usage {
+            weights: if is_first { self.weights.beside } else { Bytes::ZERO },
+            compute: buffer.on_card(has_output, if is_first { largest_in_ram } else { Bytes::ZERO }),
+            overhead: RUNTIME + scratch + PROJECTOR_RUNTIME * u64::from(is_first && has_projector),
+            ..Usage::default()
+        })
+    }
+}
+
+fn tensor_sizes<'a>(model: &'a Model, quant: &Quant, caveats: &mut Caveats) -> Vec<Converted<'a>> {
+    match quant {
+        Quant::File(index, _) => file_sizes(model, &model.gguf_files[*index], caveats),
+        Quant::Recipe(recipe) => {
+            caveats.weights_modelled();
+            recipe.sizes(model)
+        }
+        Quant::Bits(bits) => {
+            caveats.weights_modelled();
+            let decoder = model.loaded().filter(|tensor| tensor.place != Place::Tower);
+            decoder.map(|tensor| (tensor, bits.bytes(tensor.elements()))).collect()
+        }
+        Quant::Format(_) => as_stored(&model.tensors),
+    }
+}
+
+fn as_stored(tensors: &[Tensor]) -> Vec<Converted<'_>> {
+    tensors.iter().map(|tensor| (tensor, tensor.stored)).collect()
+}
+
+/// A file whose header was not read has its listed size, spread as its recipe would spread it.
+fn file_sizes<'a>(model: &'a Model, file: &'a GgufFile, caveats: &mut Caveats) -> Vec<Converted<'a>> {
+    if let Some(tensors) = &file.tensors {
+        return as_stored(tensors);
+    }
+    caveats.weights_modelled();
+    let sizes = file.quant.parse().unwrap_or(Recipe::Q4_K_M).sizes(model);
+    let factor = file.tensor_bytes.as_f64() / sizes.iter().map(|(_, bytes)| *bytes).sum::<Bytes>().as_f64().max(1.0);
+    sizes.into_iter().map(|(tensor, bytes)| (tensor, bytes.scaled(factor))).collect()
+}
+
+fn doubt(model: &Model, caveats: &mut Caveats) {
+    let is_unconverted = model.gguf_architecture.is_none();
+    if is_unconverted || model.layers.iter().any(|layer| !layer.summaries.is_empty()) {
+        let name = model.architecture.as_deref().unwrap_or("this architecture");
+        let lacks = if is_unconverted { "cannot convert" } else { "has no sparse attention for" };
+        caveats.cache_assumed(format_args!("llama.cpp build {BUILD} {lacks} {name}, so a later build is guessed at"));
+    }
+    match model.kind {
+        Kind::TextGenerator => {}
+        Kind::Encoder => caveats.compute_assumed("an encoder reads its whole input at once, which is not modelled"),
+        Kind::EncoderDecoder | Kind::Other => caveats.cache_assumed("llama.cpp is modelled for text generators only"),
+    }
+    if model.loaded().any(|tensor| tensor.place == Place::Tower) && model.gguf_files.is_empty() {
+        caveats.note("text-only", "llama.cpp's figures are for the text model; an image or audio projector is a file of its own");
+    }
+}
+
+/// Only a text model can be converted, though any GGUF file has a size.
+fn check_model(model: &Model) -> Result<()> {
+    if model.kind == Kind::Other && model.gguf_files.is_empty() {
+        return Err(Error::usage("llama.cpp runs text models, and this is not one").with_hint("use --engine transformers"));
+    }
+    Ok(())
+}

@@ -1,0 +1,109 @@
+//! A model's weights in some format, summed for each layer.
+
+use crate::caveat::Caveats;
+use crate::model::{Model, Part, Place, Role, Tensor};
+use crate::quant::{Format, Quant};
+use crate::units::Bytes;
+
+#[derive(Clone, Debug, Default)]
+pub(super) struct Weights {
+    pub input: Bytes,
+    pub layers: Vec<Block>,
+    pub output: Block,
+    /// The part of `input` that is also the output head.
+    pub tied: Bytes,
+    /// Towers, a projector and an adapter.
+    pub beside: Bytes,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Block {
+    pub dense: Share,
+    pub experts: Share,
+    /// Of `dense`: what tensor parallelism copies to every card.
+    pub unsplit: Bytes,
+    /// Of `dense`: the key and value projections.
+    pub key_value: Bytes,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Share {
+    pub bytes: Bytes,
+    pub read_per_token: Bytes,
+    pub largest_tensor: Bytes,
+}
+
+impl Block {
+    pub(super) fn bytes(&self) -> Bytes {
+        self.dense.bytes + self.experts.bytes
+    }
+
+    pub(super) fn read_per_token(&self) -> Bytes {
+        self.dense.read_per_token + self.experts.read_per_token
+    }
+}
+
+impl Weights {
+    pub(super) fn gather<'a>(model: &Model, tensors: impl IntoIterator<Item = (&'a Tensor, Bytes)>) -> Self {
+        let mut weights = Self { layers: vec![Block::default(); model.layers.len()], ..Self::default() };
+        let mut has_head = false;
+        for (tensor, bytes) in tensors {
+            has_head |= tensor.role == Role::Head;
+            let block = match tensor.place {
+                Place::Layer(index) => weights.layers.get_mut(index).unwrap_or(&mut weights.output),
+                Place::Output => &mut weights.output,
+                Place::Input => {
+                    weights.input += bytes;
+                    if tensor.role == Role::Embedding {
+                        weights.tied = bytes;
+                    }
+                    continue;
+                }
+                Place::Tower | Place::Adapter => {
+                    weights.beside += bytes;
+                    continue;
+                }
+                Place::Unloaded => continue,
+            };
+            let share = if tensor.part == Part::Experts { &mut block.experts } else { &mut block.dense };
+            share.bytes += bytes;
+            share.read_per_token += bytes.scaled(model.share_read(tensor));
+            share.largest_tensor = share.largest_tensor.max(bytes);
+            match (tensor.part, tensor.role) {
+                (Part::Experts, _) => {}
+                (Part::Indexer | Part::Compressor, _)
+                | (_, Role::LatentDown | Role::QueryDown | Role::Router | Role::Vector) => block.unsplit += bytes,
+                (Part::Attention, Role::Key | Role::Value) => block.key_value += bytes,
+                _ => {}
+            }
+        }
+        if has_head {
+            weights.tied = Bytes::ZERO;
+        }
+        weights
+    }
+
+    /// The weights as vLLM and transformers hold them. `stored` is what a stored tensor takes.
+    pub(super) fn in_torch(model: &Model, quant: &Quant, stored: impl Fn(&Tensor) -> Bytes, caveats: &mut Caveats) -> Self {
+        let format = quant.format();
+        let as_stored = format.is_some_and(|format| format.is_as_stored(model));
+        match (quant, model.packing) {
+            _ if as_stored => {}
+            (Quant::Format(format), Some(packing)) => caveats.note(
+                "other-checkpoint",
+                format_args!("this checkpoint is in {packing}; the {format} figures are for a copy in that format"),
+            ),
+            (Quant::Format(Format::Fp32 | Format::Fp16 | Format::Bf16), None) => {}
+            _ => caveats.weights_modelled(),
+        }
+        if !as_stored && format.is_some_and(|format| format.packing().is_some()) {
+            caveats.weights_modelled();
+        }
+        let bytes = |tensor: &Tensor| match quant {
+            Quant::Bits(bits) => bits.bytes(tensor.elements()),
+            Quant::Format(format) if !as_stored => format.bytes(tensor),
+            _ => stored(tensor),
+        };
+        Self::gather(model, model.loaded().map(|tensor| (tensor, bytes(tensor))))
+    }
+}

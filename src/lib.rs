@@ -1,0 +1,47 @@
+//! Will this model fit my GPU? The figure that llama.cpp, vLLM or transformers will print.
+//!
+//! A [`Loader`] reads a [`Model`] from its config and headers, never its weights. [`estimate`]
+//! sizes it for a [`Query`], and gives the [`Report`] that the command prints as JSON.
+//!
+//! ```
+//! use vram_fit::{Catalog, Loader, Query, Verdict};
+//!
+//! // Offline, a built-in preset stands in for the Hub.
+//! let model = Loader::new().offline().load("meta-llama/Llama-3.1-70B")?;
+//! let rig = Catalog::built_in().rig("rtx4090")?;
+//! let report = vram_fit::estimate(&model, &Query::new().quant("Q4_K_M").context(8192).rig(rig))?;
+//!
+//! let estimate = &report.estimates[0];
+//! assert_eq!(estimate.cache_bytes.get(), 2560 << 20);
+//! assert_eq!(estimate.fits[0].verdict, Verdict::Offload);
+//! assert_eq!(estimate.fits[0].cards_needed, Some(2));
+//! # Ok::<(), vram_fit::Error>(())
+//! ```
+
+mod card;
+mod caveat;
+mod cli;
+mod engine;
+mod error;
+mod fit;
+mod format;
+mod gpu;
+mod limits;
+mod load;
+mod model;
+mod quant;
+mod report;
+mod source;
+mod text;
+mod units;
+
+pub use crate::caveat::{Bases, Basis, Warning};
+#[doc(hidden)]
+pub use crate::cli::run as run_command_line;
+pub use crate::engine::Engine;
+pub use crate::error::{Error, ErrorKind};
+pub use crate::fit::{Device, Estimate, Fit, Query, Report, Verdict, estimate};
+pub use crate::gpu::{Catalog, Rig};
+pub use crate::load::Loader;
+pub use crate::model::{Model, Source, Summary};
+pub use crate::units::{Bytes, Tokens};

@@ -1,0 +1,155 @@
+//! What was derived of a model, and from what.
+
+use serde::Serialize;
+
+use super::settings::Settings;
+use super::{Kind, Layer, Model, Place, Reach, Summary, Tensor, dims};
+use crate::caveat::Warning;
+use crate::text;
+use crate::units::Bytes;
+
+#[derive(Debug, Serialize)]
+pub(crate) struct Inspection {
+    pub warnings: Vec<Warning>,
+    pub model: Summary,
+    pub kind: Kind,
+    pub derived_from: Provenance,
+    pub layer_kinds: Vec<LayerKind>,
+    pub stored_types: Vec<StoredType>,
+    pub tower_parameters: u64,
+    /// Buffers, a tied head's copy and multi-token prediction.
+    pub unloaded_bytes: Bytes,
+    pub largest_layer_bytes: Bytes,
+    /// At 16 bits, while no window is full.
+    pub cache_bytes_per_token: Bytes,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub(crate) struct Provenance {
+    pub parameters: String,
+    pub layers: Option<String>,
+    pub hidden_size: Option<String>,
+    pub attention_heads: Option<String>,
+    pub kv_heads: Option<String>,
+    pub vocab_size: Option<String>,
+    pub max_context: Option<String>,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct LayerKind {
+    pub count: u64,
+    pub first_layer: usize,
+    pub mixer: String,
+    pub feed_forward: String,
+    pub cache_bytes_per_token: Bytes,
+}
+
+#[derive(Debug, Serialize)]
+pub(crate) struct StoredType {
+    pub dtype: String,
+    pub elements: u64,
+    pub bytes: Bytes,
+}
+
+impl Provenance {
+    pub(super) fn of_config(settings: Settings, from_headers: bool) -> Self {
+        let by_config = || settings.provenance(dims::KV_HEADS).or(Some("the attention heads".into()));
+        Self {
+            parameters: if from_headers { "tensor shapes" } else { "tensors built from the config" }.into(),
+            layers: settings.provenance(dims::LAYERS),
+            hidden_size: settings.provenance(dims::HIDDEN),
+            attention_heads: settings.provenance(dims::HEADS),
+            kv_heads: if from_headers { Some("tensor shapes".into()) } else { by_config() },
+            vocab_size: settings.provenance(dims::VOCAB),
+            max_context: settings.provenance(dims::MAX_CONTEXT),
+        }
+    }
+
+    pub(super) fn of_gguf(file: &str) -> Self {
+        let key = |key: &str| Some(format!("{key}, in the GGUF header"));
+        Self {
+            parameters: text::printable(&format!("tensor shapes in {file}")),
+            layers: key("block_count"),
+            hidden_size: key("embedding_length"),
+            attention_heads: key("head_count"),
+            kv_heads: key("head_count_kv"),
+            vocab_size: Some("tensor shapes".into()),
+            max_context: key("context_length"),
+        }
+    }
+}
+
+impl Model {
+    pub(crate) fn inspect(&self) -> Inspection {
+        let mut layer_kinds: Vec<LayerKind> = Vec::new();
+        for (first_layer, layer) in self.layers.iter().enumerate() {
+            let (mixer, feed_forward) = (mixer_in_words(layer), self.feed_forward_in_words(layer));
+            match layer_kinds.iter_mut().find(|kind| kind.mixer == mixer && kind.feed_forward == feed_forward) {
+                Some(kind) => kind.count += 1,
+                None => layer_kinds.push(LayerKind { count: 1, first_layer, mixer, feed_forward, cache_bytes_per_token: self.per_token(layer) }),
+            }
+        }
+        let mut stored_types: Vec<StoredType> = Vec::new();
+        for tensor in &self.tensors {
+            let (dtype, elements, bytes) = (text::printable(&tensor.dtype), tensor.elements(), tensor.stored);
+            match stored_types.iter_mut().find(|known| known.dtype == dtype) {
+                Some(known) => (known.elements, known.bytes) = (known.elements + elements, known.bytes + bytes),
+                None => stored_types.push(StoredType { dtype, elements, bytes }),
+            }
+        }
+        stored_types.sort_by_key(|stored| std::cmp::Reverse(stored.bytes));
+        let at = |place| self.tensors.iter().filter(move |tensor| tensor.place == place);
+        Inspection {
+            warnings: self.caveats.warnings().to_vec(),
+            model: self.summary(),
+            kind: self.kind,
+            derived_from: self.provenance.clone(),
+            layer_kinds,
+            stored_types,
+            tower_parameters: at(Place::Tower).filter(|_| self.kind != Kind::Other).map(Tensor::elements).sum(),
+            unloaded_bytes: at(Place::Unloaded).map(|tensor| tensor.stored).sum(),
+            largest_layer_bytes: Bytes::new(self.largest_piece(|tensor| tensor.stored.get())),
+            cache_bytes_per_token: self.layers.iter().map(|layer| self.per_token(layer)).sum(),
+        }
+    }
+
+    fn per_token(&self, layer: &Layer) -> Bytes {
+        let summaries = layer.summaries.iter().map(|summary| Bytes::new(summary.width / summary.ratio));
+        let values = Bytes::new(layer.attention.map_or(0, |attention| attention.cached_width())) + summaries.sum();
+        if self.kind == Kind::Encoder { Bytes::ZERO } else { values * 2 }
+    }
+
+    fn feed_forward_in_words(&self, layer: &Layer) -> String {
+        let (active, experts) = (self.dims.active_experts, self.dims.experts);
+        let routed = (layer.ffn.expert_width > 0).then(|| format!("{active} of {experts} experts of {}", layer.ffn.expert_width));
+        let dense = (layer.ffn.dense_width > 0).then(|| format!("MLP of {}", layer.ffn.dense_width));
+        listed([routed, dense])
+    }
+}
+
+fn mixer_in_words(layer: &Layer) -> String {
+    let attention = layer.attention.map(|attention| {
+        let reach = match attention.reach {
+            Reach::Full => "full attention".to_owned(),
+            Reach::Sliding(window) => format!("sliding window of {window}"),
+            Reach::Chunked(chunk) => format!("chunks of {chunk}"),
+        };
+        match attention.latent {
+            _ if attention.borrows_cache => format!("{reach} on a shared cache"),
+            Some(_) => format!("{reach}, latent of {}", attention.key_width),
+            None => format!("{reach}, {} KV × {}", attention.kv_heads, attention.head_dim()),
+        }
+    });
+    let state = layer.state.map(|state| match state.recurrent {
+        0 => format!("convolution of {}", state.conv_kernel),
+        values => format!("recurrent state of {}", text::grouped(values)),
+    });
+    let ratio = layer.summaries.iter().map(|summary| summary.ratio).max();
+    let summaries = ratio.map(|ratio| if ratio > 1 { format!("compressed {ratio}:1") } else { "indexer".into() });
+    listed([attention, state, summaries, (layer.cross_width > 0).then(|| "cross-attention".into())])
+}
+
+fn listed<const N: usize>(parts: [Option<String>; N]) -> String {
+    let parts: Vec<_> = parts.into_iter().flatten().collect();
+    if parts.is_empty() { "none".into() } else { parts.join(", ") }
+}

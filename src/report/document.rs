@@ -1,0 +1,103 @@
+//! An answer laid out as blocks of plain text, which each format escapes and draws its own way.
+
+use crate::fit::Verdict;
+use crate::units::Bytes;
+
+pub(crate) type Document = Vec<Block>;
+
+pub(crate) enum Block {
+    /// A name, and a line about it.
+    Title(String, String),
+    Heading(String),
+    Text(String),
+    /// Small print for the block before it.
+    Note(String),
+    Warning(String),
+    Table(Table),
+    Items(Vec<Item>),
+    Bars(Vec<Bar>),
+    Command(String),
+}
+
+#[derive(Default)]
+pub(crate) struct Table {
+    pub columns: Vec<Column>,
+    pub rows: Vec<Vec<Cell>>,
+    /// The leading columns that name a row, and repeat if the table has to be split.
+    pub keys: usize,
+}
+
+pub(crate) struct Column {
+    pub name: String,
+    pub is_numeric: bool,
+}
+
+/// A figure or a phrase, and a verdict's word after it.
+#[derive(Default)]
+pub(crate) struct Cell {
+    pub text: String,
+    pub verdict: Option<(Verdict, String)>,
+}
+
+pub(crate) struct Item {
+    pub label: String,
+    pub text: String,
+    pub command: Option<String>,
+}
+
+/// Parts stacked against a card's capacity.
+pub(crate) struct Bar {
+    pub label: String,
+    pub parts: Vec<Part>,
+    pub capacity: Bytes,
+    /// The total and the capacity, in words.
+    pub caption: String,
+}
+
+pub(crate) struct Part {
+    pub name: &'static str,
+    pub bytes: Bytes,
+    pub figure: String,
+}
+
+impl Column {
+    pub(crate) fn words(name: impl Into<String>) -> Self {
+        Self { name: name.into(), is_numeric: false }
+    }
+
+    pub(crate) fn figures(name: impl Into<String>) -> Self {
+        Self { name: name.into(), is_numeric: true }
+    }
+}
+
+impl Cell {
+    pub(crate) fn plain(&self) -> String {
+        match &self.verdict {
+            Some((_, word)) => format!("{} {word}", self.text).trim_start().to_owned(),
+            None => self.text.clone(),
+        }
+    }
+}
+
+impl<T: Into<String>> From<T> for Cell {
+    fn from(text: T) -> Self {
+        Self { text: text.into(), verdict: None }
+    }
+}
+
+impl Item {
+    pub(crate) fn new(label: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { label: label.into(), text: text.into(), command: None }
+    }
+}
+
+impl Bar {
+    /// What the whole width stands for: the card, or the total if that is more.
+    pub(super) fn span(&self) -> Bytes {
+        self.capacity.max(self.parts.iter().map(|part| part.bytes).sum())
+    }
+
+    pub(super) fn share(&self, size: Bytes) -> f64 {
+        size.as_f64() / self.span().as_f64().max(1.0)
+    }
+}

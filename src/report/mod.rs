@@ -1,0 +1,79 @@
+//! Answers to text. Each answer has one view, and each format one file.
+
+mod csv;
+pub(crate) mod document;
+mod html;
+pub(crate) mod markdown;
+mod terminal;
+mod unit;
+pub(crate) mod view;
+
+use std::fmt::Write;
+
+use serde::Serialize;
+
+use self::document::{Block, Document};
+pub(crate) use self::unit::Unit;
+use crate::caveat::Warning;
+use crate::text;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub(crate) enum Format {
+    #[default]
+    Table,
+    Json,
+    #[strum(to_string = "markdown", serialize = "md")]
+    Markdown,
+    Csv,
+    Html,
+}
+
+/// What a subcommand answers. Its JSON is its serialized form.
+pub(crate) trait Answer: Serialize {
+    /// The JSON field whose items are the rows of the CSV.
+    const ROWS: &str;
+
+    fn warnings(&self) -> &[Warning];
+
+    fn document(&self, unit: Unit) -> Document;
+
+    /// The report that the HTML page draws its chart and controls from, if this is one.
+    fn as_fit_report(&self) -> Option<&crate::fit::Report> {
+        None
+    }
+}
+
+/// `width` is the terminal's. The table holds colour codes, for the caller to keep or strip.
+pub(crate) fn render<A: Answer>(answer: &A, format: Format, unit: Unit, width: usize) -> String {
+    // A file that is passed on has no stderr beside it.
+    let with_warnings = |unit| {
+        let mut document = answer.document(unit);
+        document.extend(alerts(answer.warnings()).map(|warning| Block::Warning(warning.message.clone())));
+        document
+    };
+    match format {
+        Format::Table => terminal::render(&answer.document(unit), width),
+        Format::Json => json(answer),
+        Format::Markdown => markdown::render(&with_warnings(unit)),
+        Format::Csv => csv::render(answer, A::ROWS),
+        Format::Html => html::render(with_warnings, answer.as_fit_report(), unit),
+    }
+}
+
+/// The warnings that are not already a footnote of every answer.
+pub(crate) fn alerts(warnings: &[Warning]) -> impl Iterator<Item = &Warning> {
+    warnings.iter().filter(|warning| warning.code != Warning::ALLOWANCE)
+}
+
+/// JSON escapes only the first 32 control characters, and a terminal obeys more.
+fn json(value: &impl Serialize) -> String {
+    let json = serde_json::to_string_pretty(value).expect("answers have only string keys") + "\n";
+    if json.bytes().all(|byte| byte < 0x7f) {
+        return json;
+    }
+    json.chars().fold(String::with_capacity(json.len()), |mut safe, c| {
+        let _ = if c == '\n' || text::is_printable(c) { safe.write_char(c) } else { write!(safe, "\\u{:04x}", u32::from(c)) };
+        safe
+    })
+}

@@ -1,0 +1,167 @@
+//! A document for a terminal. It reads as well with its colours stripped.
+
+use anstyle::{AnsiColor, Style};
+use tabled::builder::Builder;
+use tabled::settings::object::Columns;
+use tabled::settings::{Alignment, Padding};
+use textwrap::core::display_width;
+
+use super::document::{Bar, Block, Cell, Document, Item, Table};
+use crate::fit::Verdict;
+use crate::text::printable;
+
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+const COMMAND: Style = AnsiColor::Cyan.on_default();
+/// Longer lines of prose are hard to read, however wide the terminal is.
+const WIDEST_PROSE: usize = 100;
+const WIDEST_BAR: usize = 60;
+/// Each part differs in both, so that it can be told apart without colour.
+const PARTS: [(char, AnsiColor); 7] = [
+    ('█', AnsiColor::Blue),
+    ('▓', AnsiColor::Green),
+    ('▒', AnsiColor::Yellow),
+    ('░', AnsiColor::Magenta),
+    ('#', AnsiColor::Cyan),
+    ('=', AnsiColor::Red),
+    ('x', AnsiColor::BrightBlack),
+];
+
+pub(super) fn render(document: &Document, width: usize) -> String {
+    let prose = width.min(WIDEST_PROSE);
+    let mut lines = Vec::new();
+    let mut follows_heading = true;
+    for block in document {
+        let hangs_on = matches!(block, Block::Note(_)) || (follows_heading && !matches!(block, Block::Table(_)));
+        if !hangs_on {
+            lines.push(String::new());
+        }
+        follows_heading = matches!(block, Block::Heading(_));
+        match block {
+            Block::Title(name, about) => {
+                lines.push(styled(BOLD, name));
+                lines.extend(phrases(about, width));
+            }
+            Block::Heading(text) => lines.extend(phrases(text, width).iter().map(|line| styled(BOLD, line))),
+            Block::Text(text) | Block::Warning(text) => lines.extend(wrapped(text, prose)),
+            Block::Note(text) => lines.extend(wrapped(text, prose).iter().map(|line| styled(DIM, line))),
+            Block::Table(table) => lines.push(tables(table, width)),
+            Block::Items(list) => lines.extend(items(list, prose)),
+            Block::Bars(list) => lines.extend(list.iter().flat_map(|it| bar(it, prose))),
+            // Never wrapped, so that it can be pasted.
+            Block::Command(command) => lines.push(format!("  {}", styled(COMMAND, command))),
+        }
+    }
+    lines.join("\n") + "\n"
+}
+
+fn styled(style: Style, text: &str) -> String {
+    format!("{style}{}{style:#}", printable(text))
+}
+
+fn wrapped(text: &str, width: usize) -> Vec<String> {
+    let options = textwrap::Options::new(width).break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::wrap(&printable(text), options).into_iter().map(Into::into).collect()
+}
+
+/// Wraps a line of facts between two of them.
+fn phrases(text: &str, width: usize) -> Vec<String> {
+    let facts = text.split(" · ").flat_map(|fact| wrapped(fact, width));
+    joined_to_fit(facts.filter(|fact| !fact.is_empty()), " · ", width)
+}
+
+fn joined_to_fit(pieces: impl Iterator<Item = String>, between: &str, width: usize) -> Vec<String> {
+    pieces.fold(Vec::new(), |mut lines: Vec<String>, piece| {
+        match lines.last_mut() {
+            Some(line) if display_width(line) + display_width(between) + display_width(&piece) <= width => *line += &(between.to_owned() + &piece),
+            _ => lines.push(piece),
+        }
+        lines
+    })
+}
+
+fn items(list: &[Item], width: usize) -> Vec<String> {
+    let label_width = list.iter().map(|item| display_width(&item.label)).max().unwrap_or(0);
+    let mut lines = Vec::new();
+    for item in list {
+        let text = wrapped(&item.text, width.saturating_sub(label_width + 4).max(20));
+        let labels = [printable(&item.label)].into_iter().chain(std::iter::repeat(String::new()));
+        lines.extend(labels.zip(text).map(|(label, line)| format!("  {label:label_width$}  {line}")));
+        lines.extend(item.command.iter().map(|command| format!("    {}", styled(COMMAND, command))));
+    }
+    lines
+}
+
+fn bar(bar: &Bar, width: usize) -> Vec<String> {
+    let cells = width.saturating_sub(4).min(WIDEST_BAR);
+    let column = |size| (bar.share(size) * cells as f64).round() as usize;
+    let (mut drawn, mut filled, mut sum) = (String::new(), 0, crate::units::Bytes::ZERO);
+    for (part, (glyph, colour)) in bar.parts.iter().zip(PARTS) {
+        sum += part.bytes;
+        drawn += &styled(colour.on_default(), &glyph.to_string().repeat(column(sum) - filled));
+        filled = column(sum);
+    }
+    drawn += &styled(DIM, &"·".repeat(cells - filled));
+    let legend = bar.parts.iter().zip(PARTS).map(|(part, (glyph, colour))| {
+        format!("{} {} {}", styled(colour.on_default(), &glyph.to_string()), part.name, part.figure)
+    });
+
+    let mut lines = vec![format!("{}: {}", printable(&bar.label), bar.caption), format!("[{drawn}]")];
+    if sum > bar.capacity {
+        lines.push(format!("{}^ the card ends", " ".repeat(column(bar.capacity))));
+    }
+    lines.extend(joined_to_fit(legend, "  ", width - 2));
+    lines.into_iter().map(|line| format!("  {line}")).collect()
+}
+
+/// The table with the widest gaps that fit, or else in several parts that repeat its keys.
+fn tables(table: &Table, width: usize) -> String {
+    let header: Vec<_> = table.columns.iter().map(|column| styled(BOLD, &column.name)).collect();
+    let word_widths: Vec<_> = (0..header.len())
+        .map(|at| table.rows.iter().filter_map(|row| Some(row[at].verdict.as_ref()?.1.len())).max().unwrap_or(0))
+        .collect();
+    let rows = table.rows.iter().map(|row| row.iter().zip(&word_widths).map(|(it, &width)| cell(it, width)).collect());
+    let grid: Vec<Vec<_>> = [header].into_iter().chain(rows).collect();
+    let widths: Vec<_> = (0..table.columns.len()).map(|at| grid.iter().map(|row| display_width(&row[at])).max().unwrap_or(0)).collect();
+
+    let needs = |columns: &[usize], gap| columns.iter().map(|&at| widths[at] + gap).sum::<usize>().saturating_sub(gap);
+    let all: Vec<_> = (0..widths.len()).collect();
+    if let Some(gap) = [3, 2, 1].into_iter().find(|&gap| needs(&all, gap) <= width) {
+        return drawn(table, &grid, &all, gap);
+    }
+    let (keys, rest) = all.split_at(table.keys);
+    let mut parts: Vec<Vec<usize>> = Vec::new();
+    for &at in rest {
+        match parts.last_mut() {
+            Some(part) if needs(part, 2) + 2 + widths[at] <= width => part.push(at),
+            _ => parts.push([keys, &[at]].concat()),
+        }
+    }
+    parts.iter().map(|columns| drawn(table, &grid, columns, 2)).collect::<Vec<_>>().join("\n\n")
+}
+
+fn drawn(table: &Table, grid: &[Vec<String>], columns: &[usize], gap: usize) -> String {
+    let mut drawn = Builder::from_iter(grid.iter().map(|row| columns.iter().map(|&at| row[at].clone()))).build();
+    drawn.with(tabled::settings::Style::empty()).with(Padding::new(0, gap, 0, 0));
+    for (position, &at) in columns.iter().enumerate().filter(|&(_, &at)| table.columns[at].is_numeric) {
+        // A heading stands over the middle of a figure and its verdict.
+        let has_verdicts = table.rows.iter().any(|row| row[at].verdict.is_some());
+        drawn.modify(Columns::one(position), Alignment::right());
+        if has_verdicts {
+            drawn.modify((0, position), Alignment::center());
+        }
+    }
+    drawn.to_string().lines().map(str::trim_end).collect::<Vec<_>>().join("\n")
+}
+
+fn cell(cell: &Cell, word_width: usize) -> String {
+    let Some((verdict, word)) = &cell.verdict else { return printable(&cell.text) };
+    let style = match verdict {
+        Verdict::Fits => AnsiColor::Green.on_default(),
+        Verdict::Tight => AnsiColor::Yellow.on_default(),
+        Verdict::Offload => Style::new(),
+        Verdict::No => AnsiColor::Red.on_default(),
+    };
+    let gap = if cell.text.is_empty() { "" } else { " " };
+    format!("{}{gap}{}{}", printable(&cell.text), styled(style, word), " ".repeat(word_width - word.len()))
+}

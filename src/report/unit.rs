@@ -1,0 +1,46 @@
+//! Sizes in the unit that the reader chose.
+
+use crate::text;
+use crate::units::Bytes;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumString, strum::VariantNames, strum::VariantArray, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub(crate) enum Unit {
+    #[default]
+    Gib,
+    Mib,
+    /// Decimal.
+    Gb,
+}
+
+impl Unit {
+    pub(crate) fn symbol(self) -> &'static str {
+        match self {
+            Self::Gib => "GiB",
+            Self::Mib => "MiB",
+            Self::Gb => "GB",
+        }
+    }
+
+    pub(super) fn of(self, size: Bytes) -> f64 {
+        size.as_f64()
+            / match self {
+                Self::Gib => Bytes::gib(1).as_f64(),
+                Self::Mib => Bytes::mib(1).as_f64(),
+                Self::Gb => 1e9,
+            }
+    }
+
+    /// Without the symbol.
+    pub(crate) fn figure(self, size: Bytes) -> String {
+        match self.of(size) {
+            value if self == Self::Mib => text::grouped(value.round() as u64),
+            value if value < 9.995 => format!("{value:.2}"),
+            value => format!("{value:.1}"),
+        }
+    }
+
+    pub(crate) fn size(self, size: Bytes) -> String {
+        format!("{} {}", self.figure(size), self.symbol())
+    }
+}

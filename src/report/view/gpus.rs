@@ -1,0 +1,54 @@
+//! `gpus`' answer.
+
+use serde::Serialize;
+
+use crate::caveat::Warning;
+use crate::gpu::Card;
+use crate::report::document::{Block, Column, Document, Table};
+use crate::report::{Answer, Unit};
+
+#[derive(Serialize)]
+pub(crate) struct Report<'a> {
+    pub schema: u32,
+    pub gpus: Vec<Listed<'a>>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Listed<'a> {
+    #[serde(flatten)]
+    pub card: Card,
+    pub aliases: &'a [String],
+}
+
+impl Answer for Report<'_> {
+    const ROWS: &'static str = "gpus";
+
+    fn warnings(&self) -> &[Warning] {
+        &[]
+    }
+
+    fn document(&self, unit: Unit) -> Document {
+        let row = |Listed { card, aliases }: &Listed| {
+            let or_dash = |text: Option<String>| text.unwrap_or_else(|| "-".into());
+            let cells = [
+                card.name.clone(),
+                format!("{}{}", if card.measured { "" } else { "≈" }, unit.figure(card.capacity)),
+                or_dash(card.bandwidth_gbs.map(|bandwidth| format!("{bandwidth:.0}"))),
+                or_dash(card.compute_capability.map(|capability| format!("{capability:.1}"))),
+                if card.unified { "unified".into() } else { aliases.first().cloned().unwrap_or_default() },
+            ];
+            cells.map(Into::into).into()
+        };
+        let columns = vec![
+            Column::words("card"),
+            Column::figures(format!("usable {}", unit.symbol())),
+            Column::figures("GB/s"),
+            Column::figures("compute"),
+            Column::words("also"),
+        ];
+        vec![
+            Block::Table(Table { columns, rows: self.gpus.iter().map(row).collect(), keys: 1 }),
+            Block::Note("≈ is worked out from the size, and not seen in a log. Apple chips and Strix Halo take any size: \"M3 Max 64GB\".".into()),
+        ]
+    }
+}
