@@ -27,13 +27,28 @@ LETTERS = {"sliding_attention": "S", "hybrid_sliding": "S", "chunked_attention":
 
 # tests/families.rs names the types that belong in these two lists.
 CACHE_UNLIKE_THE_RULES = """
+big_bird blt florence2 gemma4_unified_assistant openai-gpt prophetnet recurrent_gemma reformer xlm xlnet
 """
 LAYOUT_UNLIKE_THE_RULES = """
+apertus1p5 bailing_hybrid bart bigbird_pegasus blenderbot-small blenderbot blip-2 blip cosmos3_edge cpmant
+deepseek_v4 dory dots3_note dots3_note_text electra ernie4_5_vl_moe florence2 gemma3n_text gemma4 gemma4_text
+glm46v glm4v glm5_next glm_ocr glmga granite_docling hrm_text hunyuan_v1_moe hyperclovax_vision_v2 idefics
+idefics2 inkling2 inkling2_loop inkling2_loop_text inkling2_text inkling_mm_model inkling_text instructblip
+instructblipvideo jetmoe kimi_linear kosmos-2.5 lfm2 lfm2_vl lfm3_vl lighton_ocr longcat_flash marian mbart
+mimo_v2_flash minimax mistral_large4 mllama molmo2 molmo3 moshi moss_transcribe_diarize muse_glimmer
+muse_spark mvp nemotron_h_omni ovis2_5 paddleocr_vl pegasus phi4_multimodal pix2struct plbart pp_formulanet
+prophetnet qwen2_5_omni_thinker qwen3_omni_moe_thinker qwen4 qwen4_text recurrent_gemma rembert roc_bert rwkv
+t5gemma2 trocr unlimited_ocr video_llava vision-encoder-decoder whisper xlnet xlstm xmod zamba zamba2
 """
 QUIRKS = {
     "hrm_text": ["looped"],
     "dots3_note_text": ["f32-index"],
+    "bigbird_pegasus": ["never-tied"],
     "inkling_text": ["f32-conv"],
+    "inkling2_text": ["f32-conv"],
+    "inkling2_loop_text": ["f32-conv"],
+    "minimax": ["half-state"],
+    "xlstm": ["half-state"],
 }
 
 
@@ -58,7 +73,7 @@ def gguf_names(checkout: Path) -> dict[str, str]:
 def declared_defaults(config_class: Any, wanted: set[str]) -> Json:
     fields = dataclasses.fields(config_class)
     found = {f.name: f.default for f in fields if f.name in wanted and isinstance(f.default, (int, str))}
-    return {key: value for key, value in found.items() if value or key == "use_sliding_window"}
+    return {key: value for key, value in found.items() if value or key in ("use_sliding_window", "use_prompt", "is_moe")}
 
 
 def resolved(config: Json) -> Any:

@@ -32,8 +32,13 @@ pub struct Warning {
 }
 
 impl Warning {
-    /// The code of the note on the runtime allowance, which every answer carries.
     pub(crate) const ALLOWANCE: &str = "runtime-allowance";
+    pub(crate) const UNTRACED: &str = "untraced";
+
+    /// Whether it is about the method and not this model, and so a footnote and no alarm.
+    pub(crate) fn is_small_print(&self) -> bool {
+        [Self::ALLOWANCE, Self::UNTRACED].contains(&self.code)
+    }
 
     pub(crate) fn new(code: &'static str, message: impl fmt::Display) -> Self {
         Self { code, message: text::printable(&message.to_string()) }

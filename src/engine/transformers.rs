@@ -94,7 +94,7 @@ impl<'a> Plan<'a> {
         let encoded = self.model.dims.encoder_positions.map_or(tokens, Tokens::get);
         let cross = Bytes::product(&[layer.cross_width, encoded, self.width]);
         let state = layer.state.map_or(Bytes::ZERO, |state| {
-            Bytes::product(&[state.conv_channels, state.conv_kernel, width_or_f32(mechanics.f32_conv)]) + Bytes::new(state.recurrent) * 4
+            Bytes::product(&[state.conv_channels, state.conv_kernel, width_or_f32(mechanics.f32_conv)]) + Bytes::new(state.recurrent) * width_or_f32(!mechanics.half_state)
         });
         let summaries = layer.summaries.iter().map(|summary| {
             (Bytes::product(&[summary.width, tokens / summary.ratio]) + Bytes::new(summary.pending)) * width_or_f32(mechanics.f32_index)

@@ -14,7 +14,7 @@ use crate::units::{Bytes, Tokens};
 
 /// The `max_length` of TRL's `SFTConfig`.
 const DEFAULT_CONTEXT: u64 = 1024;
-/// The rank and targets of TRL's and PEFT's fine-tuning guides.
+/// A usual choice; PEFT's own default is 8.
 const DEFAULT_RANK: u64 = 16;
 
 /// What `train` asks beyond a `Query`'s contexts, batch and rigs.
@@ -141,7 +141,7 @@ pub(crate) fn estimate(model: &Model, query: &Query, options: &Options) -> Resul
         }
     }
     if sites.iter().any(|site| site.rooms.len() > 1) {
-        notes.note("untraced", "the buffers of DDP, ZeRO and FSDP are sized from their defaults, since a trace cannot see them");
+        notes.note(Warning::UNTRACED, "The buffers of DDP, ZeRO and FSDP are sized from their defaults, and were not traced.");
     }
     notes.note(Warning::ALLOWANCE, super::allowance(Engine::Transformers));
     Ok(Report { schema: SCHEMA, warnings: notes.warnings().to_vec(), model: model.summary(), estimates })

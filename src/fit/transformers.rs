@@ -9,7 +9,7 @@ use crate::engine::{CacheType, Footprint};
 use crate::error::Result;
 use crate::units::{Bytes, Tokens};
 
-/// Python launches each kernel. Published runs of 7B and 8B models give about 35 tokens a second.
+/// Python launches each kernel. From one figure: Qwen's own 45 tokens a second for Qwen3-8B on an H20.
 const SECONDS_PER_LAYER: f64 = 480e-6;
 
 impl Runner for Plan<'_> {

@@ -10,7 +10,7 @@ use super::mixer::Evidence;
 use super::packing::{self, Packing, Scheme};
 use super::settings::{Config, Settings};
 use super::tensor::{self, Part, Place, Role, Tensor};
-use super::{GgufArchitecture, Kind, Model, Origin, Projector, Source, gguf, synth};
+use super::{GgufArchitecture, Kind, Model, Origin, Projector, Source, gguf, reuse, synth};
 use crate::caveat::Caveats;
 use crate::error::{Error, Result};
 use crate::format::gguf::Header;
@@ -95,13 +95,16 @@ pub(crate) fn build(mut records: Records, overrides: &Overrides) -> Result<Model
 fn from_config(records: &Records) -> Result<Model> {
     let no_config = ("the weights".to_owned(), Object::new());
     let (file, object) = records.config.as_ref().unwrap_or(&no_config);
+    let folded = reuse::in_whole_layers(object);
+    let object = folded.as_ref().unwrap_or(object);
     let (config, mut caveats) = (Config::new(object), records.caveats.clone());
     let (settings, scheme) = (config.settings(), Scheme::of(object));
     let checked = || config.fault().map_or(Ok(()), |fault| Err(Error::broken(file, fault)));
     let mut dims = Dims::read(settings);
     let kind = dims::kind(settings, &dims);
     let layer_count = if kind == Kind::Other { 0 } else { dims::layer_count(settings) };
-    if kind != Kind::Other {
+    // Other models use the same keys in their own ways.
+    if kind != Kind::Other || config.is_known || dims.vocab > 0 {
         checked()?;
     }
 
@@ -127,6 +130,8 @@ fn from_config(records: &Records) -> Result<Model> {
     if kind != Kind::Other {
         checked()?;
         doubt_the_family(&config, from_headers, &mut caveats);
+    } else if config.is_known || object.is_empty() || contains_any(config.class().unwrap_or_default(), &["LM", "Generation"]) {
+        caveats.cache_assumed("no config gives the layers of a text decoder, so no cache is counted");
     }
     if !from_headers && kind != Kind::Other {
         reconcile(&mut tensors, scheme, checkpoint_bytes, &mut caveats);
@@ -197,10 +202,10 @@ fn layers(
 
 fn doubt_the_family(config: &Config, from_headers: bool, caveats: &mut Caveats) {
     let name = config.model_type().or(config.class()).unwrap_or("unnamed");
-    if config.family.has(Trait::OddCache) {
+    if config.has_odd_cache {
         caveats.cache_assumed(format_args!("`{name}` models keep a cache of their own kind, which is not understood"));
     }
-    if !config.is_known {
+    if !config.is_native {
         let mut strange = config.unread_keys();
         strange.retain(|key| contains_any(key, BEARS_ON_THE_CACHE) && !key.starts_with("chunk_size_"));
         if !strange.is_empty() {
@@ -208,7 +213,7 @@ fn doubt_the_family(config: &Config, from_headers: bool, caveats: &mut Caveats) 
         }
         caveats.cache_modelled();
     }
-    if !from_headers && (!config.is_known || config.family.has(Trait::OddLayout)) {
+    if !from_headers && !config.has_usual_layout {
         let why = format!("there are no headers to read, and the layout of `{name}` models does not follow from the config");
         caveats.weights_assumed(&why);
         caveats.cache_assumed(&why);
@@ -258,7 +263,7 @@ fn unload_borrowed_projections(tensors: &mut [Tensor], layers: &[Layer]) {
     for tensor in tensors {
         let attention = tensor.layer().and_then(|index| layers.get(index)?.attention);
         let projects = tensor.part == Part::Attention && matches!(tensor.role, Role::Key | Role::Value);
-        if projects && attention.is_some_and(|attention| attention.borrows_cache) {
+        if projects && attention.is_some_and(|attention| attention.borrows_cache()) {
             tensor.place = Place::Unloaded;
         }
     }

@@ -10,8 +10,8 @@ use crate::text::contains_any;
 use crate::units::Tokens;
 
 pub(super) const LAYERS: Keys =
-    &["num_decoder_layers", "decoder_layers", "num_hidden_layers", "n_layer", "n_layers", "num_layers"];
-pub(super) const HIDDEN: Keys = &["hidden_size", "d_model", "n_embd", "dim", "emb_dim", "model_dim", "n_embed"];
+    &["num_decoder_layers", "decoder_layers", "num_hidden_layers", "n_layer", "n_layers", "num_layers", "layers"];
+pub(super) const HIDDEN: Keys = &["hidden_size", "d_model", "n_embd", "dim", "emb_dim", "model_dim", "n_embed", "embed_dim"];
 pub(super) const HEADS: Keys =
     &["decoder_attention_heads", "num_attention_heads", "n_head", "n_heads", "num_heads", "attention_heads"];
 pub(super) const KV_HEADS: Keys = &[
@@ -100,6 +100,7 @@ pub(crate) struct Mechanics {
     pub scales_by_block: bool,
     pub f32_index: bool,
     pub f32_conv: bool,
+    pub half_state: bool,
     /// The config asks serving engines for a float32 recurrent state.
     pub f32_served_state: bool,
 }
@@ -111,10 +112,10 @@ impl Dims {
             hidden: settings.dimension(HIDDEN, limits::DIMENSION).unwrap_or(0),
             vocab: settings.count(VOCAB).or_else(outer_vocab).unwrap_or(0).min(limits::DIMENSION),
             max_context: settings.length(MAX_CONTEXT).map(Tokens::new),
-            experts: settings.count(EXPERTS).unwrap_or(0),
+            experts: settings.count(EXPERTS).filter(|_| settings.flag(&["is_moe"]) != Some(false)).unwrap_or(0),
             active_experts: settings.count(ACTIVE_EXPERTS).unwrap_or(0),
             encoder_positions: settings.length(&["max_source_positions"]).map(Tokens::new),
-            prompt_tokens: settings.count(&["prompt_length"]).unwrap_or(0),
+            prompt_tokens: settings.count(&["prompt_length"]).filter(|_| settings.flag(&["use_prompt"]) != Some(false)).unwrap_or(0),
         }
     }
 
@@ -144,6 +145,7 @@ impl Mechanics {
             scales_by_block: settings.config.outer.get("quantization_config").is_some_and(|it| it["weight_block_size"].is_array()),
             f32_index: settings.has(Trait::F32Index),
             f32_conv: settings.has(Trait::F32Conv),
+            half_state: settings.has(Trait::HalfState),
             f32_served_state: state_type == Some("float32"),
         }
     }
@@ -157,7 +159,8 @@ pub(super) fn layer_count(settings: Settings) -> usize {
 
 pub(super) fn ties_embeddings(settings: Settings) -> Option<bool> {
     let outer = settings.config.outer.get("tie_word_embeddings").and_then(Value::as_bool);
-    outer.or_else(|| settings.flag(&["tie_word_embeddings", "tie_embedding", "tied_embeddings"]))
+    let stated = outer.or_else(|| settings.flag(&["tie_word_embeddings", "tie_embedding", "tied_embeddings"]));
+    stated.filter(|_| !settings.has(Trait::NeverTied))
 }
 
 /// What the config says that the model is.

@@ -48,6 +48,10 @@ pub(super) enum Trait {
     F32Index,
     /// transformers caches the convolutions' inputs in float32.
     F32Conv,
+    /// transformers keeps the recurrent state in the model's type, and not in float32.
+    HalfState,
+    /// transformers loads a head of its own, whatever the config says.
+    NeverTied,
     /// The rules do not give the cache that transformers keeps.
     OddCache,
     /// The tensors built from its config are not those that transformers builds.

@@ -198,7 +198,7 @@ impl LayerReader<'_> {
             key_width: kv_heads * length("key_length"),
             value_width: if latent.is_some() { 0 } else { kv_heads * length("value_length") },
             latent,
-            borrows_cache: index >= self.windows.and_then(|windows| windows.caching_layers).unwrap_or(sharing),
+            caches: u64::from(index < self.windows.and_then(|windows| windows.caching_layers).unwrap_or(sharing)),
         })
     }
 

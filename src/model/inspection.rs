@@ -135,7 +135,7 @@ fn mixer_in_words(layer: &Layer) -> String {
             Reach::Chunked(chunk) => format!("chunks of {chunk}"),
         };
         match attention.latent {
-            _ if attention.borrows_cache => format!("{reach} on a shared cache"),
+            _ if attention.borrows_cache() => format!("{reach} on a shared cache"),
             Some(_) => format!("{reach}, latent of {}", attention.key_width),
             None => format!("{reach}, {} KV × {}", attention.kv_heads, attention.head_dim()),
         }

@@ -89,7 +89,7 @@ fn oriented(stored: &Unpacked, role: Role, hidden: u64) -> (u64, u64, u64) {
         matches!(role, Role::Query | Role::Key | Role::Value | Role::FusedQkv | Role::Gate | Role::Up | Role::FusedGateUp);
     let (count, rows, cols) = match (&stored.shape[..], role) {
         (&[elements], _) if stored.flattened && hidden > 0 && elements.is_multiple_of(hidden) => (1, elements / hidden, hidden),
-        ([channels, kernel @ ..], Role::Convolution) => (1, *channels, product(kernel)),
+        ([channels, inputs @ .., kernel], Role::Convolution) => (product(inputs), *channels, *kernel),
         (shape, Role::Vector | Role::Bias) | (shape @ ([] | [_]), _) => (1, product(shape), 1),
         ([outer @ .., rows, cols], _) => (product(outer), *rows, *cols),
     };

@@ -23,8 +23,8 @@ pub(crate) struct Attention {
     pub key_width: u64,
     pub value_width: u64,
     pub latent: Option<Latent>,
-    /// It reads an earlier layer's cache and has none of its own.
-    pub borrows_cache: bool,
+    /// Usually one. None if it reads an earlier layer's, and one for each pass if it is looped.
+    pub caches: u64,
 }
 
 /// The sizes of one head of latent attention (MLA), once expanded.
@@ -83,7 +83,11 @@ impl Attention {
 
     /// The values that this layer adds to the cache for each token.
     pub(crate) fn cached_width(&self) -> u64 {
-        if self.borrows_cache { 0 } else { self.key_width + self.value_width }
+        (self.key_width + self.value_width).saturating_mul(self.caches)
+    }
+
+    pub(crate) fn borrows_cache(&self) -> bool {
+        self.caches == 0
     }
 }
 

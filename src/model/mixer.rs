@@ -5,7 +5,7 @@ use super::layer::{Attention, Compressed, Ffn, Latent, Layer, Reach, State};
 use super::reach::{self, Declared};
 use super::settings::{Keys, Settings};
 use super::tensor::{Part, Role, Tensor};
-use super::Kind;
+use super::{Kind, reuse};
 use crate::caveat::Caveats;
 use crate::limits;
 
@@ -53,13 +53,6 @@ pub(super) fn latent_heads(layer: Settings) -> Latent {
     Latent { rope_dim: layer.count(&["qk_rope_head_dim"]).unwrap_or(0), nope_dim, value_dim }
 }
 
-/// Whether layer `index` reads an earlier layer's cache.
-pub(super) fn borrows_cache(layer: Settings, index: usize) -> bool {
-    let sharing = layer.count(&["num_kv_shared_layers"]).unwrap_or(0) as usize;
-    let mode = layer.item(&["kv_sharing_modes"]).and_then(|mode| mode.as_str());
-    index + sharing >= dims::layer_count(layer) || mode == Some("reuse")
-}
-
 impl Evidence<'_> {
     pub(super) fn layer(&self, caveats: &mut Caveats) -> Layer {
         let declared = reach::declared(self.settings);
@@ -77,11 +70,18 @@ impl Evidence<'_> {
             // Linear attention with no decay tensor: a key by a value for each head.
             let attention = layer.attention.take();
             layer.state = attention.map(|it| State { recurrent: it.query_width().saturating_mul(it.head_dim()), ..State::default() });
-            caveats.cache_assumed("the state of its linear-attention layers is taken as a square for each head");
+            if !self.settings.config.is_known {
+                caveats.cache_assumed("the state of its linear-attention layers is taken as a square for each head");
+            }
+        }
+        let should_attend = matches!(declared, Some(Ok(Declared::Full | Declared::Sliding | Declared::Chunked)));
+        if should_attend && self.tensors.iter().all(|tensor| tensor.part != Part::Attention || !tensor.is_linear()) {
+            // The layer runs a block whose weights another layer stores, with a cache of its own.
+            layer.attention = self.attention_by_config();
         }
         let mixes = |tensor: &&&Tensor| tensor.is_linear() && matches!(tensor.part, Part::Attention | Part::Other);
         if layer.attention.is_none()
-            && layer.state.is_none()
+            && (should_attend || layer.state.is_none_or(|state| state.recurrent == 0))
             && declared != Some(Ok(Declared::NoMixer))
             && let Some(stranger) = self.tensors.iter().find(mixes)
             && (layer.ffn == Ffn::default() || stranger.part == Part::Attention || !self.settings.config.is_known)
@@ -111,15 +111,21 @@ impl Evidence<'_> {
         if !reach::of_layer(self.settings, self.index).1 {
             caveats.cache_assumed("the config has a `sliding_window` and does not say which layers use it; all are taken as full");
         }
+        // Asked for in any case, so that it counts as understood.
+        let latent_rank = self.settings.count(&["kv_lora_rank"]);
         if let Some(key_width) = rows(Role::LatentDown) {
             return Some(Attention { key_width, value_width: 0, latent: Some(latent_heads(self.settings)), ..by_config });
         }
+        if latent_rank.is_some() && !self.settings.config.is_known && !by_config.borrows_cache() {
+            caveats.cache_assumed("the config has `kv_lora_rank`, and no latent projection is understood");
+        }
         let (key_width, value_width) = match (rows(Role::Key), self.of(Part::Attention, Role::FusedQkv).next()) {
+            (Some(both), _) if rows(Role::Value).is_none() && both == 2 * by_config.key_width => (both / 2, both / 2),
             // Where the values are the keys, both are still cached.
             (Some(keys), _) => (keys, rows(Role::Value).unwrap_or(keys)),
             (None, Some(fused)) => self.split_fused(fused, &by_config, caveats),
             (None, None) => {
-                if !by_config.borrows_cache {
+                if !by_config.borrows_cache() {
                     caveats.cache_assumed("some attention layers have no key projection that is understood");
                 }
                 (by_config.key_width, by_config.value_width)
@@ -144,7 +150,7 @@ impl Evidence<'_> {
             key_width: width,
             value_width: width,
             latent: None,
-            borrows_cache: borrows_cache(self.settings, self.index),
+            caches: reuse::caches(self.settings, self.index),
         })
     }
 
@@ -170,6 +176,9 @@ impl Evidence<'_> {
     fn state(&self, caveats: &mut Caveats) -> Option<State> {
         let convolutions = || self.tensors.iter().filter(|tensor| tensor.role == Role::Convolution);
         let decay = self.of(Part::Recurrent, Role::Decay).next();
+        if let Some(state) = decay.and_then(|decay| self.state_of_older_kinds(decay)) {
+            return Some(state);
+        }
         let conv_kernel = convolutions().map(|conv| conv.cols).max();
         if decay.is_none() && conv_kernel.is_none() {
             return None;
@@ -183,7 +192,25 @@ impl Evidence<'_> {
             caveats.cache_assumed("the config does not give the size of the recurrent state, which is left out");
             0
         });
-        Some(State { conv_channels, conv_kernel: conv_kernel.unwrap_or(0), recurrent })
+        let passes = reuse::passes(self.settings, self.index);
+        Some(State { conv_channels: conv_channels * passes, conv_kernel: conv_kernel.unwrap_or(0), recurrent: recurrent.saturating_mul(passes) })
+    }
+
+    fn state_of_older_kinds(&self, decay: &Tensor) -> Option<State> {
+        let hidden = self.dims.hidden;
+        match decay.leaf() {
+            // RWKV keeps its two mixers' last inputs, and three running sums or a square for each head.
+            "time_decay" => {
+                let recurrent = hidden * self.settings.count(&["head_size"]).unwrap_or(3);
+                Some(State { conv_channels: hidden, conv_kernel: 2, recurrent })
+            }
+            // xLSTM has a forget gate for each head, and keeps a key by a value and a key.
+            "fgate_preact" => {
+                let (keys, values) = (self.rows(Part::Recurrent, Role::Key)?, self.rows(Part::Recurrent, Role::Value)?);
+                Some(State { recurrent: keys.saturating_mul(values / decay.rows + 1), ..State::default() })
+            }
+            _ => None,
+        }
     }
 
     fn recurrent_values(&self, decay: &Tensor) -> Option<u64> {
@@ -192,8 +219,8 @@ impl Evidence<'_> {
             // Gated delta: a key by a value for each head, and a decay rate for each head.
             return Some(decay.elements().saturating_mul(key_dim * value_dim));
         }
-        if decay.rows > 1 && decay.cols > 1 {
-            // Mamba has a decay rate for each value of its state.
+        if (decay.rows > 1 && decay.cols > 1) || decay.leaf() == "recurrent_param" {
+            // Mamba, like Griffin, has a decay rate for each value of its state.
             return Some(decay.elements());
         }
         let inner = self.of(Part::Recurrent, Role::AttentionOut).next()?.cols;

@@ -17,6 +17,7 @@ mod mixer;
 mod naming;
 mod packing;
 mod reach;
+mod reuse;
 mod settings;
 mod synth;
 mod tensor;

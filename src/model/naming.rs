@@ -25,7 +25,7 @@ pub(super) fn is_in_tower(name: &str) -> bool {
 pub(super) fn is_unloaded(name: &str, rank: usize) -> bool {
     const BUFFERS: &[&str] = &[
         "masked_bias", "causal_mask", "inv_freq", "cos_cached", "sin_cached", "position_ids", "token_type_ids",
-        "relative_position_index", "tid2eid", "num_batches_tracked", "running_mean", "running_var", "_float_tensor",
+        "relative_position_index", "tid2eid", "diagonal_decay", "key_decay", "query_decay", "slope_rate", "num_batches_tracked", "running_mean", "running_var", "_float_tensor",
     ];
     let leaf = name.rsplit('.').next().unwrap_or_default();
     let predicts_ahead = name.split('.').any(|step| step == "mtp" || step.starts_with("mtp_") || step == "nextn");
@@ -47,7 +47,7 @@ pub(super) fn part_in_layer(name: &str) -> Part {
         Part::Other
     } else if has(&["attn", "attention", "self_att"]) && !has(&["ffn."]) {
         Part::Attention
-    } else if has(&["mlp", "ffn", "feed_forward", "moe", "densereludense", "intermediate", "output.", "fc", "router"]) {
+    } else if has(&["mlp", "ffn", "feed_forward", "moe", "shared_expert", "densereludense", "intermediate", "output.", "fc", "router"]) {
         Part::Mlp
     } else {
         Part::Other
@@ -58,11 +58,11 @@ pub(super) fn part_in_layer(name: &str) -> Part {
 pub(super) fn role_in_layer(name: &str, part: Part, rank: usize) -> (Part, Role) {
     let leaf = leaf(name);
     let attends = !matches!(part, Part::Mlp | Part::Experts);
-    let role = match leaf.trim_end_matches("_exps").trim_end_matches("_shexp") {
-        "a_log" | "ssm_a" => Role::Decay,
+    let role = match leaf.trim_end_matches("_weight").trim_end_matches("_exps").trim_end_matches("_shexp") {
+        "a_log" | "ssm_a" | "time_decay" | "recurrent_param" | "fgate_preact" => Role::Decay,
         bias if bias.ends_with("bias") => Role::Bias,
         _ if rank < 2 || leaf.contains("norm") => Role::Vector,
-        conv if conv.contains("conv") => Role::Convolution,
+        conv if conv.contains("conv") && !conv.ends_with("proj") => Role::Convolution,
         "q_a_proj" | "wq_a" | "attn_q_a" => Role::QueryDown,
         "q_b_proj" | "wq_b" | "attn_q_b" => Role::QueryUp,
         "kv_a_proj_with_mqa" | "wkv_a" | "wkv_a_with_mqa" | "attn_kv_a_mqa" => Role::LatentDown,
@@ -70,6 +70,10 @@ pub(super) fn role_in_layer(name: &str, part: Part, rank: usize) -> (Part, Role)
         "q_proj" | "query" | "wq" | "q" | "project_q" | "q_lin" | "q_attn" | "attn_q" if attends => Role::Query,
         "k_proj" | "key" | "wk" | "k" | "project_k" | "k_lin" | "wkv" | "kv_proj" | "attn_k" if attends => Role::Key,
         "v_proj" | "value" | "wv" | "v" | "project_v" | "v_lin" | "attn_v" if attends => Role::Value,
+        "to_q" | "query_proj" | "wq_du" if attends => Role::Query,
+        "to_k" | "key_proj" | "wk_dv" if attends => Role::Key,
+        "to_v" | "value_proj" | "wv_dv" | "v_proj_current" | "v_proj_delayed" if attends => Role::Value,
+        "to_out" | "wo_ud" if attends => Role::AttentionOut,
         "c_attn" | "query_key_value" | "w_pack" | "att_proj" => Role::FusedQkv,
         fused if fused.contains("qkv") => Role::FusedQkv,
         "o_proj" | "out_proj" | "o" | "attention_out" | "out_lin" | "attn_output" if attends => Role::AttentionOut,
@@ -77,12 +81,12 @@ pub(super) fn role_in_layer(name: &str, part: Part, rank: usize) -> (Part, Role)
         _ if matches!(part, Part::Attention | Part::CrossAttention | Part::Indexer | Part::Compressor) => Role::Matrix,
         "gate" | "router" | "wg" | "ffn_gate_inp" | "shared_expert_gate" => Role::Router,
         _ if name.contains("router") => Role::Router,
-        "gate_up_proj" | "input_linear" | "ffn_gate_up" => Role::FusedGateUp,
-        "gate_proj" | "w1" | "wi_0" | "w_0" | "ffn_gate" => Role::Gate,
+        "gate_up_proj" | "w13" | "input_linear" | "ffn_gate_up" => Role::FusedGateUp,
+        "gate_proj" | "proj_up_gate" | "w1" | "wi_0" | "w_0" | "ffn_gate" => Role::Gate,
         "up_proj" | "w3" | "v1" | "wi" | "wi_1" | "w_1" | "fc1" | "c_fc" | "fc_in" | "lin1" => Role::Up,
-        "dense_h_to_4h" | "ffn_up" => Role::Up,
+        "dense_h_to_4h" | "proj_up" | "ffn_up" => Role::Up,
         "down_proj" | "w2" | "wo" | "w_out" | "fc2" | "c_proj" | "fc_out" | "lin2" => Role::Down,
-        "dense_4h_to_h" | "output_linear" | "ffn_down" => Role::Down,
+        "dense_4h_to_h" | "proj_down" | "output_linear" | "ffn_down" => Role::Down,
         "dense" if name.contains("intermediate") => Role::Up,
         "dense" if part == Part::Mlp => Role::Down,
         _ => Role::Matrix,

@@ -19,6 +19,11 @@ pub(super) struct Config<'a> {
     text: &'a Object,
     pub family: Family,
     pub is_known: bool,
+    /// Whether transformers has the decoder's type itself, and not only a class of that name.
+    pub is_native: bool,
+    /// Whether all the tensors follow from the config, a tower's included.
+    pub has_usual_layout: bool,
+    pub has_odd_cache: bool,
     pub gguf_name: Option<String>,
     asked: RefCell<BTreeSet<&'static str>>,
     first_fault: RefCell<Option<String>>,
@@ -36,15 +41,19 @@ impl<'a> Config<'a> {
         let nested = |object: &&'a Object| NESTED_UNDER.iter().find_map(|key| object.get(*key)?.as_object());
         let text = std::iter::successors(Some(outer), nested).last().unwrap_or(outer);
         let family_of = |object: &Object| {
-            Family::of_type(object.get("model_type").and_then(Value::as_str).unwrap_or_default())
+            Family::of_type(type_of(object).unwrap_or_default())
                 .or_else(|| Family::of_class(class_of(object)?))
         };
         let wrapper = family_of(outer);
         let own = family_of(text).or_else(|| wrapper.clone());
         let family = own.map(|own| own.decoder.as_deref().and_then(Family::of_type).unwrap_or(own));
         let gguf_name = wrapper.iter().chain(&family).find_map(|family| family.gguf.clone());
+        let is_native = Family::of_type(type_of(text).or(type_of(outer)).unwrap_or_default()).is_some();
+        let has_usual_layout = [&wrapper, &family].iter().all(|it| it.as_ref().is_some_and(|it| !it.has(Trait::OddLayout)));
+        let has_odd_cache = wrapper.iter().chain(&family).any(|it| it.has(Trait::OddCache));
+        let (is_known, family) = (family.is_some(), family.unwrap_or_default());
         let (asked, first_fault) = Default::default();
-        Self { outer, text, is_known: family.is_some(), family: family.unwrap_or_default(), gguf_name, asked, first_fault }
+        Self { outer, text, family, is_known, is_native, has_usual_layout, has_odd_cache, gguf_name, asked, first_fault }
     }
 
     pub(super) fn settings(&'a self) -> Settings<'a> {
@@ -56,7 +65,7 @@ impl<'a> Config<'a> {
     }
 
     pub(super) fn model_type(&self) -> Option<&'a str> {
-        self.outer.get("model_type")?.as_str()
+        type_of(self.outer)
     }
 
     /// The first value that was asked for and made no sense.
@@ -78,6 +87,10 @@ impl<'a> Config<'a> {
         flat.extend(self.text.clone());
         flat
     }
+}
+
+fn type_of(object: &Object) -> Option<&str> {
+    object.get("model_type")?.as_str().filter(|name| !name.is_empty())
 }
 
 fn class_of(object: &Object) -> Option<&str> {

@@ -124,6 +124,11 @@ impl Builder<'_> {
         }
         match letter {
             Some(b'E' | b'-') => self.feed_forward(letter == Some(&b'E')),
+            None if self.settings.config.family.norms == Some(1) && self.count(mixer::STATE_SIZE) > 0 => {
+                if mixer == Mixer::None {
+                    self.feed_forward(self.settings.item(reach::LAYER_TYPES).is_some_and(|kind| kind == "moe"));
+                }
+            }
             None if !self.is_pure_mamba() => self.feed_forward(self.is_sparse(index)),
             _ => {}
         }

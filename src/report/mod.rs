@@ -63,7 +63,7 @@ pub(crate) fn render<A: Answer>(answer: &A, format: Format, unit: Unit, width: u
 
 /// The warnings that are not already a footnote of every answer.
 pub(crate) fn alerts(warnings: &[Warning]) -> impl Iterator<Item = &Warning> {
-    warnings.iter().filter(|warning| warning.code != Warning::ALLOWANCE)
+    warnings.iter().filter(|warning| !warning.is_small_print())
 }
 
 /// JSON escapes only the first 32 control characters, and a terminal obeys more.

@@ -32,7 +32,7 @@ pub(super) fn render(document: &Document, width: usize) -> String {
     let mut lines = Vec::new();
     let mut follows_heading = true;
     for block in document {
-        let hangs_on = matches!(block, Block::Note(_)) || (follows_heading && !matches!(block, Block::Table(_)));
+        let hangs_on = matches!(block, Block::Note(_)) || (follows_heading && matches!(block, Block::Title(..) | Block::Items(_) | Block::Bars(_)));
         if !hangs_on {
             lines.push(String::new());
         }
@@ -118,7 +118,7 @@ fn bar(bar: &Bar, width: usize) -> Vec<String> {
 fn tables(table: &Table, width: usize) -> String {
     let header: Vec<_> = table.columns.iter().map(|column| styled(BOLD, &column.name)).collect();
     let word_widths: Vec<_> = (0..header.len())
-        .map(|at| table.rows.iter().filter_map(|row| Some(row[at].verdict.as_ref()?.1.len())).max().unwrap_or(0))
+        .map(|at| table.rows.iter().try_fold(0, |widest, row| Some(row[at].verdict.as_ref()?.1.len().max(widest))).unwrap_or(0))
         .collect();
     let rows = table.rows.iter().map(|row| row.iter().zip(&word_widths).map(|(it, &width)| cell(it, width)).collect());
     let grid: Vec<Vec<_>> = [header].into_iter().chain(rows).collect();
@@ -145,7 +145,7 @@ fn drawn(table: &Table, grid: &[Vec<String>], columns: &[usize], gap: usize) -> 
     drawn.with(tabled::settings::Style::empty()).with(Padding::new(0, gap, 0, 0));
     for (position, &at) in columns.iter().enumerate().filter(|&(_, &at)| table.columns[at].is_numeric) {
         // A heading stands over the middle of a figure and its verdict.
-        let has_verdicts = table.rows.iter().any(|row| row[at].verdict.is_some());
+        let has_verdicts = table.rows.iter().all(|row| row[at].verdict.is_some());
         drawn.modify(Columns::one(position), Alignment::right());
         if has_verdicts {
             drawn.modify((0, position), Alignment::center());
@@ -163,5 +163,5 @@ fn cell(cell: &Cell, word_width: usize) -> String {
         Verdict::No => AnsiColor::Red.on_default(),
     };
     let gap = if cell.text.is_empty() { "" } else { " " };
-    format!("{}{gap}{}{}", printable(&cell.text), styled(style, word), " ".repeat(word_width - word.len()))
+    format!("{}{gap}{}{}", printable(&cell.text), styled(style, word), " ".repeat(word_width.saturating_sub(word.len())))
 }

@@ -31,12 +31,13 @@ impl Unit {
             }
     }
 
-    /// Without the symbol.
+    /// To three digits at least, without the symbol.
     pub(crate) fn figure(self, size: Bytes) -> String {
         match self.of(size) {
             value if self == Self::Mib => text::grouped(value.round() as u64),
             value if value < 9.995 => format!("{value:.2}"),
-            value => format!("{value:.1}"),
+            value if value < 99.95 => format!("{value:.1}"),
+            value => text::grouped(value.round() as u64),
         }
     }
 

@@ -10,7 +10,7 @@ use self::activations::Activations;
 pub(crate) use self::settings::{Method, Optimizer, Precision, Settings, Sharding, Targets};
 use self::trainable::Trainable;
 use super::transformers::{FRAGMENTATION, RUNTIME};
-use crate::caveat::Caveats;
+use crate::caveat::{Caveats, Warning};
 use crate::error::{Error, Result};
 use crate::model::{Kind, Model, Place, Tensor};
 use crate::quant::Format;
@@ -123,9 +123,11 @@ impl Plan {
         let tokens = batch as f64 * settings.context.get() as f64;
         let for_batch = |per_token: f64| Bytes::rounded(per_token * tokens);
         let Shards { weights, optimizer, buffers, gradients } = self.shards(cluster);
-        let at = |moment, weight_copies, gradients, activations, logits| Alive {
+        // Sharded weights are gathered at 16 bits and released, so no copies of them pile up.
+        let keeps_copies = u64::from(weights == self.weights);
+        let at = |moment, weight_copies: Bytes, gradients, activations, logits| Alive {
             moment,
-            weights_bytes: weights + weight_copies,
+            weights_bytes: weights + weight_copies * keeps_copies,
             gradients_bytes: buffers + gradients,
             optimizer_bytes: optimizer,
             activations_bytes: for_batch(activations),
@@ -190,7 +192,7 @@ fn doubt(model: &Model, settings: &Settings, caveats: &mut Caveats) -> Result<()
         caveats.note("other-checkpoint", format_args!("this checkpoint is in {packing}; full tuning and LoRA are sized for an unquantized copy"));
     }
     let is_plain = |layer: &crate::model::Layer| {
-        layer.state.is_none() && layer.summaries.is_empty() && layer.attention.is_some_and(|it| it.latent.is_none() && !it.borrows_cache)
+        layer.state.is_none() && layer.summaries.is_empty() && layer.attention.is_some_and(|it| it.latent.is_none() && !it.borrows_cache())
     };
     match model.kind {
         Kind::Other if settings.method != Method::Full => {
@@ -205,7 +207,7 @@ fn doubt(model: &Model, settings: &Settings, caveats: &mut Caveats) -> Result<()
     }
     if settings.method == Method::Qlora || settings.optimizer == Optimizer::Adamw8bit || settings.fused_loss {
         caveats.weights_modelled();
-        caveats.note("untraced", "bitsandbytes and fused losses are sized from their formats, since a trace cannot see them");
+        caveats.note(Warning::UNTRACED, "bitsandbytes and fused losses are sized from their formats, and were not traced.");
     }
     if settings.method == Method::Qlora && model.dims.experts > 0 && model.packing.is_none() {
         caveats.note("experts-not-quantized", "bitsandbytes leaves the fused experts of transformers 5 at 16 bits");

@@ -25,7 +25,7 @@ pub(super) struct Need {
 
 impl Groups {
     pub(super) fn of(model: &Model) -> Self {
-        let caching = || model.attentions().filter(|attention| !attention.borrows_cache);
+        let caching = || model.attentions().filter(|attention| !attention.borrows_cache());
         let full = caching().filter(|attention| attention.reach == Reach::Full).count();
         let counts = [full, caching().count() - full, model.layers.iter().filter(|layer| layer.state.is_some()).count()];
         let present = || counts.into_iter().filter(|&count| count > 0);

@@ -8,7 +8,7 @@ use crate::report::Unit;
 use crate::report::document::{Block, Column, Document, Item, Table};
 use crate::units::Tokens;
 
-/// Below this many bits a weight, published perplexities climb steeply.
+/// Below this many bits a weight, a model gets markedly worse.
 const HEAVY_LOSS_BITS: f64 = 3.5;
 
 pub(super) fn under_table(advice: &[&Advice], estimates: &[Estimate], unit: Unit) -> Document {
@@ -45,8 +45,8 @@ pub(super) fn alternatives(advice: &Advice, estimate: &Estimate, unit: Unit) -> 
     };
     let quant_label = if is_short { "smaller quantization" } else { "best quantization" };
     let quant = item(quant_label, Change::BestQuant, &|it| {
-        let loss = if it.bits_per_weight < HEAVY_LOSS_BITS { " at a heavy cost in quality" } else { "" };
-        format!("{} fits{loss}", it.quant)
+        let loss = if it.bits_per_weight < HEAVY_LOSS_BITS { " (poor quality)" } else { "" };
+        if it.quant == advice.quant { format!("{}, as it is", it.quant) } else { format!("{} fits{loss}", it.quant) }
     });
     let no_help = || {
         let weights = estimate.weights_bytes - estimate.host_weights_bytes;

@@ -32,10 +32,12 @@ impl Answer for Report {
                 }
                 continue;
             }
-            let table = if estimates[0].fits.len() == 1 { grid(estimates, unit) } else { by_rig(estimates, unit) };
+            let is_grid = estimates[0].fits.len() == 1;
+            let table = if is_grid { grid(estimates, unit) } else { by_rig(estimates, unit) };
             let legend = legend(table.rows.iter().flatten());
             document.push(Block::Table(table));
             document.extend(legend);
+            document.extend(is_grid.then(|| Block::Note("up to: the longest context that fits.".into())));
             document.extend(advice::under_table(&advice, estimates, unit));
         }
         let fits = || self.estimates.iter().flat_map(|estimate| &estimate.fits);
@@ -99,7 +101,7 @@ fn grid(estimates: &[Estimate], unit: Unit) -> Table {
         let longest = advice::longest(&row[0].fits[0]).unwrap_or_else(|| "-".into());
         [Cell::from(&row[0].quant), weights(&row[0], unit)].into_iter().chain(cells).chain([longest.into()]).collect()
     };
-    let columns = [Column::words(unit.symbol()), Column::figures("weights")].into_iter().chain(contexts).chain([Column::figures("longest")]);
+    let columns = [Column::words(unit.symbol()), Column::figures("weights")].into_iter().chain(contexts).chain([Column::figures("up to")]);
     Table { columns: columns.collect(), rows: rows.iter().map(row).collect(), keys: 1 }
 }
 

@@ -74,7 +74,7 @@ pub(crate) fn legend<'a>(cells: impl Iterator<Item = &'a Cell> + Clone) -> Optio
 
 /// What every total takes for granted.
 fn small_print<'a>(warnings: &[Warning], mut devices: impl Iterator<Item = &'a Device>) -> Block {
-    let allowances = warnings.iter().filter(|warning| warning.code == Warning::ALLOWANCE).map(|warning| warning.message.as_str());
+    let allowances = warnings.iter().filter(|warning| warning.is_small_print()).map(|warning| warning.message.as_str());
     let idle = devices.all(|device| device.reserved_bytes == Bytes::ZERO).then_some("Cards are taken as idle (see --reserve).");
     Block::Text(allowances.chain(idle).collect::<Vec<_>>().join(" "))
 }

@@ -21,7 +21,7 @@ impl Answer for Report {
         let table = side_by_side(&self.estimates, unit);
         let legend = legend(table.rows.iter().flatten());
         document.extend([Block::Heading(setting(last)), Block::Table(table)]);
-        document.push(Block::Note("The peak is the largest moment of a step, so it is less than the sum of the parts.".into()));
+        document.push(Block::Note("The parts are never all alive at once, so the peak is less than their sum.".into()));
         document.extend(legend);
         for estimate in &self.estimates {
             let is_alone = self.estimates.len() == 1 || estimate.fits.len() == 1;
@@ -68,11 +68,8 @@ fn side_by_side(estimates: &[Estimate], unit: Unit) -> Table {
         guessed("total on one card", |it| it.total_bytes),
     ];
     for (at, rig) in estimates[0].fits.iter().enumerate() {
-        rows.push(row(&rig.gpu, &|it| {
-            let fit = &it.fits[at];
-            let batch = if fit.verdict == Verdict::Fits { format!("batch ≤ {}", fit.max_batch) } else { String::new() };
-            Cell { text: batch, ..verdict_cell(fit.verdict, fit.cards_needed, fit.count) }
-        }));
+        rows.push(row(&rig.gpu, &|it| verdict_cell(it.fits[at].verdict, it.fits[at].cards_needed, rig.count)));
+        rows.push(row("  largest batch", &|it| if it.fits[at].max_batch > 0 { it.fits[at].max_batch.to_string().into() } else { "-".into() }));
     }
     let methods = estimates.iter().map(|estimate| Column::figures(estimate.settings.method.to_string()));
     Table { columns: [Column::words(unit.symbol())].into_iter().chain(methods).collect(), rows, keys: 1 }
@@ -98,7 +95,7 @@ fn on_rig(estimate: &Estimate, fit: &Fit, unit: Unit) -> Document {
                 ("runtime", device.overhead_bytes),
             ]
         }),
-        Block::Note(format!("  The peak falls at {}.", peak.moment)),
+        Block::Note(format!("The peak falls at {}.", peak.moment)),
     ];
     match fit.changes_suffice {
         Some(true) => {
