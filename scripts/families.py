@@ -4,7 +4,7 @@
     survey.py SURVEY && families.py SURVEY LLAMA_CPP_CHECKOUT > src/model/families.json
 
 Defaults come from transformers' config classes, patterns and layouts from the survey, and
-GGUF names from llama.cpp's converter. Needs what survey.py needs.
+GGUF names from llama.cpp's converter. Needs what survey.py needs, and peft==0.22.0.
 """
 
 import ast
@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import transformers
+from peft.utils import transformers_weight_conversion as peft_conversion
 from transformers.models.auto import modeling_auto
 
 Json = Any
@@ -139,6 +140,8 @@ def main() -> None:
 
     for model_type, family in rows.items():
         family.setdefault("traits", []).extend(QUIRKS.get(model_type, []))
+        conversion = peft_conversion._MODEL_TO_CONVERSION_PATTERN.get(model_type)
+        family["traits"] += ["adapted-experts"] * (conversion in peft_conversion._MOE_FUSED_TARGETS)
         family["traits"] += ["odd-cache"] * (model_type in CACHE_UNLIKE_THE_RULES.split())
         family["traits"] += ["odd-layout"] * (model_type in LAYOUT_UNLIKE_THE_RULES.split())
     kept = {name: {key: value for key, value in family.items() if value} for name, family in sorted(rows.items())}

@@ -4,7 +4,8 @@
     survey.py OUT                  every causal and image-to-text model type, at its default config
     survey.py OUT CONFIG.json...   those configs
 
-Each model becomes OUT/NAME.json, in the form that fixtures/README.md describes.
+Each model becomes OUT/NAME.json, and a line of OUT/all.jsonl without the settings that size
+nothing. fixtures/README.md describes the form.
 Needs: pip install torch pillow transformers==5.27.1
 """
 
@@ -43,6 +44,11 @@ COMPLETIONS: dict[str, Json] = {
     "nemotron": {"num_key_value_heads": 8},
     "xmod": {"default_language": "en_XX"},
 }
+
+SIZES_NOTHING = re.compile(
+    r"token_id|token_index|_eps|epsilon|initializer|init_|label|_version|_name_or_path|return_dict|output_(hid|att|rou)"
+    r"|problem_type|use_cache|theta|_loss|layerdrop|classifier|summary_|_multiplier|jitter|suppress|chunk_size_feed|_std"
+)
 
 
 def answer_meta_tests() -> None:
@@ -137,6 +143,18 @@ def describe(config: Any) -> Json:
     return record | {"cache_bytes": {str(tokens): sum(t.numel() * t.element_size() for t in cache)}}
 
 
+def essentials(config: Json) -> Json:
+    if not isinstance(config, dict):
+        return config
+    return {key: essentials(value) for key, value in config.items() if not SIZES_NOTHING.search(key)}
+
+
+def gather(out: Path) -> None:
+    records = [{"id": path.stem} | json.loads(path.read_text()) for path in sorted(out.glob("*.json"))]
+    slim = [record | {"config": essentials(record["config"])} for record in records]
+    (out / "all.jsonl").write_text("".join(json.dumps(record, separators=(",", ":")) + "\n" for record in slim))
+
+
 def main() -> None:
     warnings.simplefilter("ignore")
     transformers.logging.set_verbosity_error()
@@ -153,6 +171,7 @@ def main() -> None:
             (out / f"{name}.json").write_text(json.dumps(describe(config)) + "\n")
         except Exception as error:  # Some default configs do not describe a whole model.
             print(f"{name}: {error!r:.200}", file=sys.stderr)
+    gather(out)
 
 
 if __name__ == "__main__":

@@ -26,6 +26,8 @@ mod error;
 mod fit;
 mod format;
 mod gpu;
+#[cfg(any(test, fuzzing))]
+pub mod harness;
 mod limits;
 mod load;
 mod model;

@@ -16,7 +16,10 @@ pub(crate) fn printable(text: &str) -> String {
 }
 
 /// The few names most like a mistyped one, joined for a message. Each has a key to compare by.
-pub(crate) fn nearest<'a>(typed: &str, keyed: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
+pub(crate) fn nearest<'a>(
+    typed: &str,
+    keyed: impl IntoIterator<Item = (&'a str, &'a str)>,
+) -> String {
     let typed = typed.to_lowercase();
     let likeness = |key: &str| strsim::jaro_winkler(&typed, &key.to_lowercase());
     let mut ranked: Vec<_> = keyed.into_iter().map(|(key, name)| (likeness(key), name)).collect();

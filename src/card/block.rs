@@ -45,16 +45,27 @@ pub(crate) fn find(card: &[u8]) -> Result<Option<Block>, Flaw> {
         let text = String::from_utf8_lossy(content);
 
         if let Some(opening) = &fence {
-            fence = fence_of(&text).is_none_or(|run| run != text || !run.starts_with(opening)).then(|| opening.clone());
+            fence = fence_of(&text)
+                .is_none_or(|run| run != text || !run.starts_with(opening))
+                .then(|| opening.clone());
         } else if let Some(rest) = text.strip_prefix(START) {
             let marker = rest.strip_suffix(CLOSE).filter(|marker| !marker.contains(CLOSE));
-            let marker = marker.ok_or_else(|| Flaw::at(line, "the vram-fit:start marker must stand alone on one line"))?;
+            let marker = marker.ok_or_else(|| {
+                Flaw::at(line, "the vram-fit:start marker must stand alone on one line")
+            })?;
             if open.is_some() || found.is_some() {
                 return Err(Flaw::at(line, "a second vram-fit:start marker; a card has one block"));
             }
-            open = Some(Block { line, span: start..start, marker: marker.to_owned(), body: String::new() });
+            open = Some(Block {
+                line,
+                span: start..start,
+                marker: marker.to_owned(),
+                body: String::new(),
+            });
         } else if text.starts_with(END) {
-            let block = open.take().ok_or_else(|| Flaw::at(line, "a vram-fit:end marker with no start marker before it"))?;
+            let block = open.take().ok_or_else(|| {
+                Flaw::at(line, "a vram-fit:end marker with no start marker before it")
+            })?;
             found = Some(Block { span: block.span.start..start + END.len(), ..block });
         } else if let Some(block) = &mut open {
             block.body += &format!("{text}\n");
@@ -63,7 +74,9 @@ pub(crate) fn find(card: &[u8]) -> Result<Option<Block>, Flaw> {
         }
     }
     match open {
-        Some(block) => Err(Flaw::at(block.line, "a vram-fit:start marker with no end marker after it")),
+        Some(block) => {
+            Err(Flaw::at(block.line, "a vram-fit:start marker with no end marker after it"))
+        }
         None => Ok(found),
     }
 }
@@ -87,20 +100,37 @@ fn newline(card: &[u8]) -> &'static str {
 impl Block {
     /// The version that wrote the block, and the options that it was made with.
     pub(crate) fn recorded(&self) -> Result<(String, Options), Flaw> {
-        let unreadable = |cause: &dyn std::fmt::Display| Flaw::at(self.line, format!("the marker cannot be read ({cause}); write the table again"));
-        let marker: Marker = serde_json::from_str(&self.marker).map_err(|cause| unreadable(&cause))?;
+        let unreadable = |cause: &dyn std::fmt::Display| {
+            Flaw::at(
+                self.line,
+                format!("the marker cannot be read ({cause}); write the table again"),
+            )
+        };
+        let marker: Marker =
+            serde_json::from_str(&self.marker).map_err(|cause| unreadable(&cause))?;
         if marker.format != FORMAT {
-            return Err(Flaw::at(self.line, format!("the block has format {}, which needs vram-fit {}", marker.format, marker.version)));
+            return Err(Flaw::at(
+                self.line,
+                format!(
+                    "the block has format {}, which needs vram-fit {}",
+                    marker.format, marker.version
+                ),
+            ));
         }
-        let options = marker.options.into_iter().map(|(key, value)| Some((key, value.as_str()?.to_owned())));
-        Ok((marker.version, options.collect::<Option<_>>().ok_or_else(|| unreadable(&"an option is not text"))?))
+        let options =
+            marker.options.into_iter().map(|(key, value)| Some((key, value.as_str()?.to_owned())));
+        Ok((
+            marker.version,
+            options.collect::<Option<_>>().ok_or_else(|| unreadable(&"an option is not text"))?,
+        ))
     }
 }
 
 /// The block for a table that was made with these options.
 pub(crate) fn compose(options: &Options, table: &str) -> String {
     let options = options.iter().map(|(key, value)| (key.clone(), value.as_str().into())).collect();
-    let marker = serde_json::json!(Marker { format: FORMAT, version: VERSION.into(), options }).to_string();
+    let marker =
+        serde_json::json!(Marker { format: FORMAT, version: VERSION.into(), options }).to_string();
     // No value can then close the comment.
     let marker = marker.replace('<', "\\u003c").replace('>', "\\u003e");
     format!("{START} {marker} {CLOSE}\n\n{table}\n{END}")
@@ -117,9 +147,12 @@ pub(crate) fn splice(card: &[u8], block: &str) -> Result<Vec<u8>, Flaw> {
         return Ok([&card[..old.span.start], block.as_bytes(), &card[old.span.end..]].concat());
     }
     let blank_line = newline.repeat(2);
-    let missing = (0..=2).find(|count| card.ends_with(&blank_line.as_bytes()[count * newline.len()..]));
+    let missing =
+        (0..=2).find(|count| card.ends_with(&blank_line.as_bytes()[count * newline.len()..]));
     let gap = newline.repeat(missing.filter(|_| !card.is_empty()).unwrap_or(0));
     let appended = [card, gap.as_bytes(), block.as_bytes(), newline.as_bytes()].concat();
     // Inside a fence that was left open, the block would be appended again at every run.
-    find(&appended)?.map(|_| appended.clone()).ok_or_else(|| Flaw::at(1, "the card ends inside a code fence; close it first"))
+    find(&appended)?
+        .map(|_| appended.clone())
+        .ok_or_else(|| Flaw::at(1, "the card ends inside a code fence; close it first"))
 }

@@ -31,7 +31,10 @@ pub(crate) fn base_model(card: &str) -> Option<String> {
 
 fn claim(node: &Node) -> Result<Claim, Flaw> {
     let Some(mapping) = node.as_mapping() else {
-        return Err(Flaw::at(line_of(node.span()), "a claim is written as { gpu: rtx4090, quant: Q4_K_M, context: 8192 }"));
+        return Err(Flaw::at(
+            line_of(node.span()),
+            "a claim is written as { gpu: rtx4090, quant: Q4_K_M, context: 8192 }",
+        ));
     };
     let line = line_of(mapping.keys().next().map_or(node.span(), |key| key.span()));
     let mut options = Options::new();
@@ -41,8 +44,10 @@ fn claim(node: &Node) -> Result<Claim, Flaw> {
             return Err(Flaw::at(line, format!("the claim has `{name}` twice")));
         }
         let items = value.as_sequence().map_or(std::slice::from_ref(value), |list| list.as_slice());
-        let texts: Option<Vec<_>> = items.iter().map(|item| Some(item.as_scalar()?.trim())).collect();
-        let texts = texts.ok_or_else(|| Flaw::at(line, format!("`{name}` takes a value or a list of values")))?;
+        let texts: Option<Vec<_>> =
+            items.iter().map(|item| Some(item.as_scalar()?.trim())).collect();
+        let texts = texts
+            .ok_or_else(|| Flaw::at(line, format!("`{name}` takes a value or a list of values")))?;
         options.push((name, texts.join(",")));
     }
     Ok(Claim { line, options })
@@ -70,20 +75,31 @@ fn section(card: &str, key: &str) -> Result<Option<Node>, Flaw> {
             own.push(line);
         }
     }
-    first_line.map(|line| parse(&own.join("\n"), line)).transpose().map(|mapping| mapping?.values().next().cloned())
+    first_line
+        .map(|line| parse(&own.join("\n"), line))
+        .transpose()
+        .map(|mapping| mapping?.values().next().cloned())
 }
 
 fn parse(yaml: &str, first_line: usize) -> Result<MarkedMappingNode, Flaw> {
     // The parser recurses once for each level.
-    let depth = |line: &str| line.chars().take_while(|c| " -?".contains(*c)).count() + line.matches(['[', '{']).count();
+    let depth = |line: &str| {
+        line.chars().take_while(|c| " -?".contains(*c)).count() + line.matches(['[', '{']).count()
+    };
     if yaml.lines().any(|line| depth(line) > limits::NESTING) {
-        return Err(Flaw::at(first_line, format!("nested deeper than the limit of {} levels", limits::NESTING)));
+        return Err(Flaw::at(
+            first_line,
+            format!("nested deeper than the limit of {} levels", limits::NESTING),
+        ));
     }
     let options = LoaderOptions::default().error_on_duplicate_keys(true);
     match marked_yaml::parse_yaml_with_options(0, yaml, options) {
         Ok(Node::Mapping(mapping)) => Ok(mapping),
         Ok(_) => Err(Flaw::at(first_line, "not valid YAML")),
-        Err(LoadError::ScanError(at, cause)) => Err(Flaw::at(at.line().min(yaml.lines().count()), format!("not valid YAML: {}", cause.info()))),
+        Err(LoadError::ScanError(at, cause)) => Err(Flaw::at(
+            at.line().min(yaml.lines().count()),
+            format!("not valid YAML: {}", cause.info()),
+        )),
         Err(other) => Err(Flaw::at(first_line, format!("YAML that claims cannot use: {other}"))),
     }
 }

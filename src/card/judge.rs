@@ -30,8 +30,15 @@ pub(crate) fn judge(report: &Report, claim: &Options, expected: &Expectation) ->
         let total = estimate.total_bytes;
         match expected.max_vram {
             Some(ceiling) if total > ceiling => {
-                found.faults.push(format!("{name} needs {total}, which is {} over {ceiling}", total - ceiling));
-                set(&mut mended, "max-vram", format!("{}GiB", total.get().div_ceil(Bytes::gib(1).get())));
+                found.faults.push(format!(
+                    "{name} needs {total}, which is {} over {ceiling}",
+                    total - ceiling
+                ));
+                set(
+                    &mut mended,
+                    "max-vram",
+                    format!("{}GiB", total.get().div_ceil(Bytes::gib(1).get())),
+                );
             }
             Some(_) => found.facts.push(format!("{name} needs {total}")),
             None => {}
@@ -47,7 +54,9 @@ pub(crate) fn judge(report: &Report, claim: &Options, expected: &Expectation) ->
         }
     }
     found.doubts.extend(assumptions(report));
-    if let (Some(wanted), [advice], [_]) = (expected.verdict, &report.advice[..], &report.estimates[..]) {
+    if let (Some(wanted), [advice], [_]) =
+        (expected.verdict, &report.advice[..], &report.estimates[..])
+    {
         mend(&mut mended, advice, wanted, expected.strict);
     }
     found.nearest = (mended != *claim && report.estimates.len() == 1).then(|| as_flow(&mended));
@@ -56,9 +65,17 @@ pub(crate) fn judge(report: &Report, claim: &Options, expected: &Expectation) ->
 
 /// What a table or a claim rests on that is only a guess.
 pub(crate) fn assumptions(report: &Report) -> Vec<String> {
-    let is_guess = |estimate: &Estimate| [estimate.basis.weights, estimate.basis.cache].contains(&Basis::Assumed);
-    let reasons = report.warnings.iter().filter(|warning| matches!(warning.code, "assumed-weights" | "assumed-cache"));
-    reasons.filter(|_| report.estimates.iter().any(is_guess)).map(|warning| warning.message.clone()).collect()
+    let is_guess = |estimate: &Estimate| {
+        [estimate.basis.weights, estimate.basis.cache].contains(&Basis::Assumed)
+    };
+    let reasons = report
+        .warnings
+        .iter()
+        .filter(|warning| matches!(warning.code, "assumed-weights" | "assumed-cache"));
+    reasons
+        .filter(|_| report.estimates.iter().any(is_guess))
+        .map(|warning| warning.message.clone())
+        .collect()
 }
 
 impl Judgement {
@@ -72,9 +89,12 @@ impl Judgement {
 
 fn on_rig(name: &str, estimate: &Estimate, fit: &Fit) -> String {
     let (rig, reason) = (&fit.gpu, &fit.reason);
-    let usable: Bytes = fit.devices.iter().map(|device| device.capacity_bytes - device.reserved_bytes).sum();
+    let usable: Bytes =
+        fit.devices.iter().map(|device| device.capacity_bytes - device.reserved_bytes).sum();
     let over = Some(estimate.total_bytes - usable).filter(|&over| over > Bytes::ZERO);
-    let over = over.map(|over| format!(" needs {}, which is {over} too much, and", estimate.total_bytes)).unwrap_or_default();
+    let over = over
+        .map(|over| format!(" needs {}, which is {over} too much, and", estimate.total_bytes))
+        .unwrap_or_default();
     match fit.verdict {
         Verdict::Fits => format!("{name} fits {rig}: {reason}"),
         Verdict::Tight => format!("{name} is tight on {rig}: {reason}"),
@@ -86,7 +106,8 @@ fn on_rig(name: &str, estimate: &Estimate, fit: &Fit) -> String {
 /// Changes the one thing that keeps the claim closest to what was meant.
 fn mend(claim: &mut Options, advice: &Advice, wanted: Verdict, strict: bool) {
     let got = advice.fit.verdict;
-    let is_true = got == wanted || (wanted.is_held() && got.is_held() && !(strict && got == Verdict::Tight));
+    let is_true =
+        got == wanted || (wanted.is_held() && got.is_held() && !(strict && got == Verdict::Tight));
     let find = |change| advice.alternative(change).filter(|_| wanted.is_held());
     if is_true {
     } else if let Some(shorter) = find(Change::ShorterContext) {

@@ -36,9 +36,10 @@ pub(crate) fn value_of<'a>(options: &'a Options, key: &str) -> Option<&'a str> {
 
 /// As a claim is written: `{ gpu: rtx4090, quant: Q4_K_M }`.
 pub(crate) fn as_flow(options: &Options) -> String {
-    let pair = |(key, value): &(String, String)| match value.contains([',', '{', '}', '[', ']', '#']) {
-        true => format!("{key}: {value:?}"),
-        false => format!("{key}: {value}"),
-    };
+    let pair =
+        |(key, value): &(String, String)| match value.contains([',', '{', '}', '[', ']', '#']) {
+            true => format!("{key}: {value:?}"),
+            false => format!("{key}: {value}"),
+        };
     format!("{{ {} }}", options.iter().map(pair).collect::<Vec<_>>().join(", "))
 }

@@ -47,7 +47,10 @@ impl Check {
     }
 
     fn place(&self) -> String {
-        self.file.as_ref().zip(self.line).map_or("the command line".into(), |(file, line)| format!("{file}:{line}"))
+        self.file
+            .as_ref()
+            .zip(self.line)
+            .map_or("the command line".into(), |(file, line)| format!("{file}:{line}"))
     }
 
     fn outcome(&self) -> &'static str {
@@ -63,15 +66,32 @@ impl Check {
         let data = |text: &str| text.replace('%', "%25");
         let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
         let level = if self.passed { self.doubtful.then_some("warning")? } else { "error" };
-        let place = self.file.as_ref().zip(self.line).map(|(file, line)| format!("file={},line={line},", property(file)));
-        Some(format!("::{level} {}title=vram-fit::{}: {}\n", place.unwrap_or_default(), data(&self.claim), data(&self.message)))
+        let place = self
+            .file
+            .as_ref()
+            .zip(self.line)
+            .map(|(file, line)| format!("file={},line={line},", property(file)));
+        Some(format!(
+            "::{level} {}title=vram-fit::{}: {}\n",
+            place.unwrap_or_default(),
+            data(&self.claim),
+            data(&self.message)
+        ))
     }
 }
 
 impl Results {
     /// In a compiler's manner, so that editors can follow it. No line starts with a card's own text.
     pub(crate) fn as_lines(&self) -> String {
-        let lines = self.checks.iter().map(|check| format!("{}: {}: {}\n  - {}\n", check.place(), check.outcome(), check.claim, check.message));
+        let lines = self.checks.iter().map(|check| {
+            format!(
+                "{}: {}: {}\n  - {}\n",
+                check.place(),
+                check.outcome(),
+                check.claim,
+                check.message
+            )
+        });
         lines.chain([format!("\n{}\n", self.tally())]).collect()
     }
 
@@ -89,7 +109,9 @@ impl Answer for Results {
     }
 
     fn document(&self, _: Unit) -> Document {
-        let row = |check: &Check| [check.outcome(), &check.place(), &check.claim, &check.message].map(Cell::from).into();
+        let row = |check: &Check| {
+            [check.outcome(), &check.place(), &check.claim, &check.message].map(Cell::from).into()
+        };
         let columns = ["result", "where", "claim", "finding"].map(Column::words).into();
         let table = Table { columns, rows: self.checks.iter().map(row).collect(), keys: 2 };
         vec![Block::Title("vram-fit check".into(), self.tally()), Block::Table(table)]

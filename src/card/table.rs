@@ -23,7 +23,9 @@ pub(crate) fn render(report: &Report, unit: Unit) -> String {
         [Block::Table(table), Block::Text(method)].into_iter().chain(legend)
     });
     let assumptions = report.warnings.iter().filter(|warning| warning.code.starts_with("assumed"));
-    markdown::render(&tables.chain(assumptions.map(|warning| Block::Warning(warning.message.clone()))).collect())
+    markdown::render(
+        &tables.chain(assumptions.map(|warning| Block::Warning(warning.message.clone()))).collect(),
+    )
 }
 
 /// Each way in which `written` is out of date. Across versions, only verdicts are compared.
@@ -42,20 +44,29 @@ pub(crate) fn differences(written: &str, fresh: &str, same_version: bool) -> Vec
         for old in olds {
             let is_header = is_alike(new, header);
             let changed = (KEYS..old.len().max(new.len())).filter_map(|at| {
-                let cell = |row: &[String]| row.get(at).cloned().unwrap_or_else(|| "nothing".into());
+                let cell =
+                    |row: &[String]| row.get(at).cloned().unwrap_or_else(|| "nothing".into());
                 let (was, is) = (cell(old), cell(new));
                 let differs = match at {
                     _ if is_header => same_version && was != is,
                     ..FIRST_VERDICT => same_version && !is_close(&was, &is),
                     _ => was != is,
                 };
-                differs.then(|| format!("{}, under {}: the card says {was}, and it is {is}", name(new), cell(header)))
+                differs.then(|| {
+                    format!(
+                        "{}, under {}: the card says {was}, and it is {is}",
+                        name(new),
+                        cell(header)
+                    )
+                })
             });
             found.extend(changed);
         }
     }
     let strays = written.iter().filter(|old| !fresh.iter().any(|new| is_alike(old, new)));
-    found.extend(strays.map(|old| format!("the row for {} is not one that the marker asks for", name(old))));
+    found.extend(
+        strays.map(|old| format!("the row for {} is not one that the marker asks for", name(old))),
+    );
     found
 }
 
@@ -71,5 +82,7 @@ fn rows(markdown: &str) -> Vec<Vec<String>> {
 
 fn is_close(written: &str, fresh: &str) -> bool {
     let number = |cell: &str| cell.trim_start_matches(ASSUMED).replace(',', "").parse::<f64>().ok();
-    number(written).zip(number(fresh)).is_some_and(|(written, fresh)| (written - fresh).abs() <= TOLERANCE * fresh)
+    number(written)
+        .zip(number(fresh))
+        .is_some_and(|(written, fresh)| (written - fresh).abs() <= TOLERANCE * fresh)
 }

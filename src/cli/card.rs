@@ -41,11 +41,19 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args, matches: &ArgMatches) -> Result<()> {
     let file = args.write.as_deref().map(|path| path.display().to_string()).unwrap_or_default();
-    let old = args.write.as_deref().filter(|path| path.exists()).map(folder::read_whole).transpose()?.unwrap_or_default();
+    let old = args
+        .write
+        .as_deref()
+        .filter(|path| path.exists())
+        .map(folder::read_whole)
+        .transpose()?
+        .unwrap_or_default();
     let old_block = block::find(&old).map_err(|flaw| flaw.in_file(&file))?;
 
     let mut options = recorded::typed(matches);
-    if let Some((_, kept)) = old_block.filter(|_| options.is_empty()).and_then(|block| block.recorded().ok()) {
+    if let Some((_, kept)) =
+        old_block.filter(|_| options.is_empty()).and_then(|block| block.recorded().ok())
+    {
         options = kept.into_iter().filter(|(key, _)| key != "model" && key != "revision").collect();
     }
     if matches.value_source("units") == Some(ValueSource::CommandLine) {
@@ -55,7 +63,8 @@ pub(super) fn run(args: &Args, matches: &ArgMatches) -> Result<()> {
     let query = claim.sizing.query(&args.catalog.read()?)?;
     let target = Target::parse(&args.model)?;
     let mut loader = args.hub.loader();
-    (loader.presets, loader.overrides, loader.quants) = (false, claim.dimensions.overrides(), query.quants.clone());
+    (loader.presets, loader.overrides, loader.quants) =
+        (false, claim.dimensions.overrides(), query.quants.clone());
     let report = crate::estimate(&model_flags::load(loader, &target)?, &query)?;
     output::warnings(&report.warnings);
 
@@ -63,10 +72,20 @@ pub(super) fn run(args: &Args, matches: &ArgMatches) -> Result<()> {
     match &target {
         Target::Hub { revision, .. } => {
             set(&mut options, "model", report.model.id.clone());
-            options.extend(args.hub.revision.clone().or(revision.clone()).map(|revision| ("revision".to_owned(), revision)));
+            options.extend(
+                args.hub
+                    .revision
+                    .clone()
+                    .or(revision.clone())
+                    .map(|revision| ("revision".to_owned(), revision)),
+            );
         }
-        Target::Path(model) if args.write.as_deref().is_some_and(|card| !are_together(model, card)) => {
-            output::warning("a card records no path, so `check` will size the model in the card's own folder");
+        Target::Path(model)
+            if args.write.as_deref().is_some_and(|card| !are_together(model, card)) =>
+        {
+            output::warning(
+                "a card records no path, so `check` will size the model in the card's own folder",
+            );
         }
         Target::Path(_) => {}
     }
@@ -78,7 +97,8 @@ pub(super) fn run(args: &Args, matches: &ArgMatches) -> Result<()> {
     }
     // The Hub may have taken a while, and an edit made meanwhile must not be lost.
     if path.exists() && folder::read_whole(path)? != old {
-        return Err(Error::usage(format_args!("{file} changed while its table was being made")).with_hint("run the command again"));
+        return Err(Error::usage(format_args!("{file} changed while its table was being made"))
+            .with_hint("run the command again"));
     }
     folder::replace(path, &new)?;
     output::print(&format!("Wrote the table in {}\n", crate::text::printable(&file)))
@@ -89,10 +109,18 @@ fn resolve(options: &mut Options, report: &Report, units: Unit) {
     let Some(first) = report.estimates.first() else { return };
     let distinct = |of: &dyn Fn(&crate::Estimate) -> String| {
         let mut values: Vec<String> = Vec::new();
-        report.estimates.iter().map(of).for_each(|value| values.extend((!values.contains(&value)).then_some(value)));
+        report
+            .estimates
+            .iter()
+            .map(of)
+            .for_each(|value| values.extend((!values.contains(&value)).then_some(value)));
         values
     };
-    set(options, "gpu", first.fits.iter().map(|fit| fit.gpu.as_str()).collect::<Vec<_>>().join(","));
+    set(
+        options,
+        "gpu",
+        first.fits.iter().map(|fit| fit.gpu.as_str()).collect::<Vec<_>>().join(","),
+    );
     set(options, "quant", distinct(&|it| it.quant.clone()).join(","));
     set(options, "context", distinct(&|it| it.context.to_string()).join(","));
     set(options, "batch", first.batch.to_string());

@@ -5,11 +5,11 @@ use std::path::Path;
 
 use clap::ArgMatches;
 
+use super::Exit;
 use super::model_flags::{self, HubFlags, folder_of};
 use super::output::{self, OutputFlags};
 use super::recorded::{self, ClaimFlags, Recorded};
 use super::sizing_flags::CatalogFlag;
-use super::Exit;
 use crate::card::judge::{self, Expectation, Judgement};
 use crate::card::{self, Check, Options, Results, block, claims, table};
 use crate::caveat::Caveats;
@@ -60,15 +60,27 @@ pub(super) fn run(args: &Args, matches: &ArgMatches) -> Result<Exit> {
     let mut loader = args.hub.loader();
     loader.presets = false;
     let (catalog, notes) = (args.catalog.read()?, Caveats::default());
-    let mut checker = Checker { loader, catalog, strict: args.strict, checks: Vec::new(), notes, exit: Exit::Answered };
+    let mut checker = Checker {
+        loader,
+        catalog,
+        strict: args.strict,
+        checks: Vec::new(),
+        notes,
+        exit: Exit::Answered,
+    };
     let typed = recorded::typed(matches);
     for name in &args.targets {
-        let outcome = if typed.is_empty() { checker.card(name) } else { checker.flags(name, &typed) };
+        let outcome =
+            if typed.is_empty() { checker.card(name) } else { checker.flags(name, &typed) };
         checker.carry_on(outcome);
     }
 
     let failed = checker.checks.iter().any(|check| !check.passed);
-    let results = Results { schema: SCHEMA, warnings: checker.notes.warnings().to_vec(), checks: checker.checks };
+    let results = Results {
+        schema: SCHEMA,
+        warnings: checker.notes.warnings().to_vec(),
+        checks: checker.checks,
+    };
     if !results.checks.is_empty() {
         show(&results, &args.output)?;
     }
@@ -88,17 +100,30 @@ impl Checker {
             Target::Path(path) if is_card(&path) => Target::Path(folder_of(&path).into()),
             target => target,
         };
-        let judgement = self.judge(&Repository { target, has_gguf: false, base_model: None }, options)?;
-        self.checks.push(Check::new(None, &format!("{name} {}", card::as_flow(options)), judgement));
+        let judgement =
+            self.judge(&Repository { target, has_gguf: false, base_model: None }, options)?;
+        self.checks.push(Check::new(
+            None,
+            &format!("{name} {}", card::as_flow(options)),
+            judgement,
+        ));
         Ok(())
     }
 
     fn card(&mut self, name: &str) -> Result<()> {
         let (target, file_name, file) = match Target::parse(name)? {
             Target::Path(path) => {
-                let card = if is_card(&path) { path.clone() } else { folder_of(&path).join(card::FILE_NAME) };
+                let card = if is_card(&path) {
+                    path.clone()
+                } else {
+                    folder_of(&path).join(card::FILE_NAME)
+                };
                 let file_name = card.file_name().unwrap_or_default().to_string_lossy().into_owned();
-                (Target::Path(folder_of(&path).into()), file_name, card.strip_prefix(".").unwrap_or(&card).display().to_string())
+                (
+                    Target::Path(folder_of(&path).into()),
+                    file_name,
+                    card.strip_prefix(".").unwrap_or(&card).display().to_string(),
+                )
             }
             on_hub => (on_hub, card::FILE_NAME.into(), format!("{name}/{}", card::FILE_NAME)),
         };
@@ -121,14 +146,16 @@ impl Checker {
         }
         if let Some(block) = block {
             let (version, options) = block.recorded().map_err(|flaw| flaw.in_file(&file))?;
-            let judged = self.judge_table(&repository, &options, &block.body, version == block::VERSION);
+            let judged =
+                self.judge_table(&repository, &options, &block.body, version == block::VERSION);
             self.record(&file, block.line, "the hardware table", judged);
         }
         Ok(())
     }
 
     fn record(&mut self, file: &str, line: usize, claim: &str, judged: Result<Judgement>) {
-        let checked = judged.map(|judgement| self.checks.push(Check::new(Some((file, line)), claim, judgement)));
+        let checked = judged
+            .map(|judgement| self.checks.push(Check::new(Some((file, line)), claim, judgement)));
         self.carry_on(checked.map_err(|error| error.within(format_args!("{file}:{line}"))));
     }
 
@@ -145,27 +172,52 @@ impl Checker {
         // In a GGUF repository, `model` only lends its dimensions to LFS pointers.
         let report = self.size(repository, &recorded, !repository.has_gguf)?;
         let verdict = names_a_card.then(|| claim.expect.unwrap_or(Verdict::Fits));
-        Ok(judge::judge(&report, options, &Expectation { verdict, max_vram: claim.max_vram, strict: self.strict }))
+        Ok(judge::judge(
+            &report,
+            options,
+            &Expectation { verdict, max_vram: claim.max_vram, strict: self.strict },
+        ))
     }
 
-    fn judge_table(&mut self, repository: &Repository, options: &Options, written: &str, same_version: bool) -> Result<Judgement> {
+    fn judge_table(
+        &mut self,
+        repository: &Repository,
+        options: &Options,
+        written: &str,
+        same_version: bool,
+    ) -> Result<Judgement> {
         let recorded = Recorded::read(options)?;
         let report = self.size(repository, &recorded, true)?;
-        let differences = table::differences(written, &table::render(&report, recorded.units), same_version);
-        let mut judgement = Judgement { doubts: judge::assumptions(&report), facts: vec!["it is up to date".into()], ..Judgement::default() };
+        let differences =
+            table::differences(written, &table::render(&report, recorded.units), same_version);
+        let mut judgement = Judgement {
+            doubts: judge::assumptions(&report),
+            facts: vec!["it is up to date".into()],
+            ..Judgement::default()
+        };
         if !differences.is_empty() {
             let (shown, rest) = differences.split_at(differences.len().min(DIFFERENCES_SHOWN));
-            let more = if rest.is_empty() { String::new() } else { format!("; and {} more", rest.len()) };
+            let more =
+                if rest.is_empty() { String::new() } else { format!("; and {} more", rest.len()) };
             let model = card::value_of(options, "model").unwrap_or(".");
-            judgement.faults.push(format!("it is stale: {}{more}. Run `vram-fit card {model} --write README.md`", shown.join("; ")));
+            judgement.faults.push(format!(
+                "it is stale: {}{more}. Run `vram-fit card {model} --write README.md`",
+                shown.join("; ")
+            ));
         }
         Ok(judgement.under(self.strict))
     }
 
-    fn size(&mut self, repository: &Repository, recorded: &Recorded, model_replaces: bool) -> Result<Report> {
+    fn size(
+        &mut self,
+        repository: &Repository,
+        recorded: &Recorded,
+        model_replaces: bool,
+    ) -> Result<Report> {
         let query = recorded.claim.sizing.query(&self.catalog)?;
         let mut loader = self.loader.clone();
-        (loader.overrides, loader.quants) = (recorded.claim.dimensions.overrides(), query.quants.clone());
+        (loader.overrides, loader.quants) =
+            (recorded.claim.dimensions.overrides(), query.quants.clone());
         loader.base_model = recorded.model.clone().or(repository.base_model.clone());
         let target = match recorded.model.as_deref().filter(|_| model_replaces) {
             Some(other) => {
@@ -181,7 +233,9 @@ impl Checker {
 }
 
 fn is_card(path: &Path) -> bool {
-    let is_model = path.extension().is_some_and(|extension| ["json", "safetensors", "gguf"].iter().any(|known| extension == *known));
+    let is_model = path.extension().is_some_and(|extension| {
+        ["json", "safetensors", "gguf"].iter().any(|known| extension == *known)
+    });
     !path.is_dir() && !is_model
 }
 

@@ -74,12 +74,31 @@ pub(super) struct TransformersFlags {
 
 impl LlamaFlags {
     pub(super) fn options(&self) -> Result<llama::Options> {
-        if self.tensor_split.as_ref().is_some_and(|shares| shares.iter().all(|&share| share == 0.0)) {
+        if self.tensor_split.as_ref().is_some_and(|shares| shares.iter().all(|&share| share == 0.0))
+        {
             return Err(Error::usage("--tensor-split needs a share above zero"));
         }
-        let Self { ubatch, flash_attn, swa_full, kv_unified, no_mmproj, gpu_layers, n_cpu_moe: cpu_moe, .. } = *self;
+        let Self {
+            ubatch,
+            flash_attn,
+            swa_full,
+            kv_unified,
+            no_mmproj,
+            gpu_layers,
+            n_cpu_moe: cpu_moe,
+            ..
+        } = *self;
         let tensor_split = self.tensor_split.clone();
-        Ok(llama::Options { ubatch, flash_attn, swa_full, kv_unified, no_mmproj, gpu_layers, cpu_moe, tensor_split })
+        Ok(llama::Options {
+            ubatch,
+            flash_attn,
+            swa_full,
+            kv_unified,
+            no_mmproj,
+            gpu_layers,
+            cpu_moe,
+            tensor_split,
+        })
     }
 
     pub(super) fn first_given(&self) -> Option<&'static str> {

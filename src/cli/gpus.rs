@@ -18,9 +18,11 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args) -> Result<()> {
     let (catalog, word) = (args.catalog.read()?, args.word.join(" "));
-    let gpus: Vec<_> = catalog.search(&word).into_iter().map(|(card, aliases)| Listed { card, aliases }).collect();
+    let gpus: Vec<_> =
+        catalog.search(&word).into_iter().map(|(card, aliases)| Listed { card, aliases }).collect();
     if gpus.is_empty() {
-        return Err(Error::usage(format_args!("no card's name has `{word}`")).with_hint("run `vram-fit gpus` to see them all"));
+        return Err(Error::usage(format_args!("no card's name has `{word}`"))
+            .with_hint("run `vram-fit gpus` to see them all"));
     }
     args.output.show(&Report { schema: SCHEMA, gpus })
 }

@@ -16,11 +16,15 @@ pub(super) enum CacheCommand {
 
 pub(super) fn cache(command: &CacheCommand) -> Result<()> {
     let cache = Cache::of_this_user();
-    let folder = cache.folder().ok_or_else(|| Error::usage("this account has no cache folder").with_hint("set VRAM_FIT_CACHE"))?;
+    let folder = cache.folder().ok_or_else(|| {
+        Error::usage("this account has no cache folder").with_hint("set VRAM_FIT_CACHE")
+    })?;
     match command {
         CacheCommand::Dir => print(&format!("{}\n", folder.display())),
         CacheCommand::Clear => {
-            let freed = cache.clear().map_err(|cause| Error::usage(format_args!("cannot clear {}: {cause}", folder.display())))?;
+            let freed = cache.clear().map_err(|cause| {
+                Error::usage(format_args!("cannot clear {}: {cause}", folder.display()))
+            })?;
             print(&format!("Removed {freed} from {}\n", folder.display()))
         }
     }
@@ -35,7 +39,9 @@ pub(super) fn completions(shell: clap_complete::Shell, mut command: clap::Comman
 pub(super) fn manual(folder: Option<&Path>, command: clap::Command) -> Result<()> {
     let mut page = Vec::new();
     let written = match folder {
-        Some(folder) => std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(command, folder)),
+        Some(folder) => {
+            std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(command, folder))
+        }
         None => clap_mangen::Man::new(command).render(&mut page),
     };
     written.map_err(|cause| Error::usage(format_args!("cannot write the manual: {cause}")))?;

@@ -42,7 +42,11 @@ const EXIT_CODES: &str = "Exit codes: 0 answered (also when nothing fits), 1 a c
 /// Will this model fit my GPU? Reads its headers, never its weights
 #[derive(Parser)]
 #[command(name = "vram-fit", version, help_template = HELP, after_help = EXIT_CODES, max_term_width = 100)]
-#[command(args_conflicts_with_subcommands = true, arg_required_else_help = true, allow_negative_numbers = true)]
+#[command(
+    args_conflicts_with_subcommands = true,
+    arg_required_else_help = true,
+    allow_negative_numbers = true
+)]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,

@@ -68,7 +68,8 @@ pub(super) struct HubFlags {
 
 impl DimensionFlags {
     pub(super) fn overrides(&self) -> Overrides {
-        let Self { params: parameters, layers, hidden, heads, kv_heads, intermediate, vocab } = *self;
+        let Self { params: parameters, layers, hidden, heads, kv_heads, intermediate, vocab } =
+            *self;
         Overrides { parameters, layers, hidden, heads, kv_heads, intermediate, vocab }
     }
 }
@@ -90,9 +91,8 @@ impl ModelFlags {
         (loader.overrides, loader.quants) = (self.dimensions.overrides(), quants.to_vec());
         match &self.model {
             Some(name) => load(loader, &Target::parse(name)?),
-            None if loader.overrides.is_empty() => {
-                Err(Error::usage("no model was given").with_hint("name one, such as Qwen/Qwen3-8B, or give --params 7B"))
-            }
+            None if loader.overrides.is_empty() => Err(Error::usage("no model was given")
+                .with_hint("name one, such as Qwen/Qwen3-8B, or give --params 7B")),
             None => loader.overrides.model(),
         }
     }
@@ -101,7 +101,8 @@ impl ModelFlags {
 /// Loads with a progress bar. A folder's card may name the base that its GGUF pointers need.
 pub(super) fn load(mut loader: Loader, target: &Target) -> Result<Model> {
     if let (None, Target::Path(path)) = (&loader.base_model, target) {
-        let card = crate::source::folder::read_whole(&folder_of(path).join(card::FILE_NAME)).unwrap_or_default();
+        let card = crate::source::folder::read_whole(&folder_of(path).join(card::FILE_NAME))
+            .unwrap_or_default();
         loader.base_model = claims::base_model(&crate::format::json::decode(&card));
     }
     let progress = Progress::new();

@@ -32,7 +32,8 @@ impl OutputFlags {
 
 fn width() -> usize {
     let stated = std::env::var("COLUMNS").ok().and_then(|columns| columns.parse().ok());
-    let measured = || terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0.into());
+    let measured =
+        || terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0.into());
     stated.or_else(measured).unwrap_or(USUAL_WIDTH).max(NARROWEST)
 }
 
@@ -45,7 +46,9 @@ pub(super) fn print(text: &str) -> Result<()> {
         false => io::stdout().write_all(anstream::adapter::strip_str(text).to_string().as_bytes()),
     };
     match written.and_then(|()| io::stdout().flush()) {
-        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => Err(Error::usage(format_args!("cannot write the answer: {cause}"))),
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Error::usage(format_args!("cannot write the answer: {cause}")))
+        }
         _ => Ok(()),
     }
 }
@@ -67,10 +70,14 @@ pub(super) fn error(error: &Error) {
 
 /// Wrapped for a person, and on one line for a log.
 fn labelled(label: &str, style: Style, message: &str) {
-    let width = terminal_size::terminal_size_of(io::stderr()).map_or(usize::MAX, |(width, _)| usize::from(width.0).max(NARROWEST));
+    let width = terminal_size::terminal_size_of(io::stderr())
+        .map_or(usize::MAX, |(width, _)| usize::from(width.0).max(NARROWEST));
     let (style, message) = (style.bold(), crate::text::printable(message));
     let options = textwrap::Options::new(width).subsequent_indent("  ").break_words(false);
-    let text = textwrap::fill(&format!("{style}{label}:{style:#} {message}"), options.word_splitter(textwrap::WordSplitter::NoHyphenation));
+    let text = textwrap::fill(
+        &format!("{style}{label}:{style:#} {message}"),
+        options.word_splitter(textwrap::WordSplitter::NoHyphenation),
+    );
     // With stderr closed there is nobody left to tell.
     let _ = writeln!(anstream::stderr(), "{text}");
 }

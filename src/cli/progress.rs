@@ -14,7 +14,8 @@ pub(super) struct Progress(ProgressBar);
 
 impl Progress {
     pub(super) fn new() -> Self {
-        let style = ProgressStyle::with_template("{msg} {bar:30} {pos}/{len}").unwrap_or_else(|_| ProgressStyle::default_bar());
+        let style = ProgressStyle::with_template("{msg} {bar:30} {pos}/{len}")
+            .unwrap_or_else(|_| ProgressStyle::default_bar());
         Self(ProgressBar::new(0).with_style(style).with_message(READING))
     }
 
@@ -25,7 +26,8 @@ impl Progress {
             source::Progress::Read => bar.inc(1),
             source::Progress::RateLimited { left } if left.is_zero() => bar.set_message(READING),
             source::Progress::RateLimited { left } => {
-                let message = format!("the Hub's rate limit was reached; waiting {} s", left.as_secs());
+                let message =
+                    format!("the Hub's rate limit was reached; waiting {} s", left.as_secs());
                 if bar.is_hidden() && !has_warned.swap(true, Ordering::Relaxed) {
                     super::output::warning(&message);
                 }

@@ -50,24 +50,40 @@ impl Recorded {
         let command = Self::command();
         let mut words = Vec::new();
         for (key, value) in options {
-            let is_named = |arg: &&Arg| arg.get_long().into_iter().chain(arg.get_all_aliases().into_iter().flatten()).any(|name| name == key);
+            let is_named = |arg: &&Arg| {
+                arg.get_long()
+                    .into_iter()
+                    .chain(arg.get_all_aliases().into_iter().flatten())
+                    .any(|name| name == key)
+            };
             let Some(arg) = command.get_arguments().find(is_named) else {
-                let nearest = text::nearest(key, command.get_arguments().filter_map(Arg::get_long).map(|name| (name, name)));
-                return Err(Error::usage(format_args!("`{key}` is not a key that a card may set")).with_hint(format_args!("the nearest are {nearest}")));
+                let nearest = text::nearest(
+                    key,
+                    command.get_arguments().filter_map(Arg::get_long).map(|name| (name, name)),
+                );
+                return Err(Error::usage(format_args!("`{key}` is not a key that a card may set"))
+                    .with_hint(format_args!("the nearest are {nearest}")));
             };
             match (arg.get_action().takes_values(), value.to_lowercase().as_str()) {
                 (true, _) => words.push(format!("--{key}={value}")),
                 (false, "true" | "yes" | "on") => words.push(format!("--{key}")),
                 (false, "false" | "no" | "off") => {}
-                (false, _) => return Err(Error::usage(format_args!("`{key}` is true or false, not `{value}`"))),
+                (false, _) => {
+                    return Err(Error::usage(format_args!(
+                        "`{key}` is true or false, not `{value}`"
+                    )));
+                }
             }
         }
         let recorded = Self::try_parse_from(words).map_err(|error| {
             let message = error.to_string();
-            Error::usage(message.split("\n\n").next().unwrap_or_default().trim_start_matches("error: "))
+            Error::usage(
+                message.split("\n\n").next().unwrap_or_default().trim_start_matches("error: "),
+            )
         })?;
         if recorded.claim.sizing.work.gpu.iter().any(|rig| rig.trim().eq_ignore_ascii_case(AUTO)) {
-            return Err(Error::usage("`gpu: auto` would mean another card on every machine").with_hint("name the card"));
+            return Err(Error::usage("`gpu: auto` would mean another card on every machine")
+                .with_hint("name the card"));
         }
         Ok(recorded)
     }
@@ -76,10 +92,16 @@ impl Recorded {
 /// The sizing options that were typed on the command line.
 pub(super) fn typed(matches: &ArgMatches) -> Options {
     let command = Recorded::command();
-    let is_typed = |id: &str| matches.try_contains_id(id).is_ok() && matches.value_source(id) == Some(ValueSource::CommandLine);
-    let sizing = command.get_arguments().filter(|arg| !matches!(arg.get_long(), Some("model" | "revision" | "units")));
+    let is_typed = |id: &str| {
+        matches.try_contains_id(id).is_ok()
+            && matches.value_source(id) == Some(ValueSource::CommandLine)
+    };
+    let sizing = command
+        .get_arguments()
+        .filter(|arg| !matches!(arg.get_long(), Some("model" | "revision" | "units")));
     let options = sizing.filter(|arg| is_typed(arg.get_id().as_str())).filter_map(|arg| {
-        let values: Vec<_> = matches.get_raw(arg.get_id().as_str())?.map(|value| value.to_string_lossy()).collect();
+        let values: Vec<_> =
+            matches.get_raw(arg.get_id().as_str())?.map(|value| value.to_string_lossy()).collect();
         Some((arg.get_long()?.to_owned(), values.join(",")))
     });
     options.collect()

@@ -19,6 +19,10 @@ pub(super) fn run(Args { main, step }: &Args) -> Result<()> {
         query.rigs.clear();
     }
     let model = main.model.load(&query.quants)?;
-    let unknown = if main.model.model.is_none() { main.model.dimensions.overrides().missing() } else { Vec::new() };
+    let unknown = if main.model.model.is_none() {
+        main.model.dimensions.overrides().missing()
+    } else {
+        Vec::new()
+    };
     main.output.show(&rules::compare(&model, &query, &step.options(), &unknown)?)
 }

@@ -69,8 +69,13 @@ pub(super) struct CatalogFlag {
 
 impl CatalogFlag {
     pub(super) fn read(&self) -> Result<Catalog> {
-        let usual = || Some(directories::BaseDirs::new()?.config_dir().join("vram-fit/gpus.toml")).filter(|path| path.exists());
-        let Some(path) = self.catalog.clone().or_else(usual) else { return Ok(Catalog::built_in()) };
+        let usual = || {
+            Some(directories::BaseDirs::new()?.config_dir().join("vram-fit/gpus.toml"))
+                .filter(|path| path.exists())
+        };
+        let Some(path) = self.catalog.clone().or_else(usual) else {
+            return Ok(Catalog::built_in());
+        };
         let content = crate::source::folder::read_whole(&path)?;
         Catalog::built_in().with_file(&path.display().to_string(), &json::decode(&content))
     }
@@ -78,9 +83,25 @@ impl CatalogFlag {
 
 impl WorkFlags {
     pub(super) fn query(&self, catalog: &Catalog) -> Result<Query> {
-        let rig = |name: &String| if name.trim().eq_ignore_ascii_case(AUTO) { catalog.detected(&machine::probe()) } else { catalog.rig(name) };
-        let rigs: Vec<Rig> = if self.gpu.is_empty() { catalog.default_rigs()? } else { self.gpu.iter().map(rig).collect::<Result<_>>()? };
-        Ok(Query { rigs, contexts: self.context.clone(), batch: self.batch, reserve: self.reserve, ..Query::default() })
+        let rig = |name: &String| {
+            if name.trim().eq_ignore_ascii_case(AUTO) {
+                catalog.detected(&machine::probe())
+            } else {
+                catalog.rig(name)
+            }
+        };
+        let rigs: Vec<Rig> = if self.gpu.is_empty() {
+            catalog.default_rigs()?
+        } else {
+            self.gpu.iter().map(rig).collect::<Result<_>>()?
+        };
+        Ok(Query {
+            rigs,
+            contexts: self.context.clone(),
+            batch: self.batch,
+            reserve: self.reserve,
+            ..Query::default()
+        })
     }
 }
 
@@ -107,11 +128,16 @@ impl SizingFlags {
             (Engine::Transformers, self.transformers.attention.map(|_| "--attention")),
         ];
         let mut given = given.into_iter().filter_map(|(engine, flag)| Some((engine, flag?)));
-        let Some((chosen, by)) = self.engine.map(|engine| (engine, "--engine")).or_else(|| given.next()) else { return Ok(None) };
+        let Some((chosen, by)) =
+            self.engine.map(|engine| (engine, "--engine")).or_else(|| given.next())
+        else {
+            return Ok(None);
+        };
         match given.find(|(engine, _)| *engine != chosen) {
-            Some((owner, flag)) => {
-                Err(Error::usage(format_args!("{flag} belongs to {owner}, and {by} chose {chosen}")).with_hint("leave one of them out"))
-            }
+            Some((owner, flag)) => Err(Error::usage(format_args!(
+                "{flag} belongs to {owner}, and {by} chose {chosen}"
+            ))
+            .with_hint("leave one of them out")),
             None => Ok(Some(chosen)),
         }
     }

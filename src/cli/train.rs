@@ -60,7 +60,11 @@ pub(super) struct StepFlags {
 
 impl StepFlags {
     pub(super) fn options(&self) -> training::Options {
-        training::Options { precision: self.precision, optimizer: self.optimizer, ..training::Options::default() }
+        training::Options {
+            precision: self.precision,
+            optimizer: self.optimizer,
+            ..training::Options::default()
+        }
     }
 }
 

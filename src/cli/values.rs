@@ -18,7 +18,9 @@ where
 }
 
 pub(super) fn engine(text: &str) -> Result<Engine, &'static str> {
-    text.parse().map_err(|_| "the engines are llama.cpp (which Ollama and LM Studio run), vllm and transformers")
+    text.parse().map_err(
+        |_| "the engines are llama.cpp (which Ollama and LM Studio run), vllm and transformers",
+    )
 }
 
 pub(super) fn cache_type(text: &str) -> Result<CacheType, String> {
@@ -36,7 +38,13 @@ pub(super) fn on_or_off(text: &str) -> Result<bool, &'static str> {
 
 /// A whole number from 1 to `most`.
 pub(super) fn up_to(most: u64) -> impl Fn(&str) -> Result<u64, String> + Clone {
-    move |text| text.trim().parse().ok().filter(|count| (1..=most).contains(count)).ok_or(format!("write a whole number from 1 to {most}"))
+    move |text| {
+        text.trim()
+            .parse()
+            .ok()
+            .filter(|count| (1..=most).contains(count))
+            .ok_or(format!("write a whole number from 1 to {most}"))
+    }
 }
 
 pub(super) fn cards(text: &str) -> Result<usize, String> {
@@ -45,7 +53,11 @@ pub(super) fn cards(text: &str) -> Result<usize, String> {
 
 /// A count of layers, or `all`.
 pub(super) fn layers(text: &str) -> Result<usize, &'static str> {
-    if text.eq_ignore_ascii_case("all") { Ok(usize::MAX) } else { text.parse().map_err(|_| "write a number of layers, or all") }
+    if text.eq_ignore_ascii_case("all") {
+        Ok(usize::MAX)
+    } else {
+        text.parse().map_err(|_| "write a number of layers, or all")
+    }
 }
 
 pub(super) fn between(range: RangeInclusive<f64>) -> impl Fn(&str) -> Result<f64, String> + Clone {

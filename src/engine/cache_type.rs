@@ -4,7 +4,9 @@ use super::Engine;
 use crate::format::ggml::GgmlType;
 use crate::units::Bytes;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantArray)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantArray,
+)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub(crate) enum CacheType {
     #[strum(to_string = "f32", serialize = "fp32", serialize = "float32")]

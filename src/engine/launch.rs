@@ -16,7 +16,9 @@ impl Command {
         let word = text::printable(&word.to_string());
         self.0.push(' ');
         // shlex quotes commas and colons too, which no shell minds.
-        if !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:,".contains(c)) {
+        if !word.is_empty()
+            && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:,".contains(c))
+        {
             self.0.push_str(&word);
         } else {
             self.0.push_str(&shlex::try_quote(&word).unwrap_or_default());

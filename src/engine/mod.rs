@@ -15,7 +15,17 @@ pub(crate) use self::cache_type::CacheType;
 use crate::units::Bytes;
 
 /// A program that runs models.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display, strum::EnumString, strum::VariantArray)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+)]
 #[strum(ascii_case_insensitive)]
 #[non_exhaustive]
 pub enum Engine {
@@ -34,7 +44,18 @@ pub enum Engine {
 }
 
 /// How transformers computes attention.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, strum::Display, strum::EnumString, strum::VariantNames)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub(crate) enum AttentionKernel {
@@ -96,7 +117,11 @@ pub(crate) struct Stack {
 
 impl Stack {
     fn new(slots: Vec<Usage>, host: Usage, beside: impl Fn(bool, bool) -> Usage) -> Self {
-        Self { slots, host, beside: [false, true].map(|first| [false, true].map(|output| beside(first, output))) }
+        Self {
+            slots,
+            host,
+            beside: [false, true].map(|first| [false, true].map(|output| beside(first, output))),
+        }
     }
 
     pub(crate) fn beside_slots(&self, card: usize, has_output: bool) -> Usage {
@@ -108,7 +133,11 @@ impl Stack {
         let mut slots = self.slots.iter();
         let cards = counts.iter().enumerate().map(|(card, &count)| {
             let has_output = count > 0 && count >= slots.len();
-            let mut usage = if count > 0 || card == 0 { self.beside_slots(card, has_output) } else { Usage::default() };
+            let mut usage = if count > 0 || card == 0 {
+                self.beside_slots(card, has_output)
+            } else {
+                Usage::default()
+            };
             slots.by_ref().take(count).for_each(|slot| usage.hold(slot));
             usage
         });

@@ -26,7 +26,12 @@ pub(crate) struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub(crate) fn new(model: &'a Model, quant: &Quant, kernel: AttentionKernel, batch: u64) -> Self {
+    pub(crate) fn new(
+        model: &'a Model,
+        quant: &Quant,
+        kernel: AttentionKernel,
+        batch: u64,
+    ) -> Self {
         let mut caveats = model.caveats.clone();
         let weights = Weights::in_torch(model, quant, |tensor| tensor.stored, &mut caveats);
         doubt(model, quant, &mut caveats);
@@ -53,11 +58,14 @@ impl<'a> Plan<'a> {
         let on_cards = self.model.layers.len().saturating_sub(in_ram);
         let (mut first, mut host, mut slots) = (Usage::default(), Usage::default(), Vec::new());
         let (mut visitor, mut working) = (Bytes::ZERO, Bytes::ZERO);
-        for (index, (layer, block)) in self.model.layers.iter().zip(&self.weights.layers).enumerate() {
+        for (index, (layer, block)) in
+            self.model.layers.iter().zip(&self.weights.layers).enumerate()
+        {
             let cache = self.cache(layer, tokens, true);
             // Until the next step, a sliding layer's cache is a view of the whole prompt's.
             let compute = self.cache(layer, tokens, false) - cache;
-            let mut slot = Usage { cache, compute, read_per_token: cache / self.batch, ..Usage::default() };
+            let mut slot =
+                Usage { cache, compute, read_per_token: cache / self.batch, ..Usage::default() };
             let holder = if index < on_cards { &mut slot } else { &mut host };
             holder.weights += block.bytes();
             holder.read_per_token += block.read_per_token();
@@ -70,12 +78,20 @@ impl<'a> Plan<'a> {
             working = working.max(self.working(layer, tokens));
         }
         let head = self.weights.output;
-        slots.push(Usage { weights: head.bytes(), read_per_token: head.read_per_token() + self.weights.tied, ..Usage::default() });
+        slots.push(Usage {
+            weights: head.bytes(),
+            read_per_token: head.read_per_token() + self.weights.tied,
+            ..Usage::default()
+        });
         first.weights += self.weights.input + self.weights.beside;
         first.compute += visitor;
         Stack::new(slots, host, |is_first, _| {
             let own = if is_first { first } else { Usage::default() };
-            Usage { compute: own.compute + working, overhead: RUNTIME + working.scaled(FRAGMENTATION), ..own }
+            Usage {
+                compute: own.compute + working,
+                overhead: RUNTIME + working.scaled(FRAGMENTATION),
+                ..own
+            }
         })
     }
 
@@ -94,10 +110,15 @@ impl<'a> Plan<'a> {
         let encoded = self.model.dims.encoder_positions.map_or(tokens, Tokens::get);
         let cross = Bytes::product(&[layer.cross_width, encoded, self.width]);
         let state = layer.state.map_or(Bytes::ZERO, |state| {
-            Bytes::product(&[state.conv_channels, state.conv_kernel, width_or_f32(mechanics.f32_conv)]) + Bytes::new(state.recurrent) * width_or_f32(!mechanics.half_state)
+            Bytes::product(&[
+                state.conv_channels,
+                state.conv_kernel,
+                width_or_f32(mechanics.f32_conv),
+            ]) + Bytes::new(state.recurrent) * width_or_f32(!mechanics.half_state)
         });
         let summaries = layer.summaries.iter().map(|summary| {
-            (Bytes::product(&[summary.width, tokens / summary.ratio]) + Bytes::new(summary.pending)) * width_or_f32(mechanics.f32_index)
+            (Bytes::product(&[summary.width, tokens / summary.ratio]) + Bytes::new(summary.pending))
+                * width_or_f32(mechanics.f32_index)
         });
         (attention + cross + state + summaries.sum()) * self.batch
     }
@@ -107,7 +128,7 @@ impl<'a> Plan<'a> {
         let (dims, width, length) = (&self.model.dims, self.width as f64, tokens as f64);
         let hidden = dims.hidden as f64;
         // The projections, the activation and their product; `gelu_new` has one more step alive.
-        let copies = match (self.model.mechanics.unfused_activation, layer.ffn.gated) {
+        let copies = match (self.model.mechanics.activation_steps > 0, layer.ffn.gated) {
             (true, _) => 4.0,
             (false, true) => 3.0,
             (false, false) => 2.0,
@@ -132,10 +153,15 @@ impl<'a> Plan<'a> {
 
     /// Bytes for each token. SDPA needs a mask only once a window is passed.
     fn masks(&self, length: f64) -> f64 {
-        let window = || self.model.layers.iter().take(8).find_map(|layer| layer.attention?.reach.window());
+        let window =
+            || self.model.layers.iter().take(8).find_map(|layer| layer.attention?.reach.window());
         match self.kernel {
             AttentionKernel::Eager => self.width as f64 * length,
-            AttentionKernel::Sdpa if window().is_some_and(|window| length >= window.get() as f64) => length,
+            AttentionKernel::Sdpa
+                if window().is_some_and(|window| length >= window.get() as f64) =>
+            {
+                length
+            }
             _ => 0.0,
         }
     }
@@ -144,39 +170,65 @@ impl<'a> Plan<'a> {
     pub(crate) fn command(&self, weight_limits: &[Bytes], host: Bytes) -> Option<String> {
         let class = match self.model.kind {
             Kind::Other => return None,
-            Kind::TextGenerator if self.weights.beside == Bytes::ZERO || self.model.origin.base.is_some() => "AutoModelForCausalLM",
+            Kind::TextGenerator
+                if self.weights.beside == Bytes::ZERO || self.model.origin.base.is_some() =>
+            {
+                "AutoModelForCausalLM"
+            }
             _ => "AutoModel",
         };
         let quoted = |text: &str| serde_json::Value::from(text).to_string();
         let origin = &self.model.origin;
         let format = self.quant.format()?;
-        let mut arguments = vec![quoted(if origin.source == Source::Manual { "MODEL" } else { &origin.id })];
-        arguments.extend(origin.revision.as_deref().map(|revision| format!("revision={}", quoted(revision))));
+        let mut arguments =
+            vec![quoted(if origin.source == Source::Manual { "MODEL" } else { &origin.id })];
+        arguments.extend(
+            origin.revision.as_deref().map(|revision| format!("revision={}", quoted(revision))),
+        );
         let dtype = match format {
             _ if format.is_as_stored(self.model) => "auto",
             Format::Fp32 => "float32",
             Format::Fp16 => "float16",
             _ => "bfloat16",
         };
-        let kernel = if self.kernel == AttentionKernel::Flash { "flash_attention_2".into() } else { self.kernel.to_string() };
+        let kernel = if self.kernel == AttentionKernel::Flash {
+            "flash_attention_2".into()
+        } else {
+            self.kernel.to_string()
+        };
         arguments.push(format!(r#"dtype="{dtype}", attn_implementation="{kernel}""#));
         let bits = match format {
             Format::Int8 => Some("load_in_8bit=True"),
-            Format::Nf4 => Some(r#"load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_use_double_quant=True"#),
+            Format::Nf4 => Some(
+                r#"load_in_4bit=True, bnb_4bit_quant_type="nf4", bnb_4bit_use_double_quant=True"#,
+            ),
             _ => None,
         };
-        let offloads = if host > Bytes::ZERO { ", llm_int8_enable_fp32_cpu_offload=True" } else { "" };
+        let offloads =
+            if host > Bytes::ZERO { ", llm_int8_enable_fp32_cpu_offload=True" } else { "" };
         let bits = bits.filter(|_| dtype != "auto");
-        arguments.extend(bits.map(|bits| format!("quantization_config=t.BitsAndBytesConfig({bits}{offloads})")));
+        arguments.extend(
+            bits.map(|bits| format!("quantization_config=t.BitsAndBytesConfig({bits}{offloads})")),
+        );
         if weight_limits.len() > 1 || host > Bytes::ZERO {
             let mib = |size: Bytes| size.get().div_ceil(Bytes::mib(1).get());
-            let cards = weight_limits.iter().enumerate().map(|(card, &limit)| format!(r#"{card}: "{}MiB""#, mib(limit)));
-            let ram = (host > Bytes::ZERO).then(|| format!(r#""cpu": "{}MiB""#, mib(host + self.largest_layer() * 2)));
-            arguments.push(format!(r#"device_map="auto", max_memory={{{}}}"#, cards.chain(ram).collect::<Vec<_>>().join(", ")));
+            let cards = weight_limits
+                .iter()
+                .enumerate()
+                .map(|(card, &limit)| format!(r#"{card}: "{}MiB""#, mib(limit)));
+            let ram = (host > Bytes::ZERO)
+                .then(|| format!(r#""cpu": "{}MiB""#, mib(host + self.largest_layer() * 2)));
+            arguments.push(format!(
+                r#"device_map="auto", max_memory={{{}}}"#,
+                cards.chain(ram).collect::<Vec<_>>().join(", ")
+            ));
         } else {
             arguments.push("device_map=0".to_owned());
         }
-        let script = format!("import transformers as t; model = t.{class}.from_pretrained({})", arguments.join(", "));
+        let script = format!(
+            "import transformers as t; model = t.{class}.from_pretrained({})",
+            arguments.join(", ")
+        );
         let mut command = Command::new("python -i -c");
         command.word(script);
         Some(command.finish())
@@ -199,6 +251,9 @@ fn doubt(model: &Model, quant: &Quant, caveats: &mut Caveats) {
         caveats.compute_assumed("recurrent and sparse layers are taken to have fused kernels; without them they need far more");
     }
     if model.dims.experts > 0 && matches!(quant.format(), Some(Format::Int8 | Format::Nf4)) {
-        caveats.note("experts-not-quantized", "bitsandbytes leaves the fused experts of transformers 5 at 16 bits");
+        caveats.note(
+            "experts-not-quantized",
+            "bitsandbytes leaves the fused experts of transformers 5 at 16 bits",
+        );
     }
 }

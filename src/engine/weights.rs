@@ -44,8 +44,12 @@ impl Block {
 }
 
 impl Weights {
-    pub(super) fn gather<'a>(model: &Model, tensors: impl IntoIterator<Item = (&'a Tensor, Bytes)>) -> Self {
-        let mut weights = Self { layers: vec![Block::default(); model.layers.len()], ..Self::default() };
+    pub(super) fn gather<'a>(
+        model: &Model,
+        tensors: impl IntoIterator<Item = (&'a Tensor, Bytes)>,
+    ) -> Self {
+        let mut weights =
+            Self { layers: vec![Block::default(); model.layers.len()], ..Self::default() };
         let mut has_head = false;
         for (tensor, bytes) in tensors {
             has_head |= tensor.role == Role::Head;
@@ -65,14 +69,17 @@ impl Weights {
                 }
                 Place::Unloaded => continue,
             };
-            let share = if tensor.part == Part::Experts { &mut block.experts } else { &mut block.dense };
+            let share =
+                if tensor.part == Part::Experts { &mut block.experts } else { &mut block.dense };
             share.bytes += bytes;
             share.read_per_token += bytes.scaled(model.share_read(tensor));
             share.largest_tensor = share.largest_tensor.max(bytes);
             match (tensor.part, tensor.role) {
                 (Part::Experts, _) => {}
                 (Part::Indexer | Part::Compressor, _)
-                | (_, Role::LatentDown | Role::QueryDown | Role::Router | Role::Vector) => block.unsplit += bytes,
+                | (_, Role::LatentDown | Role::QueryDown | Role::Router | Role::Vector) => {
+                    block.unsplit += bytes
+                }
                 (Part::Attention, Role::Key | Role::Value) => block.key_value += bytes,
                 _ => {}
             }
@@ -84,7 +91,12 @@ impl Weights {
     }
 
     /// The weights as vLLM and transformers hold them. `stored` is what a stored tensor takes.
-    pub(super) fn in_torch(model: &Model, quant: &Quant, stored: impl Fn(&Tensor) -> Bytes, caveats: &mut Caveats) -> Self {
+    pub(super) fn in_torch(
+        model: &Model,
+        quant: &Quant,
+        stored: impl Fn(&Tensor) -> Bytes,
+        caveats: &mut Caveats,
+    ) -> Self {
         let format = quant.format();
         let as_stored = format.is_some_and(|format| format.is_as_stored(model));
         match (quant, model.packing) {

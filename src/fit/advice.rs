@@ -13,16 +13,30 @@ const USUAL_GGUF_BITS: f64 = 4.85;
 const USUAL_BITS: f64 = 16.0;
 
 /// One piece of advice for each rig.
-pub(super) fn for_table(query: &Query, jobs: &[Job], contexts: &[Tokens], sites: &[Site]) -> Vec<Advice> {
+pub(super) fn for_table(
+    query: &Query,
+    jobs: &[Job],
+    contexts: &[Tokens],
+    sites: &[Site],
+) -> Vec<Advice> {
     let unusualness = |job: &&Job| {
         let usual = if job.engine == Engine::LlamaCpp { USUAL_GGUF_BITS } else { USUAL_BITS };
-        if job.quant.to_string() == "Q4_K_M" { 0 } else { 1 + ((bits_per_weight(job) - usual).abs() * 100.0) as u64 }
+        if job.quant.to_string() == "Q4_K_M" {
+            0
+        } else {
+            1 + ((bits_per_weight(job) - usual).abs() * 100.0) as u64
+        }
     };
     let context = contexts.iter().min_by_key(|context| context.get().abs_diff(USUAL_CONTEXT));
-    let Some((job, &context)) = jobs.iter().min_by_key(unusualness).zip(context) else { return Vec::new() };
+    let Some((job, &context)) = jobs.iter().min_by_key(unusualness).zip(context) else {
+        return Vec::new();
+    };
 
-    let sibling = |quant, cache| Job::new(job.model, query, job.engine, quant, cache, job.batch).ok();
-    let unlisted = selection::ladder(job.model, job.engine).into_iter().filter(|quant| jobs.iter().all(|job| job.quant != *quant));
+    let sibling =
+        |quant, cache| Job::new(job.model, query, job.engine, quant, cache, job.batch).ok();
+    let unlisted = selection::ladder(job.model, job.engine)
+        .into_iter()
+        .filter(|quant| jobs.iter().all(|job| job.quant != *quant));
     let unlisted: Vec<_> = unlisted.filter_map(|quant| sibling(quant, query.kv_type)).collect();
     let mut by_bits: Vec<_> = jobs.iter().chain(&unlisted).collect();
     by_bits.sort_by_cached_key(|job| std::cmp::Reverse(job.weights()));
@@ -35,18 +49,29 @@ pub(super) fn for_table(query: &Query, jobs: &[Job], contexts: &[Tokens], sites:
         let best = by_bits.iter().find(|job| job.runner.fits(context, site));
         let shorter = fit.longest_context.filter(|longest| is_short && longest.get() > 0);
         let more = is_short.then(|| job.fewest_cards(context, site, Verdict::Fits)).flatten();
-        let more = more.filter(|&count| count > site.rooms.len()).and_then(|count| site.grown_to(count));
+        let more =
+            more.filter(|&count| count > site.rooms.len()).and_then(|count| site.grown_to(count));
         let alternatives = [
             best.and_then(|best| alternative(Change::BestQuant, best, context, site)),
             shorter.and_then(|shorter| alternative(Change::ShorterContext, job, shorter, site)),
             halved.as_ref().and_then(|halved| {
-                let longest = halved.fit(context, site).ok()?.longest_context.filter(|&longest| Some(longest) > fit.longest_context)?;
+                let longest = halved
+                    .fit(context, site)
+                    .ok()?
+                    .longest_context
+                    .filter(|&longest| Some(longest) > fit.longest_context)?;
                 alternative(Change::QuantizedCache, halved, context.min(longest), site)
             }),
             more.and_then(|site| alternative(Change::MoreCards, job, context, &site)),
         ];
         let alternatives = alternatives.into_iter().flatten().collect();
-        Some(Advice { engine: job.engine, quant: job.quant.to_string(), context, fit, alternatives })
+        Some(Advice {
+            engine: job.engine,
+            quant: job.quant.to_string(),
+            context,
+            fit,
+            alternatives,
+        })
     };
     sites.iter().filter_map(for_site).collect()
 }

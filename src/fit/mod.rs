@@ -37,7 +37,9 @@ pub fn estimate(model: &Model, query: &Query) -> Result<Report> {
     let sites = Site::all(query)?;
     let (mut estimates, mut advice) = (Vec::new(), Vec::new());
     for (engine, quants) in selection::tables(model, query, &mut notes)? {
-        let jobs = quants.into_iter().map(|quant| Job::new(model, query, engine, quant, query.kv_type, batch));
+        let jobs = quants
+            .into_iter()
+            .map(|quant| Job::new(model, query, engine, quant, query.kv_type, batch));
         let jobs = jobs.collect::<Result<Vec<_>>>()?;
         for job in &jobs {
             notes.absorb(job.caveats());
@@ -58,8 +60,13 @@ pub fn estimate(model: &Model, query: &Query) -> Result<Report> {
 
 fn allowance(engine: Engine) -> String {
     match engine {
-        Engine::LlamaCpp => format!("Totals assume {} on each card for the GPU runtime.", engine::llama::RUNTIME),
-        Engine::Vllm => "Totals assume the CUDA context, libraries and graphs of published H100 logs.".to_owned(),
+        Engine::LlamaCpp => {
+            format!("Totals assume {} on each card for the GPU runtime.", engine::llama::RUNTIME)
+        }
+        Engine::Vllm => {
+            "Totals assume the CUDA context, libraries and graphs of published H100 logs."
+                .to_owned()
+        }
         Engine::Transformers => format!(
             "Totals assume {} on each card for the GPU runtime, and {:.0}% of working memory for fragmentation.",
             engine::transformers::RUNTIME,

@@ -72,21 +72,39 @@ impl Query {
     }
 
     /// The contexts that were asked for, or else `defaults` cut to the model's limit.
-    pub(super) fn contexts_for(&self, model: &Model, defaults: &[u64], notes: &mut Caveats) -> Result<Vec<Tokens>> {
+    pub(super) fn contexts_for(
+        &self,
+        model: &Model,
+        defaults: &[u64],
+        notes: &mut Caveats,
+    ) -> Result<Vec<Tokens>> {
         let limit = model.dims.max_context;
         // Without layers, no figure depends on the context.
         let defaults = defaults.iter().take(if model.kind == Kind::Other { 1 } else { usize::MAX });
-        let defaults = defaults.map(|&tokens| Context::Tokens(limit.map_or(Tokens::new(tokens), |limit| limit.min(Tokens::new(tokens)))));
-        let asked = if self.contexts.is_empty() { defaults.collect() } else { self.contexts.clone() };
+        let defaults = defaults.map(|&tokens| {
+            Context::Tokens(
+                limit.map_or(Tokens::new(tokens), |limit| limit.min(Tokens::new(tokens))),
+            )
+        });
+        let asked =
+            if self.contexts.is_empty() { defaults.collect() } else { self.contexts.clone() };
         let mut contexts = Vec::new();
         for context in asked {
             let tokens = match context {
                 Context::Tokens(tokens) if (1..=limits::CONTEXT).contains(&tokens.get()) => tokens,
-                Context::Tokens(_) => return Err(Error::usage("a context is from 1 to 2^31 tokens")),
-                Context::Max => limit.ok_or_else(|| Error::usage("--context max: the model declares no limit").with_hint("give a number"))?,
+                Context::Tokens(_) => {
+                    return Err(Error::usage("a context is from 1 to 2^31 tokens"));
+                }
+                Context::Max => limit.ok_or_else(|| {
+                    Error::usage("--context max: the model declares no limit")
+                        .with_hint("give a number")
+                })?,
             };
             if let Some(limit) = limit.filter(|&limit| tokens > limit) {
-                notes.note("past-the-limit", format_args!("a context of {tokens} is past the model's limit of {limit}"));
+                notes.note(
+                    "past-the-limit",
+                    format_args!("a context of {tokens} is past the model's limit of {limit}"),
+                );
             }
             if !contexts.contains(&tokens) {
                 contexts.push(tokens);
@@ -100,7 +118,8 @@ impl Query {
         if !(1..=limits::BATCH).contains(&batch) {
             return Err(Error::usage("a batch is from 1 to 2^20 sequences"));
         }
-        if batch >= SUSPICIOUS_BATCH && self.engine.is_none_or(|engine| engine == Engine::LlamaCpp) {
+        if batch >= SUSPICIOUS_BATCH && self.engine.is_none_or(|engine| engine == Engine::LlamaCpp)
+        {
             notes.note("batch", format_args!("--batch {batch} holds {batch} whole sequences at once; it is not llama.cpp's -b (see --ubatch)"));
         }
         Ok(batch)
@@ -118,7 +137,11 @@ impl FromStr for Context {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        if text.trim().eq_ignore_ascii_case("max") { Ok(Self::Max) } else { text.parse().map(Self::Tokens) }
+        if text.trim().eq_ignore_ascii_case("max") {
+            Ok(Self::Max)
+        } else {
+            text.parse().map(Self::Tokens)
+        }
     }
 }
 
@@ -143,7 +166,9 @@ impl FromStr for Reserve {
 
     fn from_str(text: &str) -> Result<Self, String> {
         match number_and_suffix(text) {
-            Some((percent, suffix)) if suffix == "%" && percent < 100.0 => Ok(Self::Share(percent / 100.0)),
+            Some((percent, suffix)) if suffix == "%" && percent < 100.0 => {
+                Ok(Self::Share(percent / 100.0))
+            }
             Some((_, suffix)) if suffix == "%" => Err("a share is under 100%".into()),
             _ => text.parse().map(Self::Size),
         }

@@ -17,7 +17,8 @@ use crate::units::{Bytes, Tokens};
 
 const DEFAULT_CONTEXT: u64 = 4096;
 const DEFAULT_QUANT: &str = "fp16";
-const ACCELERATE_TYPES: [(&str, f64); 4] = [("fp32", 4.0), ("fp16", 2.0), ("int8", 1.0), ("int4", 0.5)];
+const ACCELERATE_TYPES: [(&str, f64); 4] =
+    [("fp32", 4.0), ("fp16", 2.0), ("int8", 1.0), ("int4", 0.5)];
 
 #[derive(Debug, Serialize)]
 pub(crate) struct Report {
@@ -70,12 +71,18 @@ struct Own {
 }
 
 /// `unknown` are the flags of the dimensions that the model only guesses at.
-pub(crate) fn compare(model: &Model, query: &Query, options: &training::Options, unknown: &[&'static str]) -> Result<Report> {
+pub(crate) fn compare(
+    model: &Model,
+    query: &Query,
+    options: &training::Options,
+    unknown: &[&'static str],
+) -> Result<Report> {
     let mut notes = Caveats::default();
     let contexts = query.contexts_for(model, &[DEFAULT_CONTEXT], &mut notes)?;
     let batch = query.checked_batch(&mut notes)?;
     let sites = if query.rigs.is_empty() { Vec::new() } else { Site::all(query)? };
-    let query = &if query.quants.is_empty() { query.clone().quant(DEFAULT_QUANT) } else { query.clone() };
+    let query =
+        &if query.quants.is_empty() { query.clone().quant(DEFAULT_QUANT) } else { query.clone() };
 
     let mut figures = Vec::new();
     for (engine, quants) in selection::tables(model, query, &mut notes)? {
@@ -84,8 +91,11 @@ pub(crate) fn compare(model: &Model, query: &Query, options: &training::Options,
             let job = Job::new(model, query, engine, quant.clone(), query.kv_type, batch).ok();
             for &context in &contexts {
                 let own = |task| own_figure(task, job.as_ref(), model, query, options, context);
-                let own = [Task::Inference, Task::Training, Task::Lora].map(|task| (task, own(task)));
-                own.iter().flat_map(|(_, own)| own).for_each(|own| notes.absorb(own.caveats.clone()));
+                let own =
+                    [Task::Inference, Task::Training, Task::Lora].map(|task| (task, own(task)));
+                own.iter()
+                    .flat_map(|(_, own)| own)
+                    .for_each(|own| notes.absorb(own.caveats.clone()));
                 let inputs = Inputs {
                     model,
                     unknown,
@@ -98,42 +108,78 @@ pub(crate) fn compare(model: &Model, query: &Query, options: &training::Options,
                 };
                 for rule in usable(&inputs, &mut notes) {
                     for (task, parts) in rule.figures(&inputs) {
-                        let own = own.iter().find_map(|(known, own)| own.as_ref().filter(|_| *known == task));
+                        let own = own
+                            .iter()
+                            .find_map(|(known, own)| own.as_ref().filter(|_| *known == task));
                         figures.push(figure(rule, task, parts, &quant, &inputs, &sites, own));
                     }
                 }
             }
         }
     }
-    if figures.iter().any(|figure| figure.total_bytes.max(figure.own_bytes.unwrap_or_default()) == Bytes::TOO_LARGE) {
-        return Err(Error::usage("the memory overflows 64 bits").with_hint("lower --context or --batch"));
+    if figures.iter().any(|figure| {
+        figure.total_bytes.max(figure.own_bytes.unwrap_or_default()) == Bytes::TOO_LARGE
+    }) {
+        return Err(
+            Error::usage("the memory overflows 64 bits").with_hint("lower --context or --batch")
+        );
     }
-    let (largest, all) = (Bytes::new(model.largest_piece(Tensor::elements)), Bytes::new(model.parameters));
+    let (largest, all) =
+        (Bytes::new(model.largest_piece(Tensor::elements)), Bytes::new(model.parameters));
     let accelerate = ACCELERATE_TYPES.map(|(dtype, width)| AccelerateRow {
         dtype,
         largest_layer_bytes: largest.scaled(width),
         total_bytes: all.scaled(width),
         training_bytes: all.scaled(4.0 * width),
     });
-    Ok(Report { schema: SCHEMA, warnings: notes.warnings().to_vec(), model: model.summary(), rules: figures, accelerate: accelerate.into() })
+    Ok(Report {
+        schema: SCHEMA,
+        warnings: notes.warnings().to_vec(),
+        model: model.summary(),
+        rules: figures,
+        accelerate: accelerate.into(),
+    })
 }
 
 fn usable(inputs: &Inputs, notes: &mut Caveats) -> Vec<Rule> {
-    let (usable, lacking): (Vec<Rule>, Vec<Rule>) = Rule::VARIANTS.iter().partition(|rule| rule.lacks(inputs).is_empty());
+    let (usable, lacking): (Vec<Rule>, Vec<Rule>) =
+        Rule::VARIANTS.iter().partition(|rule| rule.lacks(inputs).is_empty());
     for rule in lacking {
-        notes.note("rule-left-out", format_args!("{rule} is left out, since it needs {}", rule.lacks(inputs).join(", ")));
+        notes.note(
+            "rule-left-out",
+            format_args!("{rule} is left out, since it needs {}", rule.lacks(inputs).join(", ")),
+        );
     }
     usable
 }
 
-fn figure(rule: Rule, task: Task, parts: Parts, quant: &Quant, inputs: &Inputs, sites: &[Site], own: Option<&Own>) -> Figure {
+fn figure(
+    rule: Rule,
+    task: Task,
+    parts: Parts,
+    quant: &Quant,
+    inputs: &Inputs,
+    sites: &[Site],
+    own: Option<&Own>,
+) -> Figure {
     let sum = |parts: &Parts| parts.iter().map(|(_, bytes)| *bytes).sum::<Bytes>();
     let cards_of = |site: &Site| {
         let advertised = site.rig.repeatable_card()?.memory;
-        let on_each = |cards| rule.figures(&Inputs { cards, ..*inputs }).iter().any(|(own, parts)| *own == task && sum(parts) <= advertised);
-        if rule.is_per_card() { search::smallest(limits::CARDS as u64, on_each) } else { Some(rule.cards_for(sum(&parts), advertised)) }
+        let on_each = |cards| {
+            rule.figures(&Inputs { cards, ..*inputs })
+                .iter()
+                .any(|(own, parts)| *own == task && sum(parts) <= advertised)
+        };
+        if rule.is_per_card() {
+            search::smallest(limits::CARDS as u64, on_each)
+        } else {
+            Some(rule.cards_for(sum(&parts), advertised))
+        }
     };
-    let fits: Vec<_> = sites.iter().map(|site| CardCount { gpu: site.rig.name(), cards_needed: cards_of(site) }).collect();
+    let fits: Vec<_> = sites
+        .iter()
+        .map(|site| CardCount { gpu: site.rig.name(), cards_needed: cards_of(site) })
+        .collect();
     Figure {
         rule,
         task,
@@ -152,19 +198,34 @@ fn figure(rule: Rule, task: Task, parts: Parts, quant: &Quant, inputs: &Inputs, 
     }
 }
 
-fn own_figure(task: Task, job: Option<&Job>, model: &Model, query: &Query, options: &training::Options, context: Tokens) -> Option<Own> {
+fn own_figure(
+    task: Task,
+    job: Option<&Job>,
+    model: &Model,
+    query: &Query,
+    options: &training::Options,
+    context: Tokens,
+) -> Option<Own> {
     let method = match task {
         Task::Inference => {
             let job = job?;
             let setup = format!("{} in {}", job.quant, job.engine);
-            return Some(Own { bytes: job.runner.footprint(context).card.total(), setup, caveats: job.caveats() });
+            return Some(Own {
+                bytes: job.runner.footprint(context).card.total(),
+                setup,
+                caveats: job.caveats(),
+            });
         }
         Task::Training => Method::Full,
         Task::Lora => Method::Lora,
     };
     let plan = Plan::new(model, options.settings(method, query.attention, context)).ok()?;
     let setup = format!("{method}, {}, {}", plan.settings.precision, plan.settings.optimizer);
-    Some(Own { bytes: plan.peak(query.batch.unwrap_or(1), None).total(), setup, caveats: plan.caveats })
+    Some(Own {
+        bytes: plan.peak(query.batch.unwrap_or(1), None).total(),
+        setup,
+        caveats: plan.caveats,
+    })
 }
 
 /// The bytes for each parameter that a calculator would take.
@@ -172,13 +233,20 @@ fn nominal_bytes(model: &Model, quant: &Quant) -> Result<f64> {
     let each = |bytes: Bytes, model: &Model| bytes.as_f64() / model.parameters.max(1) as f64;
     let priced = |recipe: Recipe| {
         let reference = Overrides::REFERENCE.model()?;
-        Ok((each(recipe.sizes(&reference).iter().map(|(_, bytes)| *bytes).sum(), &reference) * 100.0).round() / 100.0)
+        Ok((each(recipe.sizes(&reference).iter().map(|(_, bytes)| *bytes).sum(), &reference)
+            * 100.0)
+            .round()
+            / 100.0)
     };
     match quant {
         Quant::Recipe(recipe) => priced(*recipe),
-        Quant::File(index, name) => name.parse().map_or(Ok(each(model.gguf_files[*index].tensor_bytes, model)), priced),
+        Quant::File(index, name) => {
+            name.parse().map_or(Ok(each(model.gguf_files[*index].tensor_bytes, model)), priced)
+        }
         Quant::Bits(bits) => Ok(each(bits.bytes(model.parameters), model)),
-        Quant::Format(Format::Native) => Ok(each(model.loaded().map(|tensor| tensor.stored).sum(), model)),
+        Quant::Format(Format::Native) => {
+            Ok(each(model.loaded().map(|tensor| tensor.stored).sum(), model))
+        }
         Quant::Format(Format::Fp32) => Ok(4.0),
         Quant::Format(Format::Fp16 | Format::Bf16) => Ok(2.0),
         Quant::Format(Format::Fp8 | Format::Int8) => Ok(1.0),

@@ -64,17 +64,36 @@ pub(super) struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    pub(super) fn new(model: &'a Model, query: &'a Query, engine: Engine, quant: Quant, cache: Option<CacheType>, batch: u64) -> Result<Self> {
+    pub(super) fn new(
+        model: &'a Model,
+        query: &'a Query,
+        engine: Engine,
+        quant: Quant,
+        cache: Option<CacheType>,
+        batch: u64,
+    ) -> Result<Self> {
         if let Some(cache) = cache.filter(|cache| !cache.is_in(engine)) {
-            let known = <CacheType as strum::VariantArray>::VARIANTS.iter().filter(|known| known.is_in(engine));
+            let known = <CacheType as strum::VariantArray>::VARIANTS
+                .iter()
+                .filter(|known| known.is_in(engine));
             let known: Vec<_> = known.map(CacheType::to_string).collect();
-            return Err(Error::usage(format_args!("--kv-type {cache}: {engine} has no such cache"))
-                .with_hint(format_args!("choose another --engine, or one of {}", known.join(", "))));
+            return Err(Error::usage(format_args!(
+                "--kv-type {cache}: {engine} has no such cache"
+            ))
+            .with_hint(format_args!("choose another --engine, or one of {}", known.join(", "))));
         }
         let runner: Box<dyn Runner> = match engine {
-            Engine::LlamaCpp => Box::new(llama::Plan::new(model, &quant, cache.unwrap_or(CacheType::F16), batch, &query.llama)?),
+            Engine::LlamaCpp => Box::new(llama::Plan::new(
+                model,
+                &quant,
+                cache.unwrap_or(CacheType::F16),
+                batch,
+                &query.llama,
+            )?),
             Engine::Vllm => Box::new(vllm::Plan::new(model, &quant, cache, batch, &query.vllm)?),
-            Engine::Transformers => Box::new(transformers::Plan::new(model, &quant, query.attention, batch)),
+            Engine::Transformers => {
+                Box::new(transformers::Plan::new(model, &quant, query.attention, batch))
+            }
         };
         Ok(Self { model, engine, quant, batch, runner, asked_cache_type: cache })
     }
@@ -83,7 +102,12 @@ impl<'a> Job<'a> {
         let (mut caveats, used) = (self.runner.caveats().clone(), self.runner.cache_type());
         if self.asked_cache_type.is_some_and(|asked| asked != used) {
             let (engine, quant) = (self.engine, &self.quant);
-            caveats.note("cache-type", format_args!("{engine} caches in the type that it computes in, which for {quant} is {used}"));
+            caveats.note(
+                "cache-type",
+                format_args!(
+                    "{engine} caches in the type that it computes in, which for {quant} is {used}"
+                ),
+            );
         }
         caveats
     }
@@ -93,9 +117,15 @@ impl<'a> Job<'a> {
         let estimates = contexts.iter().map(|&context| {
             let Footprint { card, host_weights } = self.runner.footprint(context);
             if card.total() + host_weights == Bytes::TOO_LARGE {
-                return Err(Error::usage(format_args!("at a context of {context} the memory overflows 64 bits")).with_hint("lower --context or --batch"));
+                return Err(Error::usage(format_args!(
+                    "at a context of {context} the memory overflows 64 bits"
+                ))
+                .with_hint("lower --context or --batch"));
             }
-            let fits = sites.iter().zip(&longest).map(|(site, &longest)| self.fit_with(context, site, longest));
+            let fits = sites
+                .iter()
+                .zip(&longest)
+                .map(|(site, &longest)| self.fit_with(context, site, longest));
             Ok(Estimate {
                 engine: self.engine,
                 engine_version: self.runner.version(),
@@ -125,8 +155,14 @@ impl<'a> Job<'a> {
         self.fit_with(context, site, self.longest_context(site))
     }
 
-    fn fit_with(&self, context: Tokens, site: &Site, longest_context: Option<Tokens>) -> Result<Fit> {
-        let Outcome { verdict, reason, placement, seconds_per_token, command, knobs } = self.runner.place(context, site)?;
+    fn fit_with(
+        &self,
+        context: Tokens,
+        site: &Site,
+        longest_context: Option<Tokens>,
+    ) -> Result<Fit> {
+        let Outcome { verdict, reason, placement, seconds_per_token, command, knobs } =
+            self.runner.place(context, site)?;
         let runs = verdict != Verdict::No;
         let seconds = seconds_per_token.filter(|_| runs && self.model.kind == Kind::TextGenerator);
         Ok(Fit {
@@ -136,7 +172,12 @@ impl<'a> Job<'a> {
             reason,
             cards_needed: self.fewest_cards(context, site, Verdict::Tight),
             longest_context,
-            devices: site.rooms.iter().zip(&placement.cards).map(|(room, usage)| room.device(usage)).collect(),
+            devices: site
+                .rooms
+                .iter()
+                .zip(&placement.cards)
+                .map(|(room, usage)| room.device(usage))
+                .collect(),
             host_bytes: placement.host.total(),
             gpu_layers: knobs.gpu_layers,
             cpu_moe_layers: knobs.cpu_moe_layers,
@@ -150,18 +191,32 @@ impl<'a> Job<'a> {
     }
 
     /// The fewest of the rig's cards that get at least this verdict.
-    pub(super) fn fewest_cards(&self, context: Tokens, site: &Site, at_least: Verdict) -> Option<usize> {
+    pub(super) fn fewest_cards(
+        &self,
+        context: Tokens,
+        site: &Site,
+        at_least: Verdict,
+    ) -> Option<usize> {
         site.rig.repeatable_card()?;
         // A layer is the least that a card can take, unless it is split.
-        let most = if self.engine == Engine::Vllm { limits::CARDS } else { limits::CARDS.min(self.model.layers.len() + 2) };
-        let holds = |count| site.rooms_for(count as usize).is_some_and(|rooms| self.runner.holds(context, &rooms) <= at_least);
+        let most = if self.engine == Engine::Vllm {
+            limits::CARDS
+        } else {
+            limits::CARDS.min(self.model.layers.len() + 2)
+        };
+        let holds = |count| {
+            site.rooms_for(count as usize)
+                .is_some_and(|rooms| self.runner.holds(context, &rooms) <= at_least)
+        };
         search::smallest(most as u64, holds).map(|count| count as usize)
     }
 
     fn longest_context(&self, site: &Site) -> Option<Tokens> {
         let limit = self.model.dims.max_context.map_or(limits::CONTEXT, Tokens::get);
         let context = |steps: u64| Tokens::new((steps * CONTEXT_STEP).min(limit));
-        let steps = search::largest(1..=limit.div_ceil(CONTEXT_STEP), |steps| self.runner.fits(context(steps), site));
+        let steps = search::largest(1..=limit.div_ceil(CONTEXT_STEP), |steps| {
+            self.runner.fits(context(steps), site)
+        });
         (self.model.kind != Kind::Other).then(|| context(steps.unwrap_or(0)))
     }
 }

@@ -3,7 +3,10 @@
 use std::ops::RangeInclusive;
 
 /// The largest value for which `holds`, which is true up to some point and false after it.
-pub(super) fn largest(range: RangeInclusive<u64>, mut holds: impl FnMut(u64) -> bool) -> Option<u64> {
+pub(super) fn largest(
+    range: RangeInclusive<u64>,
+    mut holds: impl FnMut(u64) -> bool,
+) -> Option<u64> {
     let (mut low, mut high) = range.into_inner();
     if low > high || !holds(low) {
         return None;
@@ -24,7 +27,8 @@ pub(super) fn smallest(most: u64, mut holds: impl FnMut(u64) -> bool) -> Option<
         }
         (fails, tried) = (tried, (2 * tried).min(most));
     }
-    largest(fails..=tried - 1, |value| value == fails || !holds(value)).map(|last_failure| last_failure + 1)
+    largest(fails..=tried - 1, |value| value == fails || !holds(value))
+        .map(|last_failure| last_failure + 1)
 }
 
 #[cfg(test)]
@@ -34,7 +38,10 @@ mod tests {
     #[test]
     fn both_searches_agree_with_trying_every_value() {
         for edge in 0..=21 {
-            assert_eq!(largest(1..=20, |value| value <= edge), (1..=20).rfind(|&value| value <= edge));
+            assert_eq!(
+                largest(1..=20, |value| value <= edge),
+                (1..=20).rfind(|&value| value <= edge)
+            );
             assert_eq!(smallest(20, |value| value >= edge), (1..=20).find(|&value| value >= edge));
         }
     }

@@ -7,12 +7,18 @@ use crate::caveat::Caveats;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::model::{Kind, Model, Packing};
-use crate::quant::Format::{self, Awq, Bf16, Fp8, Fp16, Fp32, Gptq, Int8, Mxfp4, Native, Nf4, Nvfp4};
+use crate::quant::Format::{
+    self, Awq, Bf16, Fp8, Fp16, Fp32, Gptq, Int8, Mxfp4, Native, Nf4, Nvfp4,
+};
 use crate::quant::{BitsPerWeight, Quant, Recipe};
 use crate::text;
 
 /// The quantizations to size, by engine, in the order asked.
-pub(super) fn tables(model: &Model, query: &Query, notes: &mut Caveats) -> Result<Vec<(Engine, Vec<Quant>)>> {
+pub(super) fn tables(
+    model: &Model,
+    query: &Query,
+    notes: &mut Caveats,
+) -> Result<Vec<(Engine, Vec<Quant>)>> {
     let chosen = query.engine.or((!model.gguf_files.is_empty()).then_some(Engine::LlamaCpp));
     let usual = chosen.unwrap_or_else(|| usual_engine(model));
     if query.quants.is_empty() {
@@ -21,10 +27,19 @@ pub(super) fn tables(model: &Model, query: &Query, notes: &mut Caveats) -> Resul
     let mut tables: Vec<(Engine, Vec<Quant>)> = Vec::new();
     for name in query.quants.iter().map(|name| name.trim()) {
         let engine = chosen.or_else(|| selected_by(name)).unwrap_or(usual);
-        let quants = if name.eq_ignore_ascii_case("all") { all(model, engine) } else { vec![named(model, engine, name)?] };
+        let quants = if name.eq_ignore_ascii_case("all") {
+            all(model, engine)
+        } else {
+            vec![named(model, engine, name)?]
+        };
         for quant in quants {
             if matches!(quant, Quant::Recipe(_)) && !model.gguf_files.is_empty() {
-                notes.note("no-such-file", format_args!("there is no {quant} file here; its size is what llama-quantize would make"));
+                notes.note(
+                    "no-such-file",
+                    format_args!(
+                        "there is no {quant} file here; its size is what llama-quantize would make"
+                    ),
+                );
             }
             match tables.iter_mut().find(|(known, _)| *known == engine) {
                 Some((_, listed)) if listed.contains(&quant) => {}
@@ -47,7 +62,9 @@ fn usual_engine(model: &Model) -> Engine {
 fn selected_by(name: &str) -> Option<Engine> {
     match name.to_lowercase().as_str() {
         "fp8" | "awq" | "gptq" | "int4" | "nvfp4" => Some(Engine::Vllm),
-        "fp32" | "float32" | "fp16" | "float16" | "bf16" | "bfloat16" | "int8" | "nf4" => Some(Engine::Transformers),
+        "fp32" | "float32" | "fp16" | "float16" | "bf16" | "bfloat16" | "int8" | "nf4" => {
+            Some(Engine::Transformers)
+        }
         _ => name.parse::<Recipe>().is_ok().then_some(Engine::LlamaCpp),
     }
 }
@@ -55,7 +72,9 @@ fn selected_by(name: &str) -> Option<Engine> {
 /// The default rows, from the most bits to the fewest.
 pub(super) fn ladder(model: &Model, engine: Engine) -> Vec<Quant> {
     let formats: &[_] = match engine {
-        Engine::LlamaCpp if model.gguf_files.is_empty() => return Recipe::LADDER.iter().copied().map(Quant::Recipe).collect(),
+        Engine::LlamaCpp if model.gguf_files.is_empty() => {
+            return Recipe::LADDER.iter().copied().map(Quant::Recipe).collect();
+        }
         Engine::LlamaCpp => return files(model),
         _ if model.packing.is_some() && model.packing != Some(Packing::Mlx) => &[Native],
         Engine::Vllm if model.packing.is_some() => &[Native],
@@ -94,7 +113,9 @@ fn formats(model: &Model, engine: Engine) -> impl Iterator<Item = Format> {
 }
 
 fn named(model: &Model, engine: Engine, name: &str) -> Result<Quant> {
-    let file = |name: &str| files(model).into_iter().find(|file| file.to_string().eq_ignore_ascii_case(name));
+    let file = |name: &str| {
+        files(model).into_iter().find(|file| file.to_string().eq_ignore_ascii_case(name))
+    };
     let format = match (name.to_lowercase().as_str(), engine) {
         ("int4", Engine::Vllm) => Some(Awq),
         ("int4", _) => Some(Nf4),
@@ -107,18 +128,25 @@ fn named(model: &Model, engine: Engine, name: &str) -> Result<Quant> {
         }),
         _ => formats(model, engine).find(|&known| Some(known) == format).map(Quant::Format),
     };
-    found.or_else(|| BitsPerWeight::parse(name).map(Quant::Bits)).ok_or_else(|| unknown(model, engine, name))
+    found
+        .or_else(|| BitsPerWeight::parse(name).map(Quant::Bits))
+        .ok_or_else(|| unknown(model, engine, name))
 }
 
 fn unknown(model: &Model, engine: Engine, name: &str) -> Error {
     let own: Vec<_> = all(model, engine).iter().map(Quant::to_string).collect();
     if selected_by(name).is_some() || name.parse::<Format>().is_ok() {
-        let error = Error::usage(format_args!("--quant {name}: {engine} has no such format for this model"));
-        return error.with_hint(format_args!("choose another --engine, or one of {}", own.join(", ")));
+        let error = Error::usage(format_args!(
+            "--quant {name}: {engine} has no such format for this model"
+        ));
+        return error
+            .with_hint(format_args!("choose another --engine, or one of {}", own.join(", ")));
     }
-    let others = Engine::VARIANTS.iter().flat_map(|&other| all(model, other)).map(|quant| quant.to_string());
+    let others =
+        Engine::VARIANTS.iter().flat_map(|&other| all(model, other)).map(|quant| quant.to_string());
     let names: Vec<_> = others.collect();
     let nearest = text::nearest(name, names.iter().map(|name| (name.as_str(), name.as_str())));
-    Error::usage(format_args!("--quant {name}: no such quantization is known"))
-        .with_hint(format_args!("the nearest are {nearest}; `all` and a width such as 4.25bpw work too"))
+    Error::usage(format_args!("--quant {name}: no such quantization is known")).with_hint(
+        format_args!("the nearest are {nearest}; `all` and a width such as 4.25bpw work too"),
+    )
 }

@@ -77,26 +77,40 @@ pub(super) fn judge(rooms: &[Room], cards: &[Usage]) -> Verdict {
 /// How much the fullest card has to spare, or lacks.
 pub(super) fn margin_in_words(rooms: &[Room], cards: &[Usage]) -> String {
     let busy = rooms.iter().zip(cards).filter(|(_, usage)| usage.total() > Bytes::ZERO);
-    let fullest = busy.min_by_key(|(room, usage)| i128::from(room.free().get()) - i128::from(usage.total().get()));
+    let fullest = busy.min_by_key(|(room, usage)| {
+        i128::from(room.free().get()) - i128::from(usage.total().get())
+    });
     let Some((room, usage)) = fullest else { return "nothing is on a card".into() };
     let place = if rooms.len() > 1 { " on the fullest card" } else { "" };
     match room.judge(usage.total(), room.free()) {
         Verdict::Fits => format!("{} to spare{place}", room.free() - usage.total()),
-        Verdict::Tight => format!("only {} to spare{place}, under a headroom of {}", room.free() - usage.total(), room.headroom()),
+        Verdict::Tight => format!(
+            "only {} to spare{place}, under a headroom of {}",
+            room.free() - usage.total(),
+            room.headroom()
+        ),
         _ => format!("{} short{place}", usage.total() - room.free()),
     }
 }
 
 impl Site {
     pub(super) fn all(query: &Query) -> Result<Vec<Self>> {
-        let rigs = if query.rigs.is_empty() { Catalog::built_in().default_rigs()? } else { query.rigs.clone() };
+        let rigs = if query.rigs.is_empty() {
+            Catalog::built_in().default_rigs()?
+        } else {
+            query.rigs.clone()
+        };
         let sites = rigs.into_iter().map(|rig| {
             let reserved = |card: &Card| match query.reserve {
                 Some(Reserve::Size(size)) => size,
                 Some(Reserve::Share(share)) => card.capacity.scaled(share),
                 None => card.in_use,
             };
-            let rooms = rig.cards.iter().map(|card| Room { card: card.clone(), reserved: reserved(card) }).collect();
+            let rooms = rig
+                .cards
+                .iter()
+                .map(|card| Room { card: card.clone(), reserved: reserved(card) })
+                .collect();
             let ram_bandwidth = query.ram_bandwidth.unwrap_or(DEFAULT_RAM_BANDWIDTH);
             Self { rooms, ram: query.ram.or(rig.ram), ram_bandwidth, rig }
         });
@@ -106,7 +120,14 @@ impl Site {
     /// The rooms of a rig with `count` of this one's cards, if they can be added to.
     pub(super) fn rooms_for(&self, count: usize) -> Option<Vec<Room>> {
         self.rig.repeatable_card()?;
-        Some(self.rooms.iter().chain(self.rooms.last().into_iter().cycle()).take(count).cloned().collect())
+        Some(
+            self.rooms
+                .iter()
+                .chain(self.rooms.last().into_iter().cycle())
+                .take(count)
+                .cloned()
+                .collect(),
+        )
     }
 
     pub(super) fn grown_to(&self, count: usize) -> Option<Self> {
@@ -118,12 +139,25 @@ impl Site {
         if self.rooms.iter().any(|room| room.card.unified) {
             return Some("unified memory has nowhere to offload to".into());
         }
-        self.ram.filter(|&ram| host > ram).map(|ram| format!("offloading needs {host} of RAM, and there is {ram}"))
+        self.ram
+            .filter(|&ram| host > ram)
+            .map(|ram| format!("offloading needs {host} of RAM, and there is {ram}"))
     }
 
     /// For layers that run one after another, wherever they lie.
-    pub(super) fn seconds_for_a_token(&self, placement: &Placement, host_bandwidth: f64) -> Option<f64> {
-        let cards = self.rooms.iter().zip(&placement.cards).map(|(room, usage)| room.seconds_to_read(usage.read_per_token));
-        Some(cards.sum::<Option<f64>>()? + seconds_to_read(placement.host.read_per_token, host_bandwidth))
+    pub(super) fn seconds_for_a_token(
+        &self,
+        placement: &Placement,
+        host_bandwidth: f64,
+    ) -> Option<f64> {
+        let cards = self
+            .rooms
+            .iter()
+            .zip(&placement.cards)
+            .map(|(room, usage)| room.seconds_to_read(usage.read_per_token));
+        Some(
+            cards.sum::<Option<f64>>()?
+                + seconds_to_read(placement.host.read_per_token, host_bandwidth),
+        )
     }
 }

@@ -35,14 +35,21 @@ pub(super) fn verdict(stack: &Stack, rooms: &[Room]) -> Verdict {
 
 /// The engine's own split if it leaves the headroom, or else the one that leaves the most.
 pub(super) fn best(stack: &Stack, rooms: &[Room]) -> Vec<usize> {
-    let default = by_shares(stack.slots.len(), rooms.iter().map(|room| room.free().as_f64().max(1.0)));
+    let default =
+        by_shares(stack.slots.len(), rooms.iter().map(|room| room.free().as_f64().max(1.0)));
     if rooms.len() == 1 || site::judge(rooms, &stack.place(&default).cards) == Verdict::Fits {
         return default;
     }
     let keeps_headroom = verdict(stack, rooms) == Verdict::Fits;
-    let leaving = |steps| fill(stack, rooms, |room| room.headroom() * u64::from(keeps_headroom) + BALANCE_STEP * steps);
+    let leaving = |steps| {
+        fill(stack, rooms, |room| {
+            room.headroom() * u64::from(keeps_headroom) + BALANCE_STEP * steps
+        })
+    };
     let most_steps = rooms[0].free().get() / BALANCE_STEP.get();
-    search::largest(0..=most_steps, |steps| leaving(steps).is_some()).and_then(leaving).unwrap_or(default)
+    search::largest(0..=most_steps, |steps| leaving(steps).is_some())
+        .and_then(leaving)
+        .unwrap_or(default)
 }
 
 /// Fills each card as far as it goes, from the last, which takes the output and its logits.
@@ -50,12 +57,15 @@ fn fill(stack: &Stack, rooms: &[Room], spare: impl Fn(&Room) -> Bytes) -> Option
     let mut counts = vec![0; rooms.len()];
     let mut left = stack.slots.len();
     for (card, room) in rooms.iter().enumerate().rev() {
-        let mut used = stack.beside_slots(card, left == stack.slots.len() && left > 0).total() + spare(room);
+        let mut used =
+            stack.beside_slots(card, left == stack.slots.len() && left > 0).total() + spare(room);
         // The first card holds things of its own, even with no slot.
         if card == 0 && used > room.free() {
             return None;
         }
-        while let Some(slot) = stack.slots[..left].last().filter(|slot| used + slot.total() <= room.free()) {
+        while let Some(slot) =
+            stack.slots[..left].last().filter(|slot| used + slot.total() <= room.free())
+        {
             used += slot.total();
             counts[card] += 1;
             left -= 1;

@@ -5,7 +5,9 @@ use serde::Serialize;
 use super::site::{self, Room, Site};
 use super::{Device, Query, SCHEMA, Verdict, search};
 use crate::caveat::{Bases, Caveats, Warning};
-use crate::engine::training::{Alive, Method, Optimizer, Plan, Precision, Settings, Sharding, Targets};
+use crate::engine::training::{
+    Alive, Method, Optimizer, Plan, Precision, Settings, Sharding, Targets,
+};
 use crate::engine::{AttentionKernel, Engine, Usage};
 use crate::error::{Error, Result};
 use crate::limits;
@@ -94,13 +96,30 @@ type Cure = fn(&mut Run) -> Option<String>;
 
 /// From what changes nothing of the result, through what costs time, to what changes what is learned.
 const CURES: &[Cure] = &[
-    |run| (run.settings.attention == AttentionKernel::Eager).then(|| set(&mut run.settings.attention, AttentionKernel::Sdpa, "--attention")),
-    |run| run.sharding.as_mut().filter(|sharding| **sharding != Sharding::Fsdp).map(|it| set(it, Sharding::Fsdp, "--sharding")),
+    |run| {
+        (run.settings.attention == AttentionKernel::Eager)
+            .then(|| set(&mut run.settings.attention, AttentionKernel::Sdpa, "--attention"))
+    },
+    |run| {
+        run.sharding
+            .as_mut()
+            .filter(|sharding| **sharding != Sharding::Fsdp)
+            .map(|it| set(it, Sharding::Fsdp, "--sharding"))
+    },
     |run| (run.batch > 1).then(|| set(&mut run.batch, 1, "--batch")),
     |run| (!std::mem::replace(&mut run.settings.fused_loss, true)).then(|| "--fused-loss".into()),
-    |run| (!std::mem::replace(&mut run.settings.checkpointing, true)).then(|| "--checkpointing".into()),
-    |run| (run.settings.optimizer == Optimizer::Adamw).then(|| set(&mut run.settings.optimizer, Optimizer::Adamw8bit, "--optimizer")),
-    |run| (run.settings.precision.weight_bytes() > 2).then(|| set(&mut run.settings.precision, Precision::Bf16Autocast, "--precision")),
+    |run| {
+        (!std::mem::replace(&mut run.settings.checkpointing, true))
+            .then(|| "--checkpointing".into())
+    },
+    |run| {
+        (run.settings.optimizer == Optimizer::Adamw)
+            .then(|| set(&mut run.settings.optimizer, Optimizer::Adamw8bit, "--optimizer"))
+    },
+    |run| {
+        (run.settings.precision.weight_bytes() > 2)
+            .then(|| set(&mut run.settings.precision, Precision::Bf16Autocast, "--precision"))
+    },
     |run| (run.settings.method == Method::Full).then(|| adapt(run, Method::Lora)),
     |run| (run.settings.method != Method::Qlora).then(|| adapt(run, Method::Qlora)),
 ];
@@ -124,36 +143,64 @@ pub(crate) fn estimate(model: &Model, query: &Query, options: &Options) -> Resul
     let contexts = query.contexts_for(model, &[DEFAULT_CONTEXT], &mut notes)?;
     let batch = query.checked_batch(&mut Caveats::default())?;
     let sites = Site::all(query)?;
-    if options.method == Some(Method::Full) && (options.lora_rank.is_some() || options.lora_targets.is_some()) {
-        return Err(Error::usage("--lora-rank and --lora-targets contradict --method full").with_hint("use --method lora or qlora"));
+    if options.method == Some(Method::Full)
+        && (options.lora_rank.is_some() || options.lora_targets.is_some())
+    {
+        return Err(Error::usage("--lora-rank and --lora-targets contradict --method full")
+            .with_hint("use --method lora or qlora"));
     }
     if options.sharding.is_some() && sites.iter().all(|site| site.rooms.len() == 1) {
         notes.note("sharding", "--sharding does nothing on one card, and only bears on the cards needed; try --gpu 2xCARD");
     }
-    let all: &[_] = if model.kind == Kind::Other { &[Method::Full] } else { &[Method::Full, Method::Lora, Method::Qlora] };
+    let all: &[_] = if model.kind == Kind::Other {
+        &[Method::Full]
+    } else {
+        &[Method::Full, Method::Lora, Method::Qlora]
+    };
     let mut estimates = Vec::new();
     for &method in options.method.as_ref().map_or(all, std::slice::from_ref) {
         for &context in &contexts {
-            let run = Run { settings: options.settings(method, query.attention, context), batch, sharding: options.sharding };
+            let run = Run {
+                settings: options.settings(method, query.attention, context),
+                batch,
+                sharding: options.sharding,
+            };
             let plan = Plan::new(model, run.settings.clone())?;
             notes.absorb(plan.caveats.clone());
             estimates.push(estimate_of(model, &plan, &run, &sites)?);
         }
     }
     if sites.iter().any(|site| site.rooms.len() > 1) {
-        notes.note(Warning::UNTRACED, "The buffers of DDP, ZeRO and FSDP are sized from their defaults, and were not traced.");
+        notes.note(
+            Warning::UNTRACED,
+            "The buffers of DDP, ZeRO and FSDP are sized from their defaults, and were not traced.",
+        );
     }
     notes.note(Warning::ALLOWANCE, super::allowance(Engine::Transformers));
-    Ok(Report { schema: SCHEMA, warnings: notes.warnings().to_vec(), model: model.summary(), estimates })
+    Ok(Report {
+        schema: SCHEMA,
+        warnings: notes.warnings().to_vec(),
+        model: model.summary(),
+        estimates,
+    })
 }
 
 impl Options {
-    pub(super) fn settings(&self, method: Method, attention: AttentionKernel, context: Tokens) -> Settings {
+    pub(super) fn settings(
+        &self,
+        method: Method,
+        attention: AttentionKernel,
+        context: Tokens,
+    ) -> Settings {
         let adapts = method != Method::Full;
         Settings {
             method,
             // Trainer's `bf16=True`, on float32 weights for full tuning and on bf16 ones under PEFT.
-            precision: self.precision.unwrap_or(if adapts { Precision::Bf16Autocast } else { Precision::Mixed }),
+            precision: self.precision.unwrap_or(if adapts {
+                Precision::Bf16Autocast
+            } else {
+                Precision::Mixed
+            }),
             optimizer: self.optimizer,
             attention,
             checkpointing: self.checkpointing,
@@ -168,7 +215,9 @@ impl Options {
 fn estimate_of(model: &Model, plan: &Plan, run: &Run, sites: &[Site]) -> Result<Estimate> {
     let peak = plan.peak(run.batch, None);
     if peak.total() == Bytes::TOO_LARGE {
-        return Err(Error::usage("the memory overflows 64 bits").with_hint("lower --context or --batch"));
+        return Err(
+            Error::usage("the memory overflows 64 bits").with_hint("lower --context or --batch")
+        );
     }
     let (activations_bytes, logits_bytes) = plan.saved_and_logits(run.batch);
     Ok(Estimate {
@@ -190,19 +239,25 @@ fn estimate_of(model: &Model, plan: &Plan, run: &Run, sites: &[Site]) -> Result<
 
 fn fit(model: &Model, plan: &Plan, run: &Run, site: &Site) -> Fit {
     let rooms = &site.rooms;
-    let verdict_of = |batch, sharding, rooms: &[Room]| judge(&plan.peak(batch, Some((sharding, rooms.len() as u64))), rooms);
+    let verdict_of = |batch, sharding, rooms: &[Room]| {
+        judge(&plan.peak(batch, Some((sharding, rooms.len() as u64))), rooms)
+    };
     // Trainer copies the model to each card unless it is told to shard.
     let copies_fit = || verdict_of(run.batch, Sharding::Ddp, rooms) == Verdict::Fits;
-    let sharding = run.sharding.unwrap_or_else(|| if copies_fit() { Sharding::Ddp } else { Sharding::Fsdp });
+    let sharding =
+        run.sharding.unwrap_or_else(|| if copies_fit() { Sharding::Ddp } else { Sharding::Fsdp });
     let at_peak = plan.peak(run.batch, Some((sharding, rooms.len() as u64)));
     let verdict = judge(&at_peak, rooms);
 
     let holds = |count: u64| {
         let rooms = site.rooms_for(count as usize);
-        rooms.is_some_and(|rooms| verdict_of(run.batch, run.sharding.unwrap_or(Sharding::Fsdp), &rooms).is_held())
+        rooms.is_some_and(|rooms| {
+            verdict_of(run.batch, run.sharding.unwrap_or(Sharding::Fsdp), &rooms).is_held()
+        })
     };
     let sharding_used = (rooms.len() > 1).then_some(sharding);
-    let cure = (verdict != Verdict::Fits).then(|| cheapest_cure(model, &Run { sharding: sharding_used, ..run.clone() }, rooms));
+    let cure = (verdict != Verdict::Fits)
+        .then(|| cheapest_cure(model, &Run { sharding: sharding_used, ..run.clone() }, rooms));
     let cards = vec![usage(&at_peak); rooms.len()];
     Fit {
         gpu: site.rig.name(),
@@ -211,7 +266,10 @@ fn fit(model: &Model, plan: &Plan, run: &Run, site: &Site) -> Fit {
         reason: site::margin_in_words(rooms, &cards),
         sharding: sharding_used,
         cards_needed: search::smallest(limits::CARDS as u64, holds).map(|count| count as usize),
-        max_batch: search::largest(1..=limits::BATCH, |batch| verdict_of(batch, sharding, rooms) == Verdict::Fits).unwrap_or(0),
+        max_batch: search::largest(1..=limits::BATCH, |batch| {
+            verdict_of(batch, sharding, rooms) == Verdict::Fits
+        })
+        .unwrap_or(0),
         at_peak,
         devices: rooms.iter().zip(&cards).map(|(room, usage)| room.device(usage)).collect(),
         changes_suffice: cure.as_ref().map(|(_, suffices)| *suffices),
@@ -253,5 +311,10 @@ fn judge(peak: &Alive, rooms: &[Room]) -> Verdict {
 }
 
 fn usage(peak: &Alive) -> Usage {
-    Usage { weights: peak.weights_bytes, compute: peak.allocated() - peak.weights_bytes, overhead: peak.overhead(), ..Usage::default() }
+    Usage {
+        weights: peak.weights_bytes,
+        compute: peak.allocated() - peak.weights_bytes,
+        overhead: peak.overhead(),
+        ..Usage::default()
+    }
 }

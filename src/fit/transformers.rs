@@ -39,9 +39,15 @@ impl Runner for Plan<'_> {
         if whole.verdict.is_held() || layers == 0 {
             return Ok(whole);
         }
-        let fits = |kept: u64| spread::verdict(&self.stack(context, layers - kept as usize), &site.rooms) == Verdict::Fits;
+        let fits = |kept: u64| {
+            spread::verdict(&self.stack(context, layers - kept as usize), &site.rooms)
+                == Verdict::Fits
+        };
         let Some(kept) = search::largest(0..=layers as u64 - 1, fits) else {
-            return Ok(Outcome { reason: format!("{}; the cache and activations cannot be offloaded", whole.reason), ..whole });
+            return Ok(Outcome {
+                reason: format!("{}; the cache and activations cannot be offloaded", whole.reason),
+                ..whole
+            });
         };
         let offloaded = outcome(self, context, site, layers - kept as usize);
         let host = offloaded.placement.host.total();
@@ -60,7 +66,12 @@ fn outcome(plan: &Plan, context: Tokens, site: &Site, in_ram: usize) -> Outcome 
     let placement = stack.place(&spread::best(&stack, &site.rooms));
     let layers = plan.model.layers.len();
     let visitor = |card: usize| if card == 0 { plan.largest_layer() } else { Bytes::ZERO };
-    let limits: Vec<_> = placement.cards.iter().enumerate().map(|(card, usage)| usage.weights + visitor(card)).collect();
+    let limits: Vec<_> = placement
+        .cards
+        .iter()
+        .enumerate()
+        .map(|(card, usage)| usage.weights + visitor(card))
+        .collect();
     let reading = site.seconds_for_a_token(&placement, site.ram_bandwidth.min(BUS_BANDWIDTH));
     Outcome {
         verdict: site::judge(&site.rooms, &placement.cards),

@@ -57,7 +57,8 @@ pub(crate) enum HeaderError {
 
 /// Reads the header from the first bytes of a file of `file_size`.
 pub(crate) fn parse(start: &[u8], file_size: u64) -> Result<Parsed<Header>, HeaderError> {
-    let mut cursor = Cursor { start, at: 0, file_size, big_endian: false, field: "the version".into() };
+    let mut cursor =
+        Cursor { start, at: 0, file_size, big_endian: false, field: "the version".into() };
     match cursor.header() {
         Ok(header) => Ok(Parsed::Whole(header)),
         Err(Stop::Needs(end)) => Ok(Parsed::NeedsUpTo(end)),
@@ -127,7 +128,8 @@ impl<'a> Cursor<'a> {
         }
         let dimensions: Vec<_> = (0..rank).map(|_| self.unsigned(8)).collect::<Result<_, _>>()?;
         let elements = dimensions.iter().try_fold(1u64, |product, &side| product.checked_mul(side));
-        let elements = elements.filter(|&n| n <= limits::PARAMETERS).ok_or_else(|| self.invalid("shape"))?;
+        let elements =
+            elements.filter(|&n| n <= limits::PARAMETERS).ok_or_else(|| self.invalid("shape"))?;
         let kind = GgmlType::from_repr(self.unsigned(4)? as u32);
         let bytes = kind.map_or(Bytes::ZERO, |kind| kind.bytes(elements));
         Ok((self.unsigned(8)?, Record { name, dimensions, kind, bytes }))
@@ -216,7 +218,9 @@ impl<'a> Cursor<'a> {
     fn end_of(&self, length: u64) -> Result<u64, HeaderError> {
         match self.at.saturating_add(length) {
             end if end > self.file_size => Err(HeaderError::PastTheEnd(self.field.clone())),
-            end if end > limits::GGUF_HEADER.get() => Err(HeaderError::PastTheLimit(self.field.clone())),
+            end if end > limits::GGUF_HEADER.get() => {
+                Err(HeaderError::PastTheLimit(self.field.clone()))
+            }
             end => Ok(end),
         }
     }

@@ -22,7 +22,11 @@ pub(crate) enum JsonError {
 
 impl From<serde_json::Error> for JsonError {
     fn from(error: serde_json::Error) -> Self {
-        if error.to_string().starts_with("recursion limit") { Self::TooDeep } else { Self::Syntax(error) }
+        if error.to_string().starts_with("recursion limit") {
+            Self::TooDeep
+        } else {
+            Self::Syntax(error)
+        }
     }
 }
 

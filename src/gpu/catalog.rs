@@ -54,7 +54,10 @@ struct Entry {
 impl Catalog {
     /// The cards that come with the program.
     pub fn built_in() -> Self {
-        Self { entries: parse(include_str!("../../gpus.toml")).expect("tests read the embedded catalog") }
+        Self {
+            entries: parse(include_str!("../../gpus.toml"))
+                .expect("tests read the embedded catalog"),
+        }
     }
 
     /// Adds the cards of a user's file. One with a known name replaces that card, and keeps its aliases.
@@ -78,7 +81,8 @@ impl Catalog {
     pub fn rig(&self, typed: &str) -> Result<Rig> {
         let refuse = |why: &str| Error::usage(format_args!("--gpu {typed}: {why}"));
         // One product has a plus in its name.
-        let parts = if self.card(typed).is_some() { vec![typed] } else { typed.split('+').collect() };
+        let parts =
+            if self.card(typed).is_some() { vec![typed] } else { typed.split('+').collect() };
         let mut cards = Vec::new();
         for part in parts {
             let counted = name::counted(part).filter(|_| self.card(part).is_none());
@@ -104,18 +108,32 @@ impl Catalog {
     pub(crate) fn search(&self, word: &str) -> Vec<(Card, &[String])> {
         let (key, word) = (name::key(word), word.trim().to_lowercase());
         let matches = |entry: &&Entry| match key.as_str() {
-            "" => entry.name.to_lowercase().contains(&word) || entry.vendor.is_some_and(|vendor| vendor.to_string() == word),
+            "" => {
+                entry.name.to_lowercase().contains(&word)
+                    || entry.vendor.is_some_and(|vendor| vendor.to_string() == word)
+            }
             key => entry.keys.iter().any(|known| known.contains(key)),
         };
-        self.entries.iter().filter(matches).map(|entry| (entry.card(None), entry.aliases.as_slice())).collect()
+        self.entries
+            .iter()
+            .filter(matches)
+            .map(|entry| (entry.card(None), entry.aliases.as_slice()))
+            .collect()
     }
 
     pub(super) fn card(&self, typed: &str) -> Option<Card> {
         let key = name::key(typed);
-        let exact = self.entries.iter().find(|entry| entry.keys.contains(&key)).map(|entry| entry.card(None));
+        let exact = self
+            .entries
+            .iter()
+            .find(|entry| entry.keys.contains(&key))
+            .map(|entry| entry.card(None));
         let with_size = || {
             self.entries.iter().find_map(|entry| {
-                let size = entry.keys.iter().find_map(|known| name::size_suffix(key.strip_prefix(known)?))?;
+                let size = entry
+                    .keys
+                    .iter()
+                    .find_map(|known| name::size_suffix(key.strip_prefix(known)?))?;
                 (entry.any_size || size == entry.memory()).then(|| entry.card(Some(size)))
             })
         };
@@ -133,7 +151,10 @@ fn parse(toml: &str) -> Result<Vec<Entry>, String> {
         format!("line {}: {}", before.matches('\n').count() + 1, error.message())
     })?;
     if file.schema != SCHEMA {
-        return Err(format!("schema {} is not known; this version reads schema {SCHEMA}", file.schema));
+        return Err(format!(
+            "schema {} is not known; this version reads schema {SCHEMA}",
+            file.schema
+        ));
     }
     file.gpu.into_iter().map(Entry::checked).collect()
 }
@@ -141,13 +162,17 @@ fn parse(toml: &str) -> Result<Vec<Entry>, String> {
 impl Entry {
     fn checked(mut self) -> Result<Self, String> {
         self.name = text::printable(self.name.trim());
-        self.keys = [&self.name].into_iter().chain(&self.aliases).map(|name| name::key(name)).collect();
+        self.keys =
+            [&self.name].into_iter().chain(&self.aliases).map(|name| name::key(name)).collect();
         let is_positive = |number: f64| number.is_finite() && number > 0.0;
         let fault = if self.keys.iter().any(String::is_empty) {
             "a name or alias needs more than vendor words"
         } else if !is_positive(self.memory_gb) || self.memory() > limits::MEMORY {
             "memory_gb must be above 0, and at most 2^20"
-        } else if self.usable_mib.is_some_and(|usable| usable == 0 || Bytes::mib(usable) > self.memory()) {
+        } else if self
+            .usable_mib
+            .is_some_and(|usable| usable == 0 || Bytes::mib(usable) > self.memory())
+        {
             "usable_mib must be above 0, and at most memory_gb"
         } else if !self.bandwidth_gbs.into_iter().chain(self.compute_capability).all(is_positive) {
             "bandwidth_gbs and compute_capability must be above 0"
@@ -163,7 +188,11 @@ impl Entry {
 
     fn card(&self, size: Option<Bytes>) -> Card {
         let memory = size.unwrap_or(self.memory());
-        let name = if self.any_size { format!("{} {}", self.name, name::gigabytes(memory)) } else { self.name.clone() };
+        let name = if self.any_size {
+            format!("{} {}", self.name, name::gigabytes(memory))
+        } else {
+            self.name.clone()
+        };
         let plain = Card::of_size(name, memory);
         let usual = if self.unified { memory.scaled(UNIFIED_SHARE) } else { plain.capacity };
         Card {

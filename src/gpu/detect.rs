@@ -14,7 +14,12 @@ const SMALLEST_CARD: Bytes = Bytes::gib(3);
 impl Catalog {
     /// One engine runs on one vendor's cards, so the first vendor that has any is taken.
     pub(crate) fn detected(&self, probe: &Probe) -> Result<Rig> {
-        let nvidia = probe.nvidia_smi.iter().flat_map(|lines| lines.lines()).filter_map(|line| self.nvidia(line)).collect();
+        let nvidia = probe
+            .nvidia_smi
+            .iter()
+            .flat_map(|lines| lines.lines())
+            .filter_map(|line| self.nvidia(line))
+            .collect();
         let amd = probe.amd.iter().filter_map(|card| self.amd(card)).collect();
         let apple = probe.apple_sysctl.iter().filter_map(|lines| self.apple(lines)).collect();
         let cards = [nvidia, amd, apple].into_iter().find(|cards: &Vec<Card>| !cards.is_empty()).ok_or_else(|| {
@@ -25,14 +30,20 @@ impl Catalog {
     }
 
     fn nvidia(&self, line: &str) -> Option<Card> {
-        let [name, total, used, free, capability] = line.split(',').map(str::trim).collect::<Vec<_>>().try_into().ok()?;
+        let [name, total, used, free, capability] =
+            line.split(',').map(str::trim).collect::<Vec<_>>().try_into().ok()?;
         let mib = |field: &str| field.parse().ok().map(Bytes::mib);
         // With unified memory the sizes are `[N/A]`.
         let Some(total) = mib(total) else { return self.card(name) };
         let (in_use, free) = (mib(used)?, mib(free)?);
         let card = self.named_or_sized(name, total, Vendor::Nvidia);
         // The total also counts what the driver keeps for itself.
-        Some(Card { capacity: in_use + free, in_use, compute_capability: capability.parse().ok(), ..card })
+        Some(Card {
+            capacity: in_use + free,
+            in_use,
+            compute_capability: capability.parse().ok(),
+            ..card
+        })
     }
 
     fn amd(&self, found: &AmdCard) -> Option<Card> {
@@ -47,7 +58,13 @@ impl Catalog {
         let chip = lines.next().filter(|chip| chip.starts_with("Apple"))?;
         let memory = Bytes::new(lines.next()?.parse().ok()?);
         let sized = |chip: &str| format!("{chip} {}", name::gigabytes(memory));
-        let unlisted = || Some(Card { name: text::printable(&sized(chip)), bandwidth_gbs: None, ..self.card(&sized("Apple M1"))? });
+        let unlisted = || {
+            Some(Card {
+                name: text::printable(&sized(chip)),
+                bandwidth_gbs: None,
+                ..self.card(&sized("Apple M1"))?
+            })
+        };
         let card = self.card(&sized(chip)).or_else(unlisted)?;
         let raised_limit = lines.next().and_then(|mib| mib.parse().ok()).filter(|&mib| mib > 0);
         Some(Card { capacity: raised_limit.map_or(card.capacity, Bytes::mib), ..card })
@@ -56,9 +73,20 @@ impl Catalog {
     /// The catalog's card of this name and size, for its bandwidth; else a card of this size.
     fn named_or_sized(&self, name: &str, total: Bytes, vendor: Vendor) -> Card {
         let memory = Bytes::gib(total.get().div_ceil(Bytes::gib(1).get()));
-        let sized = format!("{} {}", if name.is_empty() { vendor.to_string().to_uppercase() } else { name.into() }, name::gigabytes(memory));
-        let card = self.card(&sized).or_else(|| self.card(name)).filter(|card| card.vendor == Some(vendor));
-        Card { vendor: Some(vendor), measured: true, ..card.unwrap_or_else(|| Card::of_size(text::printable(&sized), memory)) }
+        let sized = format!(
+            "{} {}",
+            if name.is_empty() { vendor.to_string().to_uppercase() } else { name.into() },
+            name::gigabytes(memory)
+        );
+        let card = self
+            .card(&sized)
+            .or_else(|| self.card(name))
+            .filter(|card| card.vendor == Some(vendor));
+        Card {
+            vendor: Some(vendor),
+            measured: true,
+            ..card.unwrap_or_else(|| Card::of_size(text::printable(&sized), memory))
+        }
     }
 }
 
@@ -68,39 +96,62 @@ mod tests {
 
     fn cards(probe: &Probe) -> Vec<(String, u64, u64)> {
         let rig = Catalog::built_in().detected(probe).unwrap();
-        rig.cards.iter().map(|card| (card.name.clone(), card.capacity.get() >> 20, card.in_use.get() >> 20)).collect()
+        rig.cards
+            .iter()
+            .map(|card| (card.name.clone(), card.capacity.get() >> 20, card.in_use.get() >> 20))
+            .collect()
     }
 
     #[test]
     fn nvidia_cards_keep_their_own_sizes_and_load() {
         let lines = "NVIDIA GeForce RTX 4060 Ti, 16380, 976, 15000, 8.9\r\nNVIDIA Z9, 4096, 0, 3900, 13.0\r\n";
         let probe = Probe { nvidia_smi: Some(lines.into()), ..Probe::default() };
-        assert_eq!(cards(&probe), [("RTX 4060 Ti 16GB".into(), 15976, 976), ("NVIDIA Z9 4GB".into(), 3900, 0)]);
+        assert_eq!(
+            cards(&probe),
+            [("RTX 4060 Ti 16GB".into(), 15976, 976), ("NVIDIA Z9 4GB".into(), 3900, 0)]
+        );
     }
 
     #[test]
     fn a_spark_has_no_sizes_and_takes_the_catalogs() {
-        let probe = Probe { nvidia_smi: Some("NVIDIA GB10, [N/A], [N/A], [N/A], 12.1\n".into()), ..Probe::default() };
+        let probe = Probe {
+            nvidia_smi: Some("NVIDIA GB10, [N/A], [N/A], [N/A], 12.1\n".into()),
+            ..Probe::default()
+        };
         assert_eq!(cards(&probe), [("DGX Spark".into(), 124_609, 0)]);
     }
 
     #[test]
     fn integrated_graphics_beside_a_radeon_are_passed_over() {
-        let card = |total: &str| AmdCard { vram_total: total.into(), vram_used: "27262976\n".into(), ..AmdCard::default() };
-        let probe = Probe { amd: vec![card("536870912\n"), card("25753026560\n")], ..Probe::default() };
+        let card = |total: &str| AmdCard {
+            vram_total: total.into(),
+            vram_used: "27262976\n".into(),
+            ..AmdCard::default()
+        };
+        let probe =
+            Probe { amd: vec![card("536870912\n"), card("25753026560\n")], ..Probe::default() };
         assert_eq!(cards(&probe), [("AMD 24GB".into(), 24560, 26)]);
     }
 
     #[test]
     fn a_mac_gives_three_quarters_unless_its_limit_was_raised() {
         for (limit, usable) in [("0", 49152), ("57344", 57344)] {
-            let probe = Probe { apple_sysctl: Some(format!("Apple M3 Max\n68719476736\n{limit}\n")), ..Probe::default() };
+            let probe = Probe {
+                apple_sysctl: Some(format!("Apple M3 Max\n68719476736\n{limit}\n")),
+                ..Probe::default()
+            };
             assert_eq!(cards(&probe), [("Apple M3 Max 64GB".into(), usable, 0)]);
         }
     }
 
     #[test]
     fn no_card_is_an_error() {
-        assert!(Catalog::built_in().detected(&Probe::default()).unwrap_err().to_string().contains("no card"));
+        assert!(
+            Catalog::built_in()
+                .detected(&Probe::default())
+                .unwrap_err()
+                .to_string()
+                .contains("no card")
+        );
     }
 }

@@ -63,7 +63,9 @@ impl Rig {
 
     /// Its one kind of card, if more of them can be added.
     pub(crate) fn repeatable_card(&self) -> Option<&Arc<Card>> {
-        self.cards.first().filter(|first| !first.unified && self.cards.iter().all(|card| card.name == first.name))
+        self.cards
+            .first()
+            .filter(|first| !first.unified && self.cards.iter().all(|card| card.name == first.name))
     }
 
     /// A rig of `count` such cards.

@@ -4,8 +4,23 @@ use crate::units::Bytes;
 
 /// Words that tell no two cards apart.
 const NOISE: &[&str] = &[
-    "nvidia", "geforce", "tesla", "quadro", "amd", "radeon", "instinct", "intel", "apple", "graphics", "generation",
-    "edition", "gpu", "rtx", "gtx", "rx", "arc",
+    "nvidia",
+    "geforce",
+    "tesla",
+    "quadro",
+    "amd",
+    "radeon",
+    "instinct",
+    "intel",
+    "apple",
+    "graphics",
+    "generation",
+    "edition",
+    "gpu",
+    "rtx",
+    "gtx",
+    "rx",
+    "arc",
 ];
 
 /// What two spellings of one card have in common.

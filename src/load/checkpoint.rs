@@ -16,7 +16,8 @@ use crate::units::Bytes;
 const SAFETENSORS: &str = ".safetensors";
 const PICKLES: [&str; 2] = [".bin", ".pth"];
 /// The names that libraries save a whole model under, the preferred first.
-const USUAL_STEMS: [&str; 5] = ["model", "diffusion_pytorch_model", "pytorch_model", "consolidated", "open_clip_model"];
+const USUAL_STEMS: [&str; 5] =
+    ["model", "diffusion_pytorch_model", "pytorch_model", "consolidated", "open_clip_model"];
 
 /// Files that hold one copy of some weights between them.
 #[derive(Clone, Debug)]
@@ -38,7 +39,8 @@ pub(super) fn file_sets<'a>(paths: impl Iterator<Item = &'a str>, extension: &st
     }
     let sets = grouped.into_iter().map(|((stem, _, total), shards)| {
         let absent = (1..=total).find(|number| !shards.contains_key(number));
-        let missing = absent.zip(shards.values().next()).map(|(number, path)| renumbered(path, number));
+        let missing =
+            absent.zip(shards.values().next()).map(|(number, path)| renumbered(path, number));
         FileSet { stem, files: shards.into_values().map(str::to_owned).collect(), missing }
     });
     sets.collect()
@@ -75,7 +77,11 @@ impl FileSet {
 }
 
 /// The weights directly inside `folder`, which is empty or ends in a slash.
-pub(super) async fn read(reader: &Reader<'_>, folder: &str, caveats: &mut Caveats) -> Result<Weights> {
+pub(super) async fn read(
+    reader: &Reader<'_>,
+    folder: &str,
+    caveats: &mut Caveats,
+) -> Result<Weights> {
     for extension in [SAFETENSORS].into_iter().chain(PICKLES) {
         let files = choose(reader, folder, extension, caveats).await?;
         if !files.is_empty() {
@@ -87,8 +93,10 @@ pub(super) async fn read(reader: &Reader<'_>, folder: &str, caveats: &mut Caveat
 
 pub(super) async fn records(reader: &Reader<'_>, files: &[String]) -> Result<Weights> {
     if files.iter().all(|file| file.ends_with(SAFETENSORS)) {
-        let tensors = |record| if let Record::Tensors(entries) = record { Some(entries) } else { None };
-        let headers: Option<Vec<_>> = reader.safetensors(files).await?.into_iter().map(tensors).collect();
+        let tensors =
+            |record| if let Record::Tensors(entries) = record { Some(entries) } else { None };
+        let headers: Option<Vec<_>> =
+            reader.safetensors(files).await?.into_iter().map(tensors).collect();
         if let Some(headers) = headers {
             return Ok(Weights::Headers(safetensors::merge(headers.into_iter().flatten())));
         }
@@ -100,28 +108,59 @@ pub(super) async fn records(reader: &Reader<'_>, files: &[String]) -> Result<Wei
     Ok(Weights::SizeOnly(size))
 }
 
-async fn choose(reader: &Reader<'_>, folder: &str, extension: &str, caveats: &mut Caveats) -> Result<Vec<String>> {
+async fn choose(
+    reader: &Reader<'_>,
+    folder: &str,
+    extension: &str,
+    caveats: &mut Caveats,
+) -> Result<Vec<String>> {
     let listing = reader.listing();
-    let here = || listing.files.keys().filter(|path| path.strip_prefix(folder).is_some_and(|name| !name.contains('/')));
-    let sets = file_sets(here().map(String::as_str).filter(|path| !path.contains("adapter_model")), extension);
-    let (mut usual, others): (Vec<_>, Vec<_>) = sets.into_iter().partition(|set| set.preference().is_some());
+    let here = || {
+        listing
+            .files
+            .keys()
+            .filter(|path| path.strip_prefix(folder).is_some_and(|name| !name.contains('/')))
+    };
+    let sets = file_sets(
+        here().map(String::as_str).filter(|path| !path.contains("adapter_model")),
+        extension,
+    );
+    let (mut usual, others): (Vec<_>, Vec<_>) =
+        sets.into_iter().partition(|set| set.preference().is_some());
     usual.sort_by_key(|set| (set.preference(), set.missing.is_some()));
-    let index = USUAL_STEMS.iter().map(|stem| format!("{folder}{stem}{extension}.index.json")).find(|path| listing.has(path));
+    let index = USUAL_STEMS
+        .iter()
+        .map(|stem| format!("{folder}{stem}{extension}.index.json"))
+        .find(|path| listing.has(path));
 
     let best = usual.first();
     let is_single = best.is_some_and(|set| set.files == [format!("{folder}model{extension}")]);
-    let rivals = usual.iter().filter(|set| set.preference() == best.and_then(FileSet::preference)).count();
-    let is_plain = best.is_some_and(|set| set.missing.is_none()) && rivals == 1 && others.is_empty();
+    let rivals =
+        usual.iter().filter(|set| set.preference() == best.and_then(FileSet::preference)).count();
+    let is_plain =
+        best.is_some_and(|set| set.missing.is_none()) && rivals == 1 && others.is_empty();
     // An index that would only repeat the names costs two more round trips and megabytes.
-    if let Some(index) = index.filter(|_| !is_single && !is_plain && (best.is_some() || !others.is_empty())) {
-        let likely = best.filter(|_| extension == SAFETENSORS).and_then(|set| set.complete().ok()).unwrap_or_default();
+    if let Some(index) =
+        index.filter(|_| !is_single && !is_plain && (best.is_some() || !others.is_empty()))
+    {
+        let likely = best
+            .filter(|_| extension == SAFETENSORS)
+            .and_then(|set| set.complete().ok())
+            .unwrap_or_default();
         let (named, _) = join(reader.index(&index), reader.safetensors(likely)).await;
         let named: Vec<_> = named?.iter().map(|name| format!("{folder}{name}")).collect();
         match named.iter().find(|shard| !listing.has(shard)) {
             None if !named.is_empty() => return within_limit(&named).map(<[_]>::to_vec),
             None => {}
-            Some(shard) if named.iter().any(|shard| listing.has(shard)) && likely.is_empty() => return Err(missing_shard(shard)),
-            Some(shard) => caveats.note("stale-index", format_args!("{index} names {shard}, which is absent; the files that are there were read")),
+            Some(shard) if named.iter().any(|shard| listing.has(shard)) && likely.is_empty() => {
+                return Err(missing_shard(shard));
+            }
+            Some(shard) => caveats.note(
+                "stale-index",
+                format_args!(
+                    "{index} names {shard}, which is absent; the files that are there were read"
+                ),
+            ),
         }
     }
     let by_size = || largest(listing, &others, caveats).filter(|_| extension == SAFETENSORS);
@@ -129,23 +168,40 @@ async fn choose(reader: &Reader<'_>, folder: &str, extension: &str, caveats: &mu
     chosen.map_or(Ok(Vec::new()), |set| set.complete().map(<[_]>::to_vec))
 }
 
-fn largest<'a>(listing: &Listing, sets: &'a [FileSet], caveats: &mut Caveats) -> Option<&'a FileSet> {
-    let size = |set: &&FileSet| set.files.iter().filter_map(|file| listing.files.get(file)).map(|&size| Bytes::new(size)).sum::<Bytes>();
+fn largest<'a>(
+    listing: &Listing,
+    sets: &'a [FileSet],
+    caveats: &mut Caveats,
+) -> Option<&'a FileSet> {
+    let size = |set: &&FileSet| {
+        set.files
+            .iter()
+            .filter_map(|file| listing.files.get(file))
+            .map(|&size| Bytes::new(size))
+            .sum::<Bytes>()
+    };
     let chosen = sets.iter().max_by_key(size)?;
     if sets.len() > 1 {
         let count = sets.len();
-        caveats.weights_assumed(format_args!("nothing says which of {count} checkpoints is the model, so the largest, {}, was read", chosen.stem));
+        caveats.weights_assumed(format_args!(
+            "nothing says which of {count} checkpoints is the model, so the largest, {}, was read",
+            chosen.stem
+        ));
     }
     Some(chosen)
 }
 
 fn within_limit(files: &[String]) -> Result<&[String]> {
     match files.get(limits::SHARDS) {
-        Some(file) => Err(Error::broken(file, format_args!("the model is past the limit of {} shards", limits::SHARDS))),
+        Some(file) => Err(Error::broken(
+            file,
+            format_args!("the model is past the limit of {} shards", limits::SHARDS),
+        )),
         None => Ok(files),
     }
 }
 
 fn missing_shard(shard: &str) -> Error {
-    Error::broken(shard, "this shard is missing").with_hint("finish the download or upload, since the rest cannot give the size")
+    Error::broken(shard, "this shard is missing")
+        .with_hint("finish the download or upload, since the rest cannot give the size")
 }

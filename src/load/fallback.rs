@@ -26,10 +26,16 @@ impl Loader {
                 let error = Error::hub("it is in no cache, and offline mode forbids a request");
                 return Err(error.with_hint("run once without --offline and HF_HUB_OFFLINE"));
             }
-            let hub = Hub::new(endpoint, self.token.as_deref(), self.timeout, self.observer.clone())?;
+            let hub =
+                Hub::new(endpoint, self.token.as_deref(), self.timeout, self.observer.clone())?;
             let hub = hub.impatient(has_preset || remembered.is_some());
             let listing = hub.list(id, revision).await?;
-            let reader = Reader::new(listing.clone(), Store::Hub(&hub), self.memo(endpoint, &listing), &self.observer);
+            let reader = Reader::new(
+                listing.clone(),
+                Store::Hub(&hub),
+                self.memo(endpoint, &listing),
+                &self.observer,
+            );
             let found = read(&reader).await?;
             if let Some(memo) = reader.into_grown_memo() {
                 self.cache.put(&memo_key(endpoint, &listing), &memo);
@@ -37,7 +43,12 @@ impl Loader {
             if remembered.as_ref() != Some(&listing) {
                 self.cache.put(&listing_key, &listing);
             }
-            let rejected = || Warning::new("token-rejected", "the Hub rejected the token, so the model was read without it");
+            let rejected = || {
+                Warning::new(
+                    "token-rejected",
+                    "the Hub rejected the token, so the model was read without it",
+                )
+            };
             Ok((found, hub.token_was_rejected().then(rejected)))
         };
         let cause = match online.await {
@@ -46,12 +57,16 @@ impl Loader {
         };
 
         let stale = |place: &str| {
-            let message = format!("{cause}; this answer is from {place}, and the model may have changed since");
+            let message = format!(
+                "{cause}; this answer is from {place}, and the model may have changed since"
+            );
             (!self.offline).then(|| Warning::new("cached", message))
         };
         if let Some(listing) = remembered {
             let memo = self.memo(endpoint, &listing);
-            if let Ok(found) = read(&Reader::new(listing, Store::Unreachable, memo, &self.observer)).await {
+            if let Ok(found) =
+                read(&Reader::new(listing, Store::Unreachable, memo, &self.observer)).await
+            {
                 return Ok((found, stale("the cache")));
             }
         }
@@ -59,7 +74,10 @@ impl Loader {
             && let Ok(listing) = folder::list(&snapshot, true)
         {
             let listing = Listing { id: id.to_owned(), commit: Some(commit), ..listing };
-            if let Ok(found) = read(&Reader::new(listing, Store::Folder(snapshot), Memo::new(), &self.observer)).await {
+            if let Ok(found) =
+                read(&Reader::new(listing, Store::Folder(snapshot), Memo::new(), &self.observer))
+                    .await
+            {
                 return Ok((found, stale("the Hugging Face cache")));
             }
         }

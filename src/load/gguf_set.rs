@@ -37,24 +37,36 @@ pub(super) async fn read(
     let mut rows = picked(sets.into_iter().map(Candidate::new).collect(), pick)?;
     keep_one_model(&mut rows, records);
     if rows.iter().any(|row| row.set.missing.is_none()) {
-        for shard in rows.extract_if(.., |row| row.set.missing.is_some()).filter_map(|row| row.set.missing) {
-            records.caveats.note("incomplete", format_args!("{shard} is missing, so that quantization is left out"));
+        for shard in
+            rows.extract_if(.., |row| row.set.missing.is_some()).filter_map(|row| row.set.missing)
+        {
+            records.caveats.note(
+                "incomplete",
+                format_args!("{shard} is missing, so that quantization is left out"),
+            );
         }
     }
 
-    let is_wanted = |row: &&Candidate| wanted.iter().any(|name| name.eq_ignore_ascii_case(&row.quant));
-    let mut to_read: Vec<_> = if rows.iter().any(|row| is_wanted(&row)) { rows.iter().filter(is_wanted).collect() } else { rows.iter().collect() };
+    let is_wanted =
+        |row: &&Candidate| wanted.iter().any(|name| name.eq_ignore_ascii_case(&row.quant));
+    let mut to_read: Vec<_> = if rows.iter().any(|row| is_wanted(&row)) {
+        rows.iter().filter(is_wanted).collect()
+    } else {
+        rows.iter().collect()
+    };
     if to_read.len() > FEW {
         // The one that most people take, which the advice is then about.
         to_read.sort_by_key(|row| (row.quant != "Q4_K_M", row.set.files.len()));
         to_read.truncate(1);
     }
     let files = to_read.iter().map(|row| row.set.complete()).collect::<Result<Vec<_>>>()?;
-    let mut read: BTreeMap<_, _> = to_read.iter().map(|row| &row.set.stem).zip(reader.ggufs(&files).await?).collect();
+    let mut read: BTreeMap<_, _> =
+        to_read.iter().map(|row| &row.set.stem).zip(reader.ggufs(&files).await?).collect();
 
     for row in &rows {
         let header = |record| if let Record::Gguf(header) = record { Some(header) } else { None };
-        let headers: Option<_> = read.remove(&row.set.stem).into_iter().flatten().map(header).collect();
+        let headers: Option<_> =
+            read.remove(&row.set.stem).into_iter().flatten().map(header).collect();
         let mut size = Bytes::ZERO;
         for file in &row.set.files {
             size += reader.true_size(file).await?;
@@ -62,9 +74,11 @@ pub(super) async fn read(
         let (quant, path) = (row.quant.clone(), row.set.files.first().cloned().unwrap_or_default());
         records.gguf.push(GgufRecords { quant, path, size, headers: headers.unwrap_or_default() });
     }
-    let projectors = paths().filter(|path| with_projector && path.ends_with(EXTENSION) && is_projector(path));
+    let projectors =
+        paths().filter(|path| with_projector && path.ends_with(EXTENSION) && is_projector(path));
     if let Some(path) = projectors.min_by_key(|path| !path.to_lowercase().contains("f16")) {
-        records.projector = Some(Projector { path: path.to_owned(), bytes: reader.true_size(path).await? });
+        records.projector =
+            Some(Projector { path: path.to_owned(), bytes: reader.true_size(path).await? });
     }
     Ok(())
 }
@@ -75,12 +89,16 @@ fn is_projector(path: &str) -> bool {
 
 fn is_accessory(path: &str) -> bool {
     let name = path.rsplit('/').next().unwrap_or(path).to_lowercase();
-    is_projector(path) || ((name.starts_with("imatrix") || name.ends_with("imatrix.gguf")) && quant_span(&name).is_none())
+    is_projector(path)
+        || ((name.starts_with("imatrix") || name.ends_with("imatrix.gguf"))
+            && quant_span(&name).is_none())
 }
 
 fn picked(mut rows: Vec<Candidate>, pick: Option<&Pick>) -> Result<Vec<Candidate>> {
     let names = rows.iter().map(|row| row.quant.as_str()).collect::<Vec<_>>().join(", ");
-    let Some(pick @ (Pick::Quant(name) | Pick::File(name) | Pick::Folder(name))) = pick else { return Ok(rows) };
+    let Some(pick @ (Pick::Quant(name) | Pick::File(name) | Pick::Folder(name))) = pick else {
+        return Ok(rows);
+    };
     rows.retain(|row| match pick {
         Pick::Quant(quant) => row.quant.eq_ignore_ascii_case(quant),
         Pick::File(file) => row.set.files.contains(file),
@@ -88,7 +106,11 @@ fn picked(mut rows: Vec<Candidate>, pick: Option<&Pick>) -> Result<Vec<Candidate
     });
     if rows.is_empty() {
         let error = Error::usage(format_args!("there is no GGUF file for {name}"));
-        return Err(error.with_hint(if names.is_empty() { format!("for a prediction, use --quant {name}") } else { format!("it has {names}") }));
+        return Err(error.with_hint(if names.is_empty() {
+            format!("for a prediction, use --quant {name}")
+        } else {
+            format!("it has {names}")
+        }));
     }
     Ok(rows)
 }
@@ -96,7 +118,11 @@ fn picked(mut rows: Vec<Candidate>, pick: Option<&Pick>) -> Result<Vec<Candidate
 /// One header cannot speak for the files of another model.
 fn keep_one_model(rows: &mut Vec<Candidate>, records: &mut Records) {
     let files_of = |model: &str| rows.iter().filter(|row| row.model == model).count();
-    let Some(main) = rows.iter().rev().map(|row| row.model.clone()).max_by_key(|model| files_of(model)) else { return };
+    let Some(main) =
+        rows.iter().rev().map(|row| row.model.clone()).max_by_key(|model| files_of(model))
+    else {
+        return;
+    };
     let mut seen = Vec::new();
     let others = rows.extract_if(.., |row| {
         let is_other = row.model != main || seen.contains(&row.quant);
@@ -105,8 +131,14 @@ fn keep_one_model(rows: &mut Vec<Candidate>, records: &mut Records) {
     });
     let others: Vec<_> = others.map(|row| row.set.stem).collect();
     if let Some(first) = others.first() {
-        let more = if others.len() > 1 { format!(" and {} more", others.len() - 1) } else { String::new() };
-        let message = format!("left out as another model or a copy: {first}{more}; give a file's path or address to size it");
+        let more = if others.len() > 1 {
+            format!(" and {} more", others.len() - 1)
+        } else {
+            String::new()
+        };
+        let message = format!(
+            "left out as another model or a copy: {first}{more}; give a file's path or address to size it"
+        );
         records.caveats.note("other-models", message);
     }
 }
@@ -129,12 +161,17 @@ fn quant_span(name: &str) -> Option<(usize, usize)> {
     let name = name.to_ascii_uppercase();
     let is_quant = |word: &str| {
         let digits = ["IQ", "TQ", "Q"].iter().find_map(|prefix| word.strip_prefix(prefix));
-        digits.is_some_and(|rest| matches!(rest.as_bytes(), [b'1'..=b'8'] | [b'1'..=b'8', b'_', ..]))
+        digits
+            .is_some_and(|rest| matches!(rest.as_bytes(), [b'1'..=b'8'] | [b'1'..=b'8', b'_', ..]))
             || ["F16", "FP16", "BF16", "F32", "FP32", "MXFP4", "MXFP4_MOE", "NVFP4"].contains(&word)
     };
     let starts = [0].into_iter().chain(name.match_indices(['-', '.', '_']).map(|(at, _)| at + 1));
-    let spans = starts.map(|start| (start, name[start..].find(['-', '.']).map_or(name.len(), |length| start + length)));
-    let (start, end) = spans.filter(|&(start, end)| is_quant(&name[start..end])).max_by_key(|&(start, end)| (end, end - start))?;
+    let spans = starts.map(|start| {
+        (start, name[start..].find(['-', '.']).map_or(name.len(), |length| start + length))
+    });
+    let (start, end) = spans
+        .filter(|&(start, end)| is_quant(&name[start..end]))
+        .max_by_key(|&(start, end)| (end, end - start))?;
     Some((name[..start].strip_suffix("UD-").map_or(start, str::len), end))
 }
 

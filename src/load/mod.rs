@@ -101,17 +101,26 @@ impl Loader {
     pub(crate) fn card_of(&self, target: &Target, name: &str) -> Result<(Option<String>, bool)> {
         let read = async |reader: &Reader<'_>| {
             let files = &reader.listing().files;
-            let spelled = || files.keys().find(|path| path.eq_ignore_ascii_case(name)).map(String::as_str);
+            let spelled =
+                || files.keys().find(|path| path.eq_ignore_ascii_case(name)).map(String::as_str);
             let name = if files.contains_key(name) { name } else { spelled().unwrap_or(name) };
             Ok((reader.text_if_present(name).await?, gguf_set::is_present(reader)))
         };
         match target {
             Target::Path(root) => block_on(|| async {
-                read(&Reader::new(folder::list(root, true)?, Store::Folder(root.clone()), Memo::new(), &self.observer)).await
+                read(&Reader::new(
+                    folder::list(root, true)?,
+                    Store::Folder(root.clone()),
+                    Memo::new(),
+                    &self.observer,
+                ))
+                .await
             }),
             Target::Hub { id, revision, .. } => {
                 let revision = self.revision.as_deref().or(revision.as_deref()).unwrap_or(MAIN);
-                block_on(|| self.on_hub(id, revision, false, read)).map(|(card, _)| card).map_err(|error| error.within(id))
+                block_on(|| self.on_hub(id, revision, false, read))
+                    .map(|(card, _)| card)
+                    .map_err(|error| error.within(id))
             }
         }
     }
@@ -121,7 +130,8 @@ impl Loader {
         let (mut records, needs) = match target {
             Target::Path(path) => self.local(path).await?,
             Target::Hub { id, revision, pick } => {
-                let revision = self.revision.as_deref().filter(|_| may_follow).or(revision.as_deref());
+                let revision =
+                    self.revision.as_deref().filter(|_| may_follow).or(revision.as_deref());
                 self.remote(id, revision, pick.as_ref()).await.map_err(|error| error.within(id))?
             }
         };
@@ -130,32 +140,52 @@ impl Loader {
         if !may_follow {
             return Err(Error::broken(id, "a base model must hold a config or weights of its own"));
         }
-        let base = needs.target(self.base_model.as_deref(), records.origin.source).map_err(|error| error.within(&id))?;
-        let base = Box::pin(self.records(&base, false)).await.map_err(|error| error.within(format_args!("the base of {id}")))?;
+        let base = needs
+            .target(self.base_model.as_deref(), records.origin.source)
+            .map_err(|error| error.within(&id))?;
+        let base = Box::pin(self.records(&base, false))
+            .await
+            .map_err(|error| error.within(format_args!("the base of {id}")))?;
         needs.complete(&mut records, base);
         Ok(records)
     }
 
     async fn local(&self, path: &Path) -> Result<repository::Found> {
         if self.revision.is_some() {
-            return Err(Error::usage(format_args!("--revision is for the Hub, and {} is a local path", path.display())));
+            return Err(Error::usage(format_args!(
+                "--revision is for the Hub, and {} is a local path",
+                path.display()
+            )));
         }
-        let file = path.file_name().filter(|_| !path.is_dir()).map(|name| name.to_string_lossy().into_owned());
+        let file = path
+            .file_name()
+            .filter(|_| !path.is_dir())
+            .map(|name| name.to_string_lossy().into_owned());
         let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty());
         let root = if file.is_some() { parent.unwrap_or(Path::new(".")) } else { path };
         let listing = folder::list(root, file.is_none())?;
         let reader = Reader::new(listing, Store::Folder(root.into()), Memo::new(), &self.observer);
         let origin = Origin::new(&path.display().to_string(), Source::Local, None);
-        let found = repository::read(&reader, origin, file.map(Pick::File).as_ref(), &self.quants).await;
+        let found =
+            repository::read(&reader, origin, file.map(Pick::File).as_ref(), &self.quants).await;
         found.map_err(|error| error.within(root.display()))
     }
 
-    async fn remote(&self, id: &str, revision: Option<&str>, pick: Option<&Pick>) -> Result<repository::Found> {
+    async fn remote(
+        &self,
+        id: &str,
+        revision: Option<&str>,
+        pick: Option<&Pick>,
+    ) -> Result<repository::Found> {
         let revision = revision.filter(|revision| *revision != MAIN || self.revision.is_some());
-        let preset = preset::find(id).filter(|_| self.presets && revision.is_none() && pick.is_none());
+        let preset =
+            preset::find(id).filter(|_| self.presets && revision.is_none() && pick.is_none());
         let read = async |reader: &Reader<'_>| {
             let listing = reader.listing();
-            let origin = Origin { revision: revision.map(str::to_owned), ..Origin::new(&listing.id, Source::Hub, listing.commit.clone()) };
+            let origin = Origin {
+                revision: revision.map(str::to_owned),
+                ..Origin::new(&listing.id, Source::Hub, listing.commit.clone())
+            };
             repository::read(reader, origin, pick, &self.quants).await
         };
         match (self.on_hub(id, revision.unwrap_or(MAIN), preset.is_some(), read).await, preset) {
@@ -178,11 +208,14 @@ fn block_on<T: Send, F: Future<Output = Result<T>>>(work: impl FnOnce() -> F + S
     let run = || {
         let mut builder = tokio::runtime::Builder::new_current_thread();
         let runtime = builder.enable_all().max_blocking_threads(LOOKUP_THREADS).build();
-        let runtime = runtime.map_err(|cause| Error::hub(format_args!("cannot start networking: {cause}")))?;
+        let runtime = runtime
+            .map_err(|cause| Error::hub(format_args!("cannot start networking: {cause}")))?;
         let result = runtime.block_on(work());
         // A lookup that hangs must not hold the answer up.
         runtime.shutdown_background();
         result
     };
-    std::thread::scope(|scope| scope.spawn(run).join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    std::thread::scope(|scope| {
+        scope.spawn(run).join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }

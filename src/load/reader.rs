@@ -47,7 +47,12 @@ pub(super) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn new(listing: Listing, store: Store<'a>, memo: Memo, observer: &'a Observer) -> Self {
+    pub(super) fn new(
+        listing: Listing,
+        store: Store<'a>,
+        memo: Memo,
+        observer: &'a Observer,
+    ) -> Self {
         Self { listing, store, memo: RefCell::new(memo), has_grown: Cell::new(false), observer }
     }
 
@@ -63,14 +68,16 @@ impl<'a> Reader<'a> {
         if !self.listing.has(path) {
             return Ok(None);
         }
-        let read = async { Ok(Record::Text(json::decode(&self.whole(path, limits::CONFIG_FILE).await?))) };
+        let read =
+            async { Ok(Record::Text(json::decode(&self.whole(path, limits::CONFIG_FILE).await?))) };
         Ok(if let Record::Text(text) = self.once(path, read).await? { Some(text) } else { None })
     }
 
     pub(super) async fn config_if_present(&self, path: &str) -> Result<Option<Object>> {
         let Some(text) = self.text_if_present(path).await? else { return Ok(None) };
         if lfs::pointed_size(text.as_bytes()).is_some() {
-            return Err(Error::broken(path, "it is a Git LFS pointer").with_hint(format_args!("run `git lfs pull -I {path}`")));
+            return Err(Error::broken(path, "it is a Git LFS pointer")
+                .with_hint(format_args!("run `git lfs pull -I {path}`")));
         }
         json::parse_config(&text).map(Some).map_err(|cause| Error::broken(path, cause))
     }
@@ -82,15 +89,25 @@ impl<'a> Reader<'a> {
             if let Some(size) = lfs::pointed_size(&bytes) {
                 return Ok(Record::Pointer(Bytes::new(size)));
             }
-            json::parse_index(&json::decode(&bytes)).map(Record::Index).map_err(|cause| Error::broken(path, cause))
+            json::parse_index(&json::decode(&bytes))
+                .map(Record::Index)
+                .map_err(|cause| Error::broken(path, cause))
         };
-        Ok(if let Record::Index(shards) = self.once(path, read).await? { shards } else { Vec::new() })
+        Ok(if let Record::Index(shards) = self.once(path, read).await? {
+            shards
+        } else {
+            Vec::new()
+        })
     }
 
     /// A `Tensors` or `Pointer` record for each file, or the first failure.
     pub(super) async fn safetensors(&self, paths: &[String]) -> Result<Vec<Record>> {
         let read = async |path: &String| {
-            self.once(path, self.header(path, FIRST_SAFETENSORS_READ, safetensors::parse, Record::Tensors)).await
+            self.once(
+                path,
+                self.header(path, FIRST_SAFETENSORS_READ, safetensors::parse, Record::Tensors),
+            )
+            .await
         };
         all_of(paths, CONCURRENT_READS, read).await
     }
@@ -99,7 +116,8 @@ impl<'a> Reader<'a> {
     pub(super) async fn ggufs(&self, files: &[&[String]]) -> Result<Vec<Vec<Record>>> {
         let read_file = async |splits: &&[String]| {
             let read = async |path: &String| {
-                let first_read = if splits.first() == Some(path) { FIRST_GGUF_READ } else { FIRST_SPLIT_READ };
+                let first_read =
+                    if splits.first() == Some(path) { FIRST_GGUF_READ } else { FIRST_SPLIT_READ };
                 self.once(path, self.header(path, first_read, gguf::parse, Record::Gguf)).await
             };
             all_of(splits, CONCURRENT_READS / CONCURRENT_GGUF_FILES, read).await
@@ -147,7 +165,11 @@ impl<'a> Reader<'a> {
             match parse(&start, size).map_err(|cause| Error::broken(path, cause))? {
                 Parsed::Whole(header) => return Ok(record(header)),
                 Parsed::NeedsUpTo(end) => {
-                    start.extend(self.store.read(&self.listing, path, have..end.max(2 * have).min(size)).await?);
+                    start.extend(
+                        self.store
+                            .read(&self.listing, path, have..end.max(2 * have).min(size))
+                            .await?,
+                    );
                 }
             }
         }
@@ -156,20 +178,32 @@ impl<'a> Reader<'a> {
     async fn whole(&self, path: &str, limit: Bytes) -> Result<Vec<u8>> {
         let size = self.size(path)?;
         if size > limit.get() {
-            return Err(Error::broken(path, format_args!("it is larger than the limit of {limit}")));
+            return Err(Error::broken(
+                path,
+                format_args!("it is larger than the limit of {limit}"),
+            ));
         }
         self.store.read(&self.listing, path, 0..size).await
     }
 
     fn size(&self, path: &str) -> Result<u64> {
-        self.listing.files.get(path).copied().ok_or_else(|| Error::broken(path, "there is no such file"))
+        self.listing
+            .files
+            .get(path)
+            .copied()
+            .ok_or_else(|| Error::broken(path, "there is no such file"))
     }
 }
 
 /// In the order of `items`, though a slow one does not hold up the start of others.
-async fn all_of<I, T>(items: &[I], at_once: usize, read: impl AsyncFn(&I) -> Result<T>) -> Result<Vec<T>> {
+async fn all_of<I, T>(
+    items: &[I],
+    at_once: usize,
+    read: impl AsyncFn(&I) -> Result<T>,
+) -> Result<Vec<T>> {
     let read = &read;
-    let numbered = stream::iter(items.iter().enumerate()).map(|(at, item)| async move { Ok((at, read(item).await?)) });
+    let numbered = stream::iter(items.iter().enumerate())
+        .map(|(at, item)| async move { Ok((at, read(item).await?)) });
     let results: Result<BTreeMap<_, _>> = numbered.buffer_unordered(at_once).try_collect().await;
     Ok(results?.into_values().collect())
 }

@@ -26,19 +26,29 @@ pub(super) enum NeedsBase {
     GgufPointers,
 }
 
-pub(super) async fn read(reader: &Reader<'_>, origin: Origin, pick: Option<&Pick>, quants: &[String]) -> Result<Found> {
+pub(super) async fn read(
+    reader: &Reader<'_>,
+    origin: Origin,
+    pick: Option<&Pick>,
+    quants: &[String],
+) -> Result<Found> {
     let mut records = Records::empty(origin);
     let folder = match pick {
-        Some(Pick::File(file)) if !file.ends_with(".gguf") => return single_file(reader, file, records).await,
+        Some(Pick::File(file)) if !file.ends_with(".gguf") => {
+            return single_file(reader, file, records).await;
+        }
         Some(Pick::Folder(folder)) => format!("{folder}/"),
         _ => String::new(),
     };
     let has = |name: &str| reader.listing().has(&format!("{folder}{name}"));
     let here = reader.listing().files.keys().filter_map(|path| path.strip_prefix(&folder));
     let mut whole_models = here.filter(|name| !name.contains('/') && !name.starts_with("adapter_"));
-    let has_weights = whole_models.any(|name| name.ends_with(".safetensors") || name.starts_with("pytorch_model"));
+    let has_weights = whole_models
+        .any(|name| name.ends_with(".safetensors") || name.starts_with("pytorch_model"));
 
-    if matches!(pick, Some(Pick::Quant(_) | Pick::File(_))) || (gguf_set::is_present(reader) && !has_weights) {
+    if matches!(pick, Some(Pick::Quant(_) | Pick::File(_)))
+        || (gguf_set::is_present(reader) && !has_weights)
+    {
         let is_alone = records.origin.source == Source::Local && pick.is_some();
         gguf_set::read(reader, pick, quants, !is_alone, &mut records).await?;
         let are_pointers = records.gguf.iter().all(|file| file.headers.is_empty());
@@ -53,7 +63,10 @@ pub(super) async fn read(reader: &Reader<'_>, origin: Origin, pick: Option<&Pick
         (records.config, records.weights) = try_join(config(reader, &folder), weights).await?;
     }
     if records.config.is_none() && matches!(records.weights, Weights::Absent) {
-        let error = Error::broken(format_args!("{folder}{CONFIG}"), "there is no such file, and no weights or GGUF file either");
+        let error = Error::broken(
+            format_args!("{folder}{CONFIG}"),
+            "there is no such file, and no weights or GGUF file either",
+        );
         return Err(error.with_hint("give the repository or folder that holds the model itself"));
     }
     Ok((records, None))
@@ -70,7 +83,9 @@ async fn config(reader: &Reader<'_>, folder: &str) -> Result<Option<(String, Obj
 
 /// Mistral's and Meta's own `params.json` names no type, and describes a Llama.
 fn typed(mut config: Object) -> Object {
-    if ["dim", "n_layers", "n_heads"].iter().all(|key| config.contains_key(*key)) && !config.contains_key("model_type") {
+    if ["dim", "n_layers", "n_heads"].iter().all(|key| config.contains_key(*key))
+        && !config.contains_key("model_type")
+    {
         config.insert("model_type".into(), "llama".into());
         config.entry("max_position_embeddings").or_insert(Value::Null);
     }
@@ -80,12 +95,21 @@ fn typed(mut config: Object) -> Object {
 async fn single_file(reader: &Reader<'_>, file: &str, mut records: Records) -> Result<Found> {
     if file.ends_with(".safetensors") {
         records.weights = checkpoint::records(reader, &[file.to_owned()]).await?;
-        records.caveats.note("one-file", "a safetensors file alone has no config; give its folder for the cache too");
+        records.caveats.note(
+            "one-file",
+            "a safetensors file alone has no config; give its folder for the cache too",
+        );
     } else if file.to_lowercase().ends_with(".json") {
-        let config = reader.config_if_present(file).await?.ok_or_else(|| Error::broken(file, "there is no such file"))?;
+        let config = reader
+            .config_if_present(file)
+            .await?
+            .ok_or_else(|| Error::broken(file, "there is no such file"))?;
         records.config = Some((file.to_owned(), typed(config)));
     } else {
-        return Err(Error::usage(format_args!("{file} is not a .json, .safetensors or .gguf file")).with_hint("give its folder"));
+        return Err(Error::usage(format_args!(
+            "{file} is not a .json, .safetensors or .gguf file"
+        ))
+        .with_hint("give its folder"));
     }
     Ok((records, None))
 }
@@ -94,17 +118,24 @@ async fn single_file(reader: &Reader<'_>, file: &str, mut records: Records) -> R
 async fn pipeline(reader: &Reader<'_>, folder: &str, records: &mut Records) -> Result<Weights> {
     let path = format!("{folder}{PIPELINE}");
     let index = reader.config_if_present(&path).await?.unwrap_or_default();
-    let components = index.iter().filter(|(_, class)| class[1].is_string()).map(async |(name, _)| {
-        let mut caveats = Caveats::default();
-        let weights = checkpoint::read(reader, &format!("{folder}{name}/"), &mut caveats).await?;
-        Ok::<_, Error>((name, weights, caveats))
-    });
+    let components =
+        index.iter().filter(|(_, class)| class[1].is_string()).map(async |(name, _)| {
+            let mut caveats = Caveats::default();
+            let weights =
+                checkpoint::read(reader, &format!("{folder}{name}/"), &mut caveats).await?;
+            Ok::<_, Error>((name, weights, caveats))
+        });
     let (mut entries, mut unread) = (Vec::new(), Bytes::ZERO);
     for (component, weights, caveats) in try_join_all(components).await? {
         records.caveats.absorb(caveats);
         match weights {
             Weights::Headers(own) => {
-                entries.extend(own.into_iter().map(|entry| Entry { name: format!("{component}.{}", entry.name), ..entry }));
+                entries.extend(
+                    own.into_iter().map(|entry| Entry {
+                        name: format!("{component}.{}", entry.name),
+                        ..entry
+                    }),
+                );
             }
             Weights::SizeOnly(size) => unread += size,
             Weights::Absent => {}
@@ -120,17 +151,25 @@ async fn pipeline(reader: &Reader<'_>, folder: &str, records: &mut Records) -> R
 
 async fn adapter(reader: &Reader<'_>, folder: &str, mut records: Records) -> Result<Found> {
     let path = format!("{folder}{ADAPTER_CONFIG}");
-    let files = ["safetensors", "bin"].map(|extension| format!("{folder}adapter_model.{extension}"));
+    let files =
+        ["safetensors", "bin"].map(|extension| format!("{folder}adapter_model.{extension}"));
     let file = files.iter().find(|file| reader.listing().has(file));
     let weights = checkpoint::records(reader, file.map_or(&[], std::slice::from_ref));
     let (config, weights) = try_join(reader.config_if_present(&path), weights).await?;
     let base = config.as_ref().and_then(|config| config.get("base_model_name_or_path")?.as_str());
-    let base = base.ok_or_else(|| Error::broken(&path, "base_model_name_or_path is missing"))?.to_owned();
+    let base =
+        base.ok_or_else(|| Error::broken(&path, "base_model_name_or_path is missing"))?.to_owned();
     records.adapter = match weights {
         Weights::Headers(entries) => entries,
         // PEFT keeps adapters in float32.
         Weights::SizeOnly(bytes) => {
-            vec![Entry { name: "adapter".into(), dtype: "F32".into(), shape: vec![bytes.get() / 4], copies: 1, bytes }]
+            vec![Entry {
+                name: "adapter".into(),
+                dtype: "F32".into(),
+                shape: vec![bytes.get() / 4],
+                copies: 1,
+                bytes,
+            }]
         }
         Weights::Absent => Vec::new(),
     };

@@ -37,12 +37,18 @@ impl Target {
             Some((_, address)) => Some(address.split_once('/').map_or("", |(_, path)| path)),
             None => HUB_HOSTS.iter().find_map(|host| text.strip_prefix(host)),
         };
-        let path = address.map_or(text, |path| path.split(['?', '#']).next().unwrap_or(path)).trim_end_matches('/');
-        let (path, tag) = path.rsplit_once(':').map_or((path, None), |(path, tag)| (path, Some(tag)));
-        let steps: Vec<_> = path.split('/').map(|step| percent_decode_str(step).decode_utf8_lossy()).collect();
+        let path = address
+            .map_or(text, |path| path.split(['?', '#']).next().unwrap_or(path))
+            .trim_end_matches('/');
+        let (path, tag) =
+            path.rsplit_once(':').map_or((path, None), |(path, tag)| (path, Some(tag)));
+        let steps: Vec<_> =
+            path.split('/').map(|step| percent_decode_str(step).decode_utf8_lossy()).collect();
         let steps: Vec<&str> = steps.iter().map(AsRef::as_ref).collect();
-        let view = steps.iter().skip(1).position(|step| ["tree", "blob", "resolve", "raw"].contains(step));
-        let (id, rest) = steps.split_at(view.filter(|_| steps.len() > 2).map_or(steps.len(), |at| at + 1));
+        let view =
+            steps.iter().skip(1).position(|step| ["tree", "blob", "resolve", "raw"].contains(step));
+        let (id, rest) =
+            steps.split_at(view.filter(|_| steps.len() > 2).map_or(steps.len(), |at| at + 1));
         let id = id.join("/");
 
         if address.is_none() && tag.is_some() && is_repo_id(&id) && !id.contains('/') {
@@ -50,7 +56,10 @@ impl Target {
                 "find the model at https://huggingface.co/models?search={id} and give its owner/name"
             )));
         }
-        let is_file = address.is_none() && rest.is_empty() && !id.contains('/') && FILE_ENDINGS.iter().any(|end| id.ends_with(end));
+        let is_file = address.is_none()
+            && rest.is_empty()
+            && !id.contains('/')
+            && FILE_ENDINGS.iter().any(|end| id.ends_with(end));
         if !is_repo_id(&id) || is_file {
             // A pasted address may carry a password or a signed query.
             let shown = if address.is_some() { path } else { text };
@@ -58,7 +67,9 @@ impl Target {
                 .with_hint("give owner/name, a model's Hub address, a folder, or a .json, .safetensors or .gguf file"));
         }
         let (revision, inside) = match rest {
-            [_, "refs", kind, number, inside @ ..] => (Some(format!("refs/{kind}/{number}")), inside),
+            [_, "refs", kind, number, inside @ ..] => {
+                (Some(format!("refs/{kind}/{number}")), inside)
+            }
             [_, revision, inside @ ..] => (Some((*revision).to_owned()), inside),
             _ => (None, &[][..]),
         };
@@ -89,7 +100,10 @@ mod tests {
             ("https://huggingface.co/o/tree/", hub("o/tree", None, None)),
             ("hf.co/o/n:Q4_K_M", hub("o/n", None, Some(Pick::Quant("Q4_K_M".into())))),
             ("https://huggingface.co/o/n/tree/refs%2Fpr%2F1", hub("o/n", Some("refs/pr/1"), None)),
-            ("https://huggingface.co/o/n/resolve/v1/a%20b/m.gguf?download=true", hub("o/n", Some("v1"), file)),
+            (
+                "https://huggingface.co/o/n/resolve/v1/a%20b/m.gguf?download=true",
+                hub("o/n", Some("v1"), file),
+            ),
         ] {
             assert_eq!(Target::on_hub(text).unwrap(), expected);
         }
@@ -97,7 +111,9 @@ mod tests {
 
     #[test]
     fn paths_and_other_kinds_of_repository_are_not_ids() {
-        for text in ["", "../n", "./o/n", "/o/n", "missing.gguf", "https://huggingface.co/datasets/o/n"] {
+        for text in
+            ["", "../n", "./o/n", "/o/n", "missing.gguf", "https://huggingface.co/datasets/o/n"]
+        {
             assert!(Target::on_hub(text).is_err(), "{text}");
         }
     }

@@ -22,9 +22,31 @@ use crate::units::Bytes;
 
 /// Words in the names of config keys that change what a layer caches.
 const BEARS_ON_THE_CACHE: &[&str] = &[
-    "window", "chunk", "sparse_att", "linear_att", "mamba", "ssm", "kv_", "cache_", "compress", "index", "lightning",
-    "hybrid", "loop", "recurr", "cross_layer", "cla_", "local_att", "pattern", "block_configs", "attn_type",
-    "attention_type", "layer_type", "swa", "ut_steps", "shared_layer",
+    "window",
+    "chunk",
+    "sparse_att",
+    "linear_att",
+    "mamba",
+    "ssm",
+    "kv_",
+    "cache_",
+    "compress",
+    "index",
+    "lightning",
+    "hybrid",
+    "loop",
+    "recurr",
+    "cross_layer",
+    "cla_",
+    "local_att",
+    "pattern",
+    "block_configs",
+    "attn_type",
+    "attention_type",
+    "layer_type",
+    "swa",
+    "ut_steps",
+    "shared_layer",
 ];
 /// A difference in size beyond this is not a few norms and biases.
 const AGREEMENT: f64 = 0.02;
@@ -61,27 +83,45 @@ pub(crate) struct GgufRecords {
 impl Records {
     pub(crate) fn empty(origin: Origin) -> Self {
         let (adapter, gguf, caveats) = Default::default();
-        Self { origin, config: None, weights: Weights::Absent, adapter, gguf, projector: None, caveats }
+        Self {
+            origin,
+            config: None,
+            weights: Weights::Absent,
+            adapter,
+            gguf,
+            projector: None,
+            caveats,
+        }
     }
 }
 
 pub(crate) fn build(mut records: Records, overrides: &Overrides) -> Result<Model> {
     let has_gguf_header = records.gguf.iter().any(|file| !file.headers.is_empty());
     if !records.gguf.is_empty() && !overrides.is_empty() {
-        return Err(Error::usage("typed dimensions cannot change a GGUF file").with_hint("give its base model, or no model"));
+        return Err(Error::usage("typed dimensions cannot change a GGUF file")
+            .with_hint("give its base model, or no model"));
     }
     if records.origin.source == Source::Manual {
-        records.config = Some(("the typed dimensions".into(), overrides.as_config(&mut records.caveats)?));
+        records.config =
+            Some(("the typed dimensions".into(), overrides.as_config(&mut records.caveats)?));
     } else if overrides.changes_shapes() {
-        let (_, config) = records.config.as_mut().ok_or_else(|| Error::usage("the model has no config to change"))?;
+        let (_, config) = records
+            .config
+            .as_mut()
+            .ok_or_else(|| Error::usage("the model has no config to change"))?;
         *config = overrides.applied_to(config)?;
         records.weights = Weights::Absent;
-        records.caveats.note("overridden", "typed dimensions replace the model's own, and any tower is left out");
+        records.caveats.note(
+            "overridden",
+            "typed dimensions replace the model's own, and any tower is left out",
+        );
     }
     let mut model = if has_gguf_header { gguf::model(&records)? } else { from_config(&records)? };
     if let Some(parameters) = overrides.parameters {
         if !agree(model.parameters as f64, parameters as f64) && overrides.missing().is_empty() {
-            model.caveats.weights_assumed("--params differs from what the other dimensions give, and wins");
+            model
+                .caveats
+                .weights_assumed("--params differs from what the other dimensions give, and wins");
         }
         manual::stretch(&mut model.tensors, model.parameters, parameters);
         model.parameters = parameters;
@@ -108,20 +148,33 @@ fn from_config(records: &Records) -> Result<Model> {
         checked()?;
     }
 
-    let outline = Outline { kind, dims: &dims, layers: layer_count, tied: dims::ties_embeddings(settings) == Some(true) };
-    let implied = || inventory::take(&packing::unpack(&synth::entries(settings, &dims, kind), scheme), &outline);
+    let outline = Outline {
+        kind,
+        dims: &dims,
+        layers: layer_count,
+        tied: dims::ties_embeddings(settings) == Some(true),
+    };
+    let implied = || {
+        inventory::take(&packing::unpack(&synth::entries(settings, &dims, kind), scheme), &outline)
+    };
     let (stored, checkpoint_bytes) = match &records.weights {
-        Weights::Headers(entries) => (packing::unpack(entries, scheme), Some(entries.iter().map(|entry| entry.bytes).sum())),
+        Weights::Headers(entries) => {
+            (packing::unpack(entries, scheme), Some(entries.iter().map(|entry| entry.bytes).sum()))
+        }
         Weights::SizeOnly(size) => (Vec::new(), Some(*size)),
         Weights::Absent => (Vec::new(), None),
     };
     let packing = if stored.is_empty() { scheme.packing() } else { packing::prevailing(&stored) };
-    let from_headers = !stored.is_empty() && (packing != Some(Packing::Unknown) || kind == Kind::Other);
+    let from_headers =
+        !stored.is_empty() && (packing != Some(Packing::Unknown) || kind == Kind::Other);
     let mut tensors = match (from_headers, kind, checkpoint_bytes) {
         (true, ..) => inventory::take(&stored, &outline),
         (false, Kind::Other, Some(size)) => opaque(size, object, &mut caveats),
         (false, Kind::Other, None) => {
-            return Err(Error::broken(file, "it gives no layers, hidden size or vocabulary, and there are no weights to read"));
+            return Err(Error::broken(
+                file,
+                "it gives no layers, hidden size or vocabulary, and there are no weights to read",
+            ));
         }
         (false, ..) => implied(),
     };
@@ -130,8 +183,12 @@ fn from_config(records: &Records) -> Result<Model> {
     if kind != Kind::Other {
         checked()?;
         doubt_the_family(&config, from_headers, &mut caveats);
-    } else if config.is_known || object.is_empty() || contains_any(config.class().unwrap_or_default(), &["LM", "Generation"]) {
-        caveats.cache_assumed("no config gives the layers of a text decoder, so no cache is counted");
+    } else if config.is_known
+        || object.is_empty()
+        || contains_any(config.class().unwrap_or_default(), &["LM", "Generation"])
+    {
+        caveats
+            .cache_assumed("no config gives the layers of a text decoder, so no cache is counted");
     }
     if !from_headers && kind != Kind::Other {
         reconcile(&mut tensors, scheme, checkpoint_bytes, &mut caveats);
@@ -140,7 +197,10 @@ fn from_config(records: &Records) -> Result<Model> {
     count_experts(&mut dims, &tensors, &mut caveats);
 
     let adapter = packing::unpack(&records.adapter, scheme);
-    let adapter = inventory::take(&adapter, &Outline { kind: Kind::Other, dims: &dims, layers: 0, tied: false });
+    let adapter = inventory::take(
+        &adapter,
+        &Outline { kind: Kind::Other, dims: &dims, layers: 0, tied: false },
+    );
     tensors.extend(adapter.into_iter().map(|tensor| Tensor { place: Place::Adapter, ..tensor }));
     Ok(Model {
         origin: records.origin.clone(),
@@ -154,7 +214,8 @@ fn from_config(records: &Records) -> Result<Model> {
         provenance: Provenance::of_config(settings, from_headers),
         layers,
         packing,
-        checkpoint_bytes: checkpoint_bytes.map(|base| base + records.adapter.iter().map(|entry| entry.bytes).sum()),
+        checkpoint_bytes: checkpoint_bytes
+            .map(|base| base + records.adapter.iter().map(|entry| entry.bytes).sum()),
         gguf_files: Vec::new(),
         projector: None,
         caveats,
@@ -182,7 +243,10 @@ fn layers(
     if stored < outline.layers && settings.has(Trait::Looped) && stored > 0 {
         grouped = grouped.iter().take(stored).cycle().take(outline.layers).cloned().collect();
     } else if stored < outline.layers {
-        let why = format!("only {stored} of the config's {} layers were found among the tensors", outline.layers);
+        let why = format!(
+            "only {stored} of the config's {} layers were found among the tensors",
+            outline.layers
+        );
         caveats.weights_assumed(&why);
         caveats.cache_assumed(&why);
         stand_ins = implied();
@@ -194,7 +258,9 @@ fn layers(
         Evidence { index, settings, tensors, dims: outline.dims, kind: outline.kind }.layer(caveats)
     });
     let layers: Vec<_> = layers.collect();
-    if outline.kind != Kind::Other && layers.iter().all(|layer| layer.attention.is_none() && layer.state.is_none()) {
+    if outline.kind != Kind::Other
+        && layers.iter().all(|layer| layer.attention.is_none() && layer.state.is_none())
+    {
         caveats.cache_assumed("no layer has attention or a recurrent state that is understood");
     }
     Ok(layers)
@@ -203,18 +269,26 @@ fn layers(
 fn doubt_the_family(config: &Config, from_headers: bool, caveats: &mut Caveats) {
     let name = config.model_type().or(config.class()).unwrap_or("unnamed");
     if config.has_odd_cache {
-        caveats.cache_assumed(format_args!("`{name}` models keep a cache of their own kind, which is not understood"));
+        caveats.cache_assumed(format_args!(
+            "`{name}` models keep a cache of their own kind, which is not understood"
+        ));
     }
     if !config.is_native {
         let mut strange = config.unread_keys();
-        strange.retain(|key| contains_any(key, BEARS_ON_THE_CACHE) && !key.starts_with("chunk_size_"));
+        strange
+            .retain(|key| contains_any(key, BEARS_ON_THE_CACHE) && !key.starts_with("chunk_size_"));
         if !strange.is_empty() {
-            caveats.cache_assumed(format_args!("`{name}` is a new model type, and `{}` is not understood", strange.join("`, `")));
+            caveats.cache_assumed(format_args!(
+                "`{name}` is a new model type, and `{}` is not understood",
+                strange.join("`, `")
+            ));
         }
         caveats.cache_modelled();
     }
     if !from_headers && !config.has_usual_layout {
-        let why = format!("there are no headers to read, and the layout of `{name}` models does not follow from the config");
+        let why = format!(
+            "there are no headers to read, and the layout of `{name}` models does not follow from the config"
+        );
         caveats.weights_assumed(&why);
         caveats.cache_assumed(&why);
     }
@@ -225,19 +299,24 @@ fn reconcile(tensors: &mut [Tensor], scheme: Scheme, size: Option<Bytes>, caveat
     /// Scales and zero points, for the usual groups of 32 to 128 weights.
     const SCALE_BITS: f64 = 0.25;
     caveats.weights_modelled();
-    let total = |tensors: &[Tensor]| tensors.iter().map(|tensor| tensor.stored).sum::<Bytes>().as_f64();
+    let total =
+        |tensors: &[Tensor]| tensors.iter().map(|tensor| tensor.stored).sum::<Bytes>().as_f64();
     let parameters: u64 = tensors.iter().map(Tensor::elements).sum();
     if let Some(packing) = scheme.packing() {
         let bits = scheme.bits() as f64 + if packing == Packing::Fp8 { 0.0 } else { SCALE_BITS };
         let packed = |tensor: &&mut Tensor| {
-            tensor.layer().is_some() && tensor.is_linear() && (packing != Packing::Mxfp4 || tensor.part == Part::Experts)
+            tensor.layer().is_some()
+                && tensor.is_linear()
+                && (packing != Packing::Mxfp4 || tensor.part == Part::Experts)
         };
         for tensor in tensors.iter_mut().filter(packed) {
             tensor.stored = Bytes::rounded(tensor.elements() as f64 * bits / 8.0);
             tensor.dtype = packing.to_string();
         }
         if size.is_none() || packing == Packing::Unknown {
-            caveats.weights_assumed(format_args!("the tensors of a checkpoint in {packing} were taken from its config"));
+            caveats.weights_assumed(format_args!(
+                "the tensors of a checkpoint in {packing} were taken from its config"
+            ));
         }
     }
     let Some(size) = size else { return };
@@ -245,24 +324,41 @@ fn reconcile(tensors: &mut [Tensor], scheme: Scheme, size: Option<Bytes>, caveat
     tensors.iter_mut().for_each(|tensor| tensor.stored = tensor.stored.scaled(factor));
     let bytes_each = size.as_f64() / parameters.max(1) as f64;
     if scheme.packing().is_none() && !agree(bytes_each, 2.0) && !agree(bytes_each, 4.0) {
-        caveats.weights_assumed(format_args!("the files hold {bytes_each:.2} bytes for each parameter that the config implies"));
+        caveats.weights_assumed(format_args!(
+            "the files hold {bytes_each:.2} bytes for each parameter that the config implies"
+        ));
     }
 }
 
 /// A model of which only the files' size is known.
 fn opaque(size: Bytes, config: &Object, caveats: &mut Caveats) -> Vec<Tensor> {
-    let stated = config.get("dtype").or_else(|| config.get("torch_dtype")).and_then(|dtype| dtype.as_str());
-    let (dtype, width) = if stated.is_some_and(|dtype| dtype.ends_with("16")) { ("F16", 2) } else { ("F32", 4) };
-    caveats.weights_assumed(format_args!("there are no headers to read, so the files are taken as all {dtype}"));
+    let stated =
+        config.get("dtype").or_else(|| config.get("torch_dtype")).and_then(|dtype| dtype.as_str());
+    let (dtype, width) =
+        if stated.is_some_and(|dtype| dtype.ends_with("16")) { ("F16", 2) } else { ("F32", 4) };
+    caveats.weights_assumed(format_args!(
+        "there are no headers to read, so the files are taken as all {dtype}"
+    ));
     let (name, dtype, rows) = ("weights".to_owned(), dtype.to_owned(), size.get() / width);
-    vec![Tensor { name, place: Place::Tower, part: Part::Other, role: Role::Vector, rows, cols: 1, count: 1, dtype, stored: size }]
+    vec![Tensor {
+        name,
+        place: Place::Tower,
+        part: Part::Other,
+        role: Role::Vector,
+        rows,
+        cols: 1,
+        count: 1,
+        dtype,
+        stored: size,
+    }]
 }
 
 /// Checkpoints keep key and value projections for layers that never compute either.
 fn unload_borrowed_projections(tensors: &mut [Tensor], layers: &[Layer]) {
     for tensor in tensors {
         let attention = tensor.layer().and_then(|index| layers.get(index)?.attention);
-        let projects = tensor.part == Part::Attention && matches!(tensor.role, Role::Key | Role::Value);
+        let projects =
+            tensor.part == Part::Attention && matches!(tensor.role, Role::Key | Role::Value);
         if projects && attention.is_some_and(|attention| attention.borrows_cache()) {
             tensor.place = Place::Unloaded;
         }
@@ -270,12 +366,16 @@ fn unload_borrowed_projections(tensors: &mut [Tensor], layers: &[Layer]) {
 }
 
 fn count_experts(dims: &mut Dims, tensors: &[Tensor], caveats: &mut Caveats) {
-    let downs = tensors.iter().filter(|t| t.part == Part::Experts && t.role == Role::Down && t.layer().is_some());
+    let downs = tensors
+        .iter()
+        .filter(|t| t.part == Part::Experts && t.role == Role::Down && t.layer().is_some());
     let stored = downs.map(|down| down.count).max().unwrap_or(0);
     dims.experts = if stored > 0 { stored.max(dims.experts) } else { 0 };
     dims.active_experts = dims.active_experts.min(dims.experts);
     if dims.experts > 0 && dims.active_experts == 0 {
-        caveats.compute_assumed("the config does not say how many experts a token uses, so all are taken as active");
+        caveats.compute_assumed(
+            "the config does not say how many experts a token uses, so all are taken as active",
+        );
         dims.active_experts = dims.experts;
     }
 }

@@ -9,11 +9,25 @@ use crate::limits;
 use crate::text::contains_any;
 use crate::units::Tokens;
 
-pub(super) const LAYERS: Keys =
-    &["num_decoder_layers", "decoder_layers", "num_hidden_layers", "n_layer", "n_layers", "num_layers", "layers"];
-pub(super) const HIDDEN: Keys = &["hidden_size", "d_model", "n_embd", "dim", "emb_dim", "model_dim", "n_embed", "embed_dim"];
-pub(super) const HEADS: Keys =
-    &["decoder_attention_heads", "num_attention_heads", "n_head", "n_heads", "num_heads", "attention_heads"];
+pub(super) const LAYERS: Keys = &[
+    "num_decoder_layers",
+    "decoder_layers",
+    "num_hidden_layers",
+    "n_layer",
+    "n_layers",
+    "num_layers",
+    "layers",
+];
+pub(super) const HIDDEN: Keys =
+    &["hidden_size", "d_model", "n_embd", "dim", "emb_dim", "model_dim", "n_embed", "embed_dim"];
+pub(super) const HEADS: Keys = &[
+    "decoder_attention_heads",
+    "num_attention_heads",
+    "n_head",
+    "n_heads",
+    "num_heads",
+    "attention_heads",
+];
 pub(super) const KV_HEADS: Keys = &[
     "num_key_value_heads",
     "num_kv_heads",
@@ -22,7 +36,8 @@ pub(super) const KV_HEADS: Keys = &[
     "multi_query_group_num",
     "attn_config.kv_n_heads",
 ];
-pub(super) const HEAD_DIM: Keys = &["head_dim", "attention_head_dim", "d_kv", "kv_channels", "dim_head", "d_head"];
+pub(super) const HEAD_DIM: Keys =
+    &["head_dim", "attention_head_dim", "d_kv", "kv_channels", "dim_head", "d_head"];
 pub(super) const INTERMEDIATE: Keys = &[
     "intermediate_size",
     "decoder_ffn_dim",
@@ -82,11 +97,11 @@ pub(crate) struct Dims {
 /// How the layers compute, where that changes the memory and no shape shows it.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Mechanics {
-    /// The activation is a chain of small operators, each with a result (`gelu_new`).
-    pub unfused_activation: bool,
+    /// The results that the activation keeps beyond its input, if it is a chain of small operators.
+    pub activation_steps: u8,
+    pub peft_adapts_experts: bool,
     /// RMSNorm multiplies by its weight before it leaves float32, as Gemma's does.
     pub norms_scale_in_f32: bool,
-    pub layer_norm: bool,
     /// Attention and the MLP read the same normed input.
     pub parallel_residual: bool,
     pub softcaps_logits: bool,
@@ -112,37 +127,67 @@ impl Dims {
             hidden: settings.dimension(HIDDEN, limits::DIMENSION).unwrap_or(0),
             vocab: settings.count(VOCAB).or_else(outer_vocab).unwrap_or(0).min(limits::DIMENSION),
             max_context: settings.length(MAX_CONTEXT).map(Tokens::new),
-            experts: settings.count(EXPERTS).filter(|_| settings.flag(&["is_moe"]) != Some(false)).unwrap_or(0),
+            experts: settings
+                .count(EXPERTS)
+                .filter(|_| settings.flag(&["is_moe"]) != Some(false))
+                .unwrap_or(0),
             active_experts: settings.count(ACTIVE_EXPERTS).unwrap_or(0),
             encoder_positions: settings.length(&["max_source_positions"]).map(Tokens::new),
-            prompt_tokens: settings.count(&["prompt_length"]).filter(|_| settings.flag(&["use_prompt"]) != Some(false)).unwrap_or(0),
+            prompt_tokens: settings
+                .count(&["prompt_length"])
+                .filter(|_| settings.flag(&["use_prompt"]) != Some(false))
+                .unwrap_or(0),
         }
     }
 
     /// The share of the routed experts that a token uses.
     pub(crate) fn active_share(&self) -> f64 {
-        if self.active_experts < self.experts { self.active_experts as f64 / self.experts as f64 } else { 1.0 }
+        if self.active_experts < self.experts {
+            self.active_experts as f64 / self.experts as f64
+        } else {
+            1.0
+        }
     }
 }
 
 impl Mechanics {
     pub(super) fn read(settings: Settings) -> Self {
-        let positive = |keys| settings.value(keys).and_then(Value::as_f64).is_some_and(|value| value > 0.0);
+        let positive =
+            |keys| settings.value(keys).and_then(Value::as_f64).is_some_and(|value| value > 0.0);
         let activation = settings.text(&["hidden_activation", "hidden_act", "activation_function"]);
-        let rope = settings.text(&["rope_scaling.rope_type", "rope_scaling.type", "rope_parameters.rope_type"]);
+        let rope = settings.text(&[
+            "rope_scaling.rope_type",
+            "rope_scaling.type",
+            "rope_parameters.rope_type",
+        ]);
         let state_type = settings.text(&["mamba_ssm_dtype", "mamba_ssm_cache_dtype"]);
         Self {
-            unfused_activation: matches!(activation, Some("gelu_new" | "gelu_fast")),
-            norms_scale_in_f32: settings.value(&["query_pre_attn_scalar", "hidden_activation"]).is_some(),
-            layer_norm: settings.has(Trait::PlainMlp) && settings.has(Trait::MlpBias),
+            activation_steps: match activation {
+                Some("gelu_new") => 3,
+                Some("gelu_fast") => 6,
+                _ => 0,
+            },
+            peft_adapts_experts: settings.has(Trait::AdaptedExperts),
+            norms_scale_in_f32: settings
+                .value(&["query_pre_attn_scalar", "hidden_activation"])
+                .is_some(),
             parallel_residual: settings.config.family.norms == Some(1),
             softcaps_logits: positive(&["final_logit_softcapping"]),
             softcaps_attention: positive(&["attn_logit_softcapping"]),
-            drops_residuals: positive(&["resid_pdrop", "hidden_dropout", "residual_dropout", "dropout"]),
+            drops_residuals: positive(&[
+                "resid_pdrop",
+                "hidden_dropout",
+                "residual_dropout",
+                "dropout",
+            ]),
             drops_attention: positive(&["attn_pdrop", "attention_dropout"]),
             rotary: !settings.has(Trait::LearnedPositions),
             rope_factors: rope == Some("llama3"),
-            scales_by_block: settings.config.outer.get("quantization_config").is_some_and(|it| it["weight_block_size"].is_array()),
+            scales_by_block: settings
+                .config
+                .outer
+                .get("quantization_config")
+                .is_some_and(|it| it["weight_block_size"].is_array()),
             f32_index: settings.has(Trait::F32Index),
             f32_conv: settings.has(Trait::F32Conv),
             half_state: settings.has(Trait::HalfState),
@@ -159,7 +204,8 @@ pub(super) fn layer_count(settings: Settings) -> usize {
 
 pub(super) fn ties_embeddings(settings: Settings) -> Option<bool> {
     let outer = settings.config.outer.get("tie_word_embeddings").and_then(Value::as_bool);
-    let stated = outer.or_else(|| settings.flag(&["tie_word_embeddings", "tie_embedding", "tied_embeddings"]));
+    let stated = outer
+        .or_else(|| settings.flag(&["tie_word_embeddings", "tie_embedding", "tied_embeddings"]));
     stated.filter(|_| !settings.has(Trait::NeverTied))
 }
 
@@ -174,15 +220,21 @@ pub(super) fn kind(settings: Settings, dims: &Dims) -> Kind {
         || settings.count(&["type_vocab_size"]).is_some();
     if layer_count(settings) == 0 || dims.hidden == 0 || dims.vocab == 0 {
         Kind::Other
-    } else if contains_any(class, &["ForCausalLM", "LMHeadModel"]) && !outer_flag("is_encoder_decoder") {
+    } else if contains_any(class, &["ForCausalLM", "LMHeadModel"])
+        && !outer_flag("is_encoder_decoder")
+    {
         Kind::TextGenerator
-    } else if (outer_flag("is_encoder_decoder") || settings.flag(&["is_encoder_decoder"]) == Some(true))
+    } else if (outer_flag("is_encoder_decoder")
+        || settings.flag(&["is_encoder_decoder"]) == Some(true))
         && !class.ends_with("EncoderModel")
     {
         Kind::EncoderDecoder
     } else if encodes && settings.flag(&["is_decoder"]) != Some(true) {
         Kind::Encoder
-    } else if settings.config.is_known || contains_any(class, &["LM", "Generation", "Chat"]) || class.is_empty() {
+    } else if settings.config.is_known
+        || contains_any(class, &["LM", "Generation", "Chat"])
+        || class.is_empty()
+    {
         Kind::TextGenerator
     } else if settings.value(KV_HEADS).is_some() {
         // A decoder that was saved without its head.

@@ -11,8 +11,9 @@ use serde_json::value::RawValue;
 use crate::format::json::Object;
 
 /// Rows stay unparsed until they are asked for, since a run needs one of several hundred.
-static TABLE: LazyLock<BTreeMap<&str, &RawValue>> =
-    LazyLock::new(|| serde_json::from_str(include_str!("families.json")).expect("a test parses the table"));
+static TABLE: LazyLock<BTreeMap<&str, &RawValue>> = LazyLock::new(|| {
+    serde_json::from_str(include_str!("families.json")).expect("a test parses the table")
+});
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -52,6 +53,8 @@ pub(super) enum Trait {
     HalfState,
     /// transformers loads a head of its own, whatever the config says.
     NeverTied,
+    /// PEFT puts adapters on the fused experts when their old module names are targeted.
+    AdaptedExperts,
     /// The rules do not give the cache that transformers keeps.
     OddCache,
     /// The tensors built from its config are not those that transformers builds.
@@ -67,7 +70,8 @@ impl Family {
     pub(super) fn of_class(class: &str) -> Option<Self> {
         let quoted = format!("\"{class}\"");
         let rows = TABLE.iter().filter(|(_, row)| row.get().contains(&quoted));
-        rows.filter_map(|(name, _)| Self::of_type(name)).find(|family| family.classes.iter().any(|known| known == class))
+        rows.filter_map(|(name, _)| Self::of_type(name))
+            .find(|family| family.classes.iter().any(|known| known == class))
     }
 
     pub(super) fn has(&self, wanted: Trait) -> bool {
@@ -83,7 +87,8 @@ mod tests {
     fn every_row_of_the_table_parses() {
         assert!(TABLE.len() > 200);
         for (name, row) in TABLE.iter() {
-            serde_json::from_str::<Family>(row.get()).unwrap_or_else(|error| panic!("{name}: {error}"));
+            serde_json::from_str::<Family>(row.get())
+                .unwrap_or_else(|error| panic!("{name}: {error}"));
         }
     }
 }

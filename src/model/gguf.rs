@@ -20,12 +20,14 @@ use crate::units::{Bytes, Tokens};
 /// The model that the first file with a header describes.
 pub(super) fn model(records: &Records) -> Result<Model> {
     let found = records.gguf.iter().find_map(|file| Some((file, file.headers.first()?)));
-    let (file, first) = found.ok_or_else(|| Error::broken(&records.origin.id, "no GGUF header was read"))?;
+    let (file, first) =
+        found.ok_or_else(|| Error::broken(&records.origin.id, "no GGUF header was read"))?;
     let metadata = Metadata::of(first);
     let architecture = GgufArchitecture::named(metadata.architecture);
     let mut caveats = records.caveats.clone();
     let tensors = tensors(file)?;
-    let vocab = tensors.iter().find(|tensor| tensor.role == Role::Embedding).map_or(0, |table| table.rows);
+    let vocab =
+        tensors.iter().find(|tensor| tensor.role == Role::Embedding).map_or(0, |table| table.rows);
     let dims = Dims {
         hidden: metadata.count("embedding_length"),
         vocab,
@@ -37,12 +39,18 @@ pub(super) fn model(records: &Records) -> Result<Model> {
     let count = if dims.hidden > 0 && vocab > 0 { metadata.layers(&file.path)? } else { 0 };
     let kind = match count {
         0 => Kind::Other,
-        _ if architecture.is_encoder() || metadata.get("attention.causal") == Some(&Value::Bool(false)) => Kind::Encoder,
+        _ if architecture.is_encoder()
+            || metadata.get("attention.causal") == Some(&Value::Bool(false)) =>
+        {
+            Kind::Encoder
+        }
         _ => Kind::TextGenerator,
     };
     let grouped = tensor::by_layer(&tensors, count);
-    let reader = LayerReader { metadata, windows: architecture.windows(), hidden: dims.hidden, count };
-    let layers: Vec<_> = grouped.iter().enumerate().map(|(index, tensors)| reader.layer(index, tensors)).collect();
+    let reader =
+        LayerReader { metadata, windows: architecture.windows(), hidden: dims.hidden, count };
+    let layers: Vec<_> =
+        grouped.iter().enumerate().map(|(index, tensors)| reader.layer(index, tensors)).collect();
     if kind != Kind::Other {
         doubt(&architecture, metadata, &layers, &mut caveats);
     }
@@ -54,7 +62,8 @@ pub(super) fn model(records: &Records) -> Result<Model> {
         dims,
         mechanics: Mechanics { rotary: true, ..Mechanics::default() },
         parameters: count_parameters(&tensors, &file.path)?,
-        checkpoint_bytes: (records.gguf.len() == 1).then(|| tensors.iter().map(|tensor| tensor.stored).sum()),
+        checkpoint_bytes: (records.gguf.len() == 1)
+            .then(|| tensors.iter().map(|tensor| tensor.stored).sum()),
         tensors,
         provenance: Provenance::of_gguf(&file.path),
         layers,
@@ -67,7 +76,10 @@ pub(super) fn model(records: &Records) -> Result<Model> {
 
 pub(super) fn files(records: &[GgufRecords]) -> Result<Vec<GgufFile>> {
     // The files share a vocabulary, which is nearly all of a header.
-    let header = records.iter().find_map(|file| file.headers.first()).map_or(Bytes::ZERO, |header| header.length);
+    let header = records
+        .iter()
+        .find_map(|file| file.headers.first())
+        .map_or(Bytes::ZERO, |header| header.length);
     let files = records.iter().map(|file| {
         let tensors = (!file.headers.is_empty()).then(|| tensors(file)).transpose()?;
         let read = tensors.as_ref().map(|tensors| tensors.iter().map(|tensor| tensor.stored).sum());
@@ -77,9 +89,17 @@ pub(super) fn files(records: &[GgufRecords]) -> Result<Vec<GgufFile>> {
     files.collect()
 }
 
-fn doubt(architecture: &GgufArchitecture, metadata: Metadata, layers: &[Layer], caveats: &mut Caveats) {
+fn doubt(
+    architecture: &GgufArchitecture,
+    metadata: Metadata,
+    layers: &[Layer],
+    caveats: &mut Caveats,
+) {
     if !architecture.is_known() {
-        caveats.cache_assumed(format_args!("`{}` is newer than the llama.cpp that is modelled", metadata.architecture));
+        caveats.cache_assumed(format_args!(
+            "`{}` is newer than the llama.cpp that is modelled",
+            metadata.architecture
+        ));
     } else if metadata.get("decoder_start_token_id").is_some() {
         caveats.cache_assumed("an encoder-decoder is sized as a plain decoder");
     } else if layers.iter().all(|layer| layer.attention.is_none() && layer.state.is_none()) {
@@ -88,11 +108,15 @@ fn doubt(architecture: &GgufArchitecture, metadata: Metadata, layers: &[Layer], 
 }
 
 fn tensors(file: &GgufRecords) -> Result<Vec<Tensor>> {
-    let layers = file.headers.first().map_or(Ok(0), |first| Metadata::of(first).layers(&file.path))?;
+    let layers =
+        file.headers.first().map_or(Ok(0), |first| Metadata::of(first).layers(&file.path))?;
     let records = || file.headers.iter().flat_map(|header| &header.tensors);
-    let vocab = records().find(|record| record.name == "token_embd.weight").and_then(|table| table.dimensions.get(1));
+    let vocab = records()
+        .find(|record| record.name == "token_embd.weight")
+        .and_then(|table| table.dimensions.get(1));
     let whole = records().filter(|record| !record.dimensions.contains(&0));
-    let tensors: Vec<_> = whole.map(|record| tensor(record, layers, vocab.copied().unwrap_or(0))).collect();
+    let tensors: Vec<_> =
+        whole.map(|record| tensor(record, layers, vocab.copied().unwrap_or(0))).collect();
     count_parameters(&tensors, &file.path)?;
     Ok(tensors)
 }
@@ -107,7 +131,9 @@ fn tensor(record: &Record, layers: usize, vocab: u64) -> Tensor {
         }
         _ => match naming::role_outside(name, &shape, vocab) {
             role if layers == 0 => (name, Place::Tower, (Part::Other, role)),
-            role @ (Role::Embedding | Role::Lookup | Role::Positions) => (name, Place::Input, (Part::Other, role)),
+            role @ (Role::Embedding | Role::Lookup | Role::Positions) => {
+                (name, Place::Input, (Part::Other, role))
+            }
             role => (name, Place::Output, (Part::Other, role)),
         },
     };
@@ -115,8 +141,19 @@ fn tensor(record: &Record, layers: usize, vocab: u64) -> Tensor {
         [outer @ .., rows, cols] => (outer.iter().product(), *rows, *cols),
         vector => (1, vector.iter().product(), 1),
     };
-    let dtype = record.kind.map_or_else(|| "unknown".to_owned(), |kind| kind.to_string().to_uppercase());
-    Tensor { name: name.to_owned(), place, part, role, rows, cols, count, dtype, stored: record.bytes }
+    let dtype =
+        record.kind.map_or_else(|| "unknown".to_owned(), |kind| kind.to_string().to_uppercase());
+    Tensor {
+        name: name.to_owned(),
+        place,
+        part,
+        role,
+        rows,
+        cols,
+        count,
+        dtype,
+        stored: record.bytes,
+    }
 }
 
 /// The pairs whose keys start with the architecture's name.
@@ -154,7 +191,10 @@ impl<'a> Metadata<'a> {
     fn layers(self, file: &str) -> Result<usize> {
         let blocks = self.count("block_count");
         if blocks > limits::LAYERS {
-            return Err(Error::broken(file, format_args!("block_count is past the limit of {} layers", limits::LAYERS)));
+            return Err(Error::broken(
+                file,
+                format_args!("block_count is past the limit of {} layers", limits::LAYERS),
+            ));
         }
         Ok(blocks.saturating_sub(self.count("nextn_predict_layers")) as usize)
     }
@@ -170,7 +210,8 @@ struct LayerReader<'a> {
 impl LayerReader<'_> {
     fn layer(&self, index: usize, tensors: &[&Tensor]) -> Layer {
         let has = |prefix: &str| tensors.iter().any(|tensor| tensor.name.starts_with(prefix));
-        let state = (has("ssm_") || has("shortconv") || has("time_mix")).then(|| self.state(tensors));
+        let state =
+            (has("ssm_") || has("shortconv") || has("time_mix")).then(|| self.state(tensors));
         // Gated-delta layers borrow attention's names, but project out through `ssm_out`.
         let attends = has("attn_output") && !has("ssm_conv1d_q");
         let attention = self.attention(index).filter(|_| attends);
@@ -188,7 +229,11 @@ impl LayerReader<'_> {
         };
         let latent = at("key_length_mla").filter(|&length| length > 0).map(|expanded| {
             let rope_dim = self.metadata.count("rope.dimension_count");
-            Latent { rope_dim, nope_dim: expanded.saturating_sub(rope_dim), value_dim: at("value_length_mla").unwrap_or(0) }
+            Latent {
+                rope_dim,
+                nope_dim: expanded.saturating_sub(rope_dim),
+                value_dim: at("value_length_mla").unwrap_or(0),
+            }
         });
         let sharing = self.count.saturating_sub(at("shared_kv_layers").unwrap_or(0) as usize);
         Some(Attention {
@@ -198,7 +243,9 @@ impl LayerReader<'_> {
             key_width: kv_heads * length("key_length"),
             value_width: if latent.is_some() { 0 } else { kv_heads * length("value_length") },
             latent,
-            caches: u64::from(index < self.windows.and_then(|windows| windows.caching_layers).unwrap_or(sharing)),
+            caches: u64::from(
+                index < self.windows.and_then(|windows| windows.caching_layers).unwrap_or(sharing),
+            ),
         })
     }
 
@@ -206,10 +253,13 @@ impl LayerReader<'_> {
         const WINDOW: &str = "attention.sliding_window";
         let windows = self.windows?;
         let is_short = match self.metadata.get("attention.sliding_window_pattern") {
-            Some(Value::Array(each)) => each.get(index).is_some_and(|flag| *flag == true || *flag == 1),
+            Some(Value::Array(each)) => {
+                each.get(index).is_some_and(|flag| *flag == true || *flag == 1)
+            }
             stated => {
                 let period = stated.and_then(Value::as_u64).unwrap_or(windows.period);
-                period == 0 || !(index as u64 + u64::from(!windows.full_first)).is_multiple_of(period)
+                period == 0
+                    || !(index as u64 + u64::from(!windows.full_first)).is_multiple_of(period)
             }
         };
         // A window of zero switches chunks off.
@@ -223,11 +273,16 @@ impl LayerReader<'_> {
         let count = |key| self.metadata.count(key);
         if count("wkv.head_size") > 0 {
             let shifts = self.metadata.at("token_shift_count", 0).unwrap_or(2);
-            return State { conv_channels: self.hidden, conv_kernel: shifts + 1, recurrent: self.hidden * count("wkv.head_size") };
+            return State {
+                conv_channels: self.hidden,
+                conv_kernel: shifts + 1,
+                recurrent: self.hidden * count("wkv.head_size"),
+            };
         }
         let convolutions = tensors.iter().filter(|tensor| tensor.role == Role::Convolution);
         let conv_kernel = count("ssm.conv_kernel").max(count("shortconv.l_cache"));
-        let conv_channels = convolutions.map(|conv| conv.elements()).sum::<u64>() / conv_kernel.max(1);
+        let conv_channels =
+            convolutions.map(|conv| conv.elements()).sum::<u64>() / conv_kernel.max(1);
         let recurrent = match count("kda.head_dim") {
             0 => count("ssm.state_size") * count("ssm.inner_size"),
             dim => (dim * dim).saturating_mul(count("attention.head_count")),

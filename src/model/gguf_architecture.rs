@@ -26,7 +26,8 @@ impl GgufArchitecture {
     /// From `load_arch_hparams` in `src/models/`. Any other architecture's window is ignored,
     /// Mistral's and Phi-3's among them.
     pub(super) fn windows(&self) -> Option<Windows> {
-        let every = |period| Windows { period, full_first: false, chunk: None, caching_layers: None };
+        let every =
+            |period| Windows { period, full_first: false, chunk: None, caching_layers: None };
         Some(match self.name.as_str() {
             "gemma2" | "gpt-oss" => every(2),
             "afmoe" | "cohere2" | "exaone4" | "exaone-moe" | "olmo2" => every(4),
@@ -60,7 +61,9 @@ impl GgufArchitecture {
     }
 
     pub(super) fn is_encoder(&self) -> bool {
-        self.name.contains("bert") || self.name.ends_with("embedding") || self.name.ends_with("encoder")
+        self.name.contains("bert")
+            || self.name.ends_with("embedding")
+            || self.name.ends_with("encoder")
     }
 
     /// Whether the modelled build lists it in `LLM_ARCH_NAMES`.

@@ -53,9 +53,15 @@ pub(crate) struct StoredType {
 
 impl Provenance {
     pub(super) fn of_config(settings: Settings, from_headers: bool) -> Self {
-        let by_config = || settings.provenance(dims::KV_HEADS).or(Some("the attention heads".into()));
+        let by_config =
+            || settings.provenance(dims::KV_HEADS).or(Some("the attention heads".into()));
         Self {
-            parameters: if from_headers { "tensor shapes" } else { "tensors built from the config" }.into(),
+            parameters: if from_headers {
+                "tensor shapes"
+            } else {
+                "tensors built from the config"
+            }
+            .into(),
             layers: settings.provenance(dims::LAYERS),
             hidden_size: settings.provenance(dims::HIDDEN),
             attention_heads: settings.provenance(dims::HEADS),
@@ -84,16 +90,28 @@ impl Model {
         let mut layer_kinds: Vec<LayerKind> = Vec::new();
         for (first_layer, layer) in self.layers.iter().enumerate() {
             let (mixer, feed_forward) = (mixer_in_words(layer), self.feed_forward_in_words(layer));
-            match layer_kinds.iter_mut().find(|kind| kind.mixer == mixer && kind.feed_forward == feed_forward) {
+            match layer_kinds
+                .iter_mut()
+                .find(|kind| kind.mixer == mixer && kind.feed_forward == feed_forward)
+            {
                 Some(kind) => kind.count += 1,
-                None => layer_kinds.push(LayerKind { count: 1, first_layer, mixer, feed_forward, cache_bytes_per_token: self.per_token(layer) }),
+                None => layer_kinds.push(LayerKind {
+                    count: 1,
+                    first_layer,
+                    mixer,
+                    feed_forward,
+                    cache_bytes_per_token: self.per_token(layer),
+                }),
             }
         }
         let mut stored_types: Vec<StoredType> = Vec::new();
         for tensor in &self.tensors {
-            let (dtype, elements, bytes) = (text::printable(&tensor.dtype), tensor.elements(), tensor.stored);
+            let (dtype, elements, bytes) =
+                (text::printable(&tensor.dtype), tensor.elements(), tensor.stored);
             match stored_types.iter_mut().find(|known| known.dtype == dtype) {
-                Some(known) => (known.elements, known.bytes) = (known.elements + elements, known.bytes + bytes),
+                Some(known) => {
+                    (known.elements, known.bytes) = (known.elements + elements, known.bytes + bytes)
+                }
                 None => stored_types.push(StoredType { dtype, elements, bytes }),
             }
         }
@@ -106,7 +124,10 @@ impl Model {
             derived_from: self.provenance.clone(),
             layer_kinds,
             stored_types,
-            tower_parameters: at(Place::Tower).filter(|_| self.kind != Kind::Other).map(Tensor::elements).sum(),
+            tower_parameters: at(Place::Tower)
+                .filter(|_| self.kind != Kind::Other)
+                .map(Tensor::elements)
+                .sum(),
             unloaded_bytes: at(Place::Unloaded).map(|tensor| tensor.stored).sum(),
             largest_layer_bytes: Bytes::new(self.largest_piece(|tensor| tensor.stored.get())),
             cache_bytes_per_token: self.layers.iter().map(|layer| self.per_token(layer)).sum(),
@@ -114,15 +135,19 @@ impl Model {
     }
 
     fn per_token(&self, layer: &Layer) -> Bytes {
-        let summaries = layer.summaries.iter().map(|summary| Bytes::new(summary.width / summary.ratio));
-        let values = Bytes::new(layer.attention.map_or(0, |attention| attention.cached_width())) + summaries.sum();
+        let summaries =
+            layer.summaries.iter().map(|summary| Bytes::new(summary.width / summary.ratio));
+        let values = Bytes::new(layer.attention.map_or(0, |attention| attention.cached_width()))
+            + summaries.sum();
         if self.kind == Kind::Encoder { Bytes::ZERO } else { values * 2 }
     }
 
     fn feed_forward_in_words(&self, layer: &Layer) -> String {
         let (active, experts) = (self.dims.active_experts, self.dims.experts);
-        let routed = (layer.ffn.expert_width > 0).then(|| format!("{active} of {experts} experts of {}", layer.ffn.expert_width));
-        let dense = (layer.ffn.dense_width > 0).then(|| format!("MLP of {}", layer.ffn.dense_width));
+        let routed = (layer.ffn.expert_width > 0)
+            .then(|| format!("{active} of {experts} experts of {}", layer.ffn.expert_width));
+        let dense =
+            (layer.ffn.dense_width > 0).then(|| format!("MLP of {}", layer.ffn.dense_width));
         listed([routed, dense])
     }
 }
@@ -145,7 +170,8 @@ fn mixer_in_words(layer: &Layer) -> String {
         values => format!("recurrent state of {}", text::grouped(values)),
     });
     let ratio = layer.summaries.iter().map(|summary| summary.ratio).max();
-    let summaries = ratio.map(|ratio| if ratio > 1 { format!("compressed {ratio}:1") } else { "indexer".into() });
+    let summaries = ratio
+        .map(|ratio| if ratio > 1 { format!("compressed {ratio}:1") } else { "indexer".into() });
     listed([attention, state, summaries, (layer.cross_width > 0).then(|| "cross-attention".into())])
 }
 

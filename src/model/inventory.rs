@@ -51,7 +51,8 @@ fn placed(stored: &Unpacked, stack: Option<&str>, outline: &Outline) -> Tensor {
             (rest, place, naming::role_in_layer(rest, naming::part_in_layer(rest), rank))
         }
         _ => {
-            let in_encoder = outline.kind == Kind::EncoderDecoder && stored.name.contains("encoder.");
+            let in_encoder =
+                outline.kind == Kind::EncoderDecoder && stored.name.contains("encoder.");
             let in_tower = stack.is_none() || in_encoder || naming::is_in_tower(stored.name);
             let role = match naming::role_outside(stored.name, &stored.shape, outline.dims.vocab) {
                 _ if stored.flattened => Role::Matrix,
@@ -76,31 +77,52 @@ fn placed(stored: &Unpacked, stack: Option<&str>, outline: &Outline) -> Tensor {
         rows,
         cols,
         count: matrices.saturating_mul(stored.entry.copies),
-        dtype: stored.packing.map_or_else(|| stored.entry.dtype.clone(), |packing| packing.to_string()),
+        dtype: stored
+            .packing
+            .map_or_else(|| stored.entry.dtype.clone(), |packing| packing.to_string()),
         stored: stored.stored,
     }
 }
 
 /// The number of matrices, and their output and input widths.
 fn oriented(stored: &Unpacked, role: Role, hidden: u64) -> (u64, u64, u64) {
-    let product = |sides: &[u64]| sides.iter().fold(1u64, |product, &side| product.saturating_mul(side));
+    let product =
+        |sides: &[u64]| sides.iter().fold(1u64, |product, &side| product.saturating_mul(side));
     let writes_hidden = matches!(role, Role::Down | Role::AttentionOut);
-    let reads_hidden =
-        matches!(role, Role::Query | Role::Key | Role::Value | Role::FusedQkv | Role::Gate | Role::Up | Role::FusedGateUp);
+    let reads_hidden = matches!(
+        role,
+        Role::Query
+            | Role::Key
+            | Role::Value
+            | Role::FusedQkv
+            | Role::Gate
+            | Role::Up
+            | Role::FusedGateUp
+    );
     let (count, rows, cols) = match (&stored.shape[..], role) {
-        (&[elements], _) if stored.flattened && hidden > 0 && elements.is_multiple_of(hidden) => (1, elements / hidden, hidden),
-        ([channels, inputs @ .., kernel], Role::Convolution) => (product(inputs), *channels, *kernel),
+        (&[elements], _) if stored.flattened && hidden > 0 && elements.is_multiple_of(hidden) => {
+            (1, elements / hidden, hidden)
+        }
+        ([channels, inputs @ .., kernel], Role::Convolution) => {
+            (product(inputs), *channels, *kernel)
+        }
         (shape, Role::Vector | Role::Bias) | (shape @ ([] | [_]), _) => (1, product(shape), 1),
         ([outer @ .., rows, cols], _) => (product(outer), *rows, *cols),
     };
     // GPT-2's matrices and some fused experts are stored input first.
     let transposed = (reads_hidden && rows == hidden) || (writes_hidden && cols == hidden);
-    if transposed && (writes_hidden || count > 1 || cols > rows) { (count, cols, rows) } else { (count, rows, cols) }
+    if transposed && (writes_hidden || count > 1 || cols > rows) {
+        (count, cols, rows)
+    } else {
+        (count, rows, cols)
+    }
 }
 
 /// A module with decay rates is recurrent, even if its projections are named like attention's.
 fn mark_recurrent_modules(tensors: &mut [Tensor]) {
-    let module = |tensor: &Tensor| (tensor.place, tensor.name.split('.').next().unwrap_or_default().to_owned());
+    let module = |tensor: &Tensor| {
+        (tensor.place, tensor.name.split('.').next().unwrap_or_default().to_owned())
+    };
     let is_sign = |tensor: &&Tensor| tensor.role == Role::Decay || tensor.name.starts_with("conv.");
     let recurrent: BTreeSet<_> = tensors.iter().filter(is_sign).map(module).collect();
     if recurrent.is_empty() {
@@ -112,11 +134,13 @@ fn mark_recurrent_modules(tensors: &mut [Tensor]) {
 }
 
 fn unload_copies_of_the_embedding(tensors: &mut [Tensor]) {
-    let is_embedding = |tensor: &Tensor| tensor.role == Role::Embedding && tensor.place == Place::Input;
+    let is_embedding =
+        |tensor: &Tensor| tensor.role == Role::Embedding && tensor.place == Place::Input;
     let Some(first) = tensors.iter().position(is_embedding) else { return };
     let original = (tensors[first].rows, tensors[first].cols, tensors[first].stored);
     for (index, tensor) in tensors.iter_mut().enumerate() {
-        let is_alike = matches!(tensor.role, Role::Embedding | Role::Head) && (tensor.rows, tensor.cols, tensor.stored) == original;
+        let is_alike = matches!(tensor.role, Role::Embedding | Role::Head)
+            && (tensor.rows, tensor.cols, tensor.stored) == original;
         if index != first && is_alike {
             tensor.place = Place::Unloaded;
         }

@@ -68,20 +68,28 @@ impl Overrides {
 
     /// The flags for shapes that were not given.
     pub(crate) fn missing(&self) -> Vec<&'static str> {
-        self.shapes().into_iter().filter(|(.., typed)| typed.is_none()).map(|(flag, ..)| flag).collect()
+        self.shapes()
+            .into_iter()
+            .filter(|(.., typed)| typed.is_none())
+            .map(|(flag, ..)| flag)
+            .collect()
     }
 
     pub(super) fn applied_to(&self, config: &Object) -> Result<Object> {
         if let (Some(heads), Some(kv_heads)) = (self.heads, self.kv_heads)
             && !heads.is_multiple_of(kv_heads)
         {
-            return Err(Error::usage(format_args!("--kv-heads {kv_heads} does not divide --heads {heads}")));
+            return Err(Error::usage(format_args!(
+                "--kv-heads {kv_heads} does not divide --heads {heads}"
+            )));
         }
         if self.heads.zip(self.hidden).is_some_and(|(heads, hidden)| heads > hidden) {
             return Err(Error::usage("--heads cannot be more than --hidden"));
         }
         let mut config = Config::new(config).flattened();
-        for (keys, typed) in self.shapes().into_iter().filter_map(|(_, keys, typed)| Some((keys, typed?))) {
+        for (keys, typed) in
+            self.shapes().into_iter().filter_map(|(_, keys, typed)| Some((keys, typed?)))
+        {
             config.insert(keys[0].to_owned(), typed.into());
         }
         Ok(config)
@@ -94,18 +102,21 @@ impl Overrides {
             (Some(hidden), ..) => hidden,
             (None, layers, Some(parameters)) => {
                 let free = (parameters * HIDDEN_PER_LAYER / LAYER_SQUARES).cbrt();
-                let hidden = layers.map_or(free, |layers| (parameters / LAYER_SQUARES / layers as f64).sqrt());
+                let hidden = layers
+                    .map_or(free, |layers| (parameters / LAYER_SQUARES / layers as f64).sqrt());
                 // Whole quantization blocks.
                 (hidden / 256.0).round().max(1.0) as u64 * 256
             }
             _ => return Err(too_little()),
         };
         let square = hidden as f64 * hidden as f64;
-        let by_count = parameters.map(|count| (count / LAYER_SQUARES / square).round().clamp(1.0, 1000.0) as u64);
+        let by_count = parameters
+            .map(|count| (count / LAYER_SQUARES / square).round().clamp(1.0, 1000.0) as u64);
         let layers = self.layers.or(by_count).ok_or_else(too_little)?;
         let heads = self.heads.unwrap_or((hidden / USUAL_HEAD_DIM).max(1));
         // The embedding and the head are seldom more than a quarter of a model.
-        let vocab = self.parameters.map_or(USUAL_VOCAB, |count| (count / 8 / hidden).clamp(1, USUAL_VOCAB));
+        let vocab =
+            self.parameters.map_or(USUAL_VOCAB, |count| (count / 8 / hidden).clamp(1, USUAL_VOCAB));
         let usual = json!({
             "model_type": "llama",
             "max_position_embeddings": null,
@@ -136,13 +147,16 @@ impl Overrides {
 }
 
 fn too_little() -> Error {
-    Error::usage("the typed dimensions do not give a size").with_hint("add --params, or both --layers and --hidden")
+    Error::usage("the typed dimensions do not give a size")
+        .with_hint("add --params, or both --layers and --hidden")
 }
 
 /// Resizes the matrices so that the model has `parameters`, keeping their input widths.
 pub(super) fn stretch(tensors: &mut [Tensor], from: u64, parameters: u64) {
     let factor = parameters as f64 / from.max(1) as f64;
-    for tensor in tensors.iter_mut().filter(|tensor| tensor.cols > 1 && tensor.place != Place::Unloaded) {
+    for tensor in
+        tensors.iter_mut().filter(|tensor| tensor.cols > 1 && tensor.place != Place::Unloaded)
+    {
         tensor.rows = (tensor.rows as f64 * factor).round().max(1.0) as u64;
         tensor.stored = tensor.stored.scaled(factor);
     }

@@ -10,8 +10,10 @@ use crate::caveat::Caveats;
 use crate::limits;
 
 pub(super) const STATE_SIZE: Keys = &["mamba_d_state", "ssm_state_size", "state_size", "d_state"];
-pub(super) const LINEAR_KEY_DIM: Keys = &["linear_key_head_dim", "linear_head_dim", "linear_attn_config.head_dim"];
-pub(super) const LINEAR_VALUE_DIM: Keys = &["linear_value_head_dim", "linear_head_dim", "linear_attn_config.head_dim"];
+pub(super) const LINEAR_KEY_DIM: Keys =
+    &["linear_key_head_dim", "linear_head_dim", "linear_attn_config.head_dim"];
+pub(super) const LINEAR_VALUE_DIM: Keys =
+    &["linear_value_head_dim", "linear_head_dim", "linear_attn_config.head_dim"];
 pub(super) const INDEX_DIM: Keys = &["index_head_dim", "indexer_head_dim"];
 
 /// One layer's config and tensors.
@@ -33,16 +35,19 @@ pub(super) struct Heads {
 
 impl Heads {
     pub(super) fn read(layer: Settings, reach: Reach) -> Option<Self> {
-        let by_reach = |global: Keys, sliding: Keys| layer.count(if reach == Reach::Full { global } else { sliding });
+        let by_reach = |global: Keys, sliding: Keys| {
+            layer.count(if reach == Reach::Full { global } else { sliding })
+        };
         let query = by_reach(&["num_global_attention_heads"], &["swa_num_attention_heads"])
             .or_else(|| layer.count(&["num_attention_heads_per_layer"]))
             .or_else(|| layer.dimension(dims::HEADS, limits::DIMENSION))?;
-        let is_multi_query =
-            layer.flag(&["multi_query"]) == Some(true) && layer.flag(&["new_decoder_architecture"]) != Some(true);
+        let is_multi_query = layer.flag(&["multi_query"]) == Some(true)
+            && layer.flag(&["new_decoder_architecture"]) != Some(true);
         let kv = by_reach(&["num_global_key_value_heads"], &["swa_num_key_value_heads"])
             .or(is_multi_query.then_some(1))
             .or_else(|| layer.dimension(dims::KV_HEADS, limits::DIMENSION));
-        let dim = by_reach(&["global_head_dim"], &["swa_head_dim"]).or_else(|| layer.count(dims::HEAD_DIM));
+        let dim = by_reach(&["global_head_dim"], &["swa_head_dim"])
+            .or_else(|| layer.count(dims::HEAD_DIM));
         Some(Self { query, kv: kv.unwrap_or(query), dim })
     }
 }
@@ -57,7 +62,9 @@ impl Evidence<'_> {
     pub(super) fn layer(&self, caveats: &mut Caveats) -> Layer {
         let declared = reach::declared(self.settings);
         if let Some(Err(unknown)) = declared {
-            caveats.cache_assumed(format_args!("the layer type `{unknown}` is not understood, and is taken as full attention"));
+            caveats.cache_assumed(format_args!(
+                "the layer type `{unknown}` is not understood, and is taken as full attention"
+            ));
         }
         let mut layer = Layer {
             attention: self.attention(caveats),
@@ -69,31 +76,52 @@ impl Evidence<'_> {
         if declared == Some(Ok(Declared::Recurrent)) && layer.state.is_none() {
             // Linear attention with no decay tensor: a key by a value for each head.
             let attention = layer.attention.take();
-            layer.state = attention.map(|it| State { recurrent: it.query_width().saturating_mul(it.head_dim()), ..State::default() });
+            layer.state = attention.map(|it| State {
+                recurrent: it.query_width().saturating_mul(it.head_dim()),
+                ..State::default()
+            });
             if !self.settings.config.is_known {
-                caveats.cache_assumed("the state of its linear-attention layers is taken as a square for each head");
+                caveats.cache_assumed(
+                    "the state of its linear-attention layers is taken as a square for each head",
+                );
             }
         }
-        let should_attend = matches!(declared, Some(Ok(Declared::Full | Declared::Sliding | Declared::Chunked)));
-        if should_attend && self.tensors.iter().all(|tensor| tensor.part != Part::Attention || !tensor.is_linear()) {
+        let should_attend =
+            matches!(declared, Some(Ok(Declared::Full | Declared::Sliding | Declared::Chunked)));
+        if should_attend
+            && self
+                .tensors
+                .iter()
+                .all(|tensor| tensor.part != Part::Attention || !tensor.is_linear())
+        {
             // The layer runs a block whose weights another layer stores, with a cache of its own.
             layer.attention = self.attention_by_config();
         }
-        let mixes = |tensor: &&&Tensor| tensor.is_linear() && matches!(tensor.part, Part::Attention | Part::Other);
+        let mixes = |tensor: &&&Tensor| {
+            tensor.is_linear() && matches!(tensor.part, Part::Attention | Part::Other)
+        };
         if layer.attention.is_none()
             && (should_attend || layer.state.is_none_or(|state| state.recurrent == 0))
             && declared != Some(Ok(Declared::NoMixer))
             && let Some(stranger) = self.tensors.iter().find(mixes)
-            && (layer.ffn == Ffn::default() || stranger.part == Part::Attention || !self.settings.config.is_known)
+            && (layer.ffn == Ffn::default()
+                || stranger.part == Part::Attention
+                || !self.settings.config.is_known)
         {
-            caveats.cache_assumed(format_args!("layers with `{}` are not understood, and are taken as plain attention", stranger.name));
+            caveats.cache_assumed(format_args!(
+                "layers with `{}` are not understood, and are taken as plain attention",
+                stranger.name
+            ));
             layer.attention = self.attention_by_config();
         }
         layer
     }
 
     fn of(&self, part: Part, role: Role) -> impl Iterator<Item = &Tensor> {
-        self.tensors.iter().copied().filter(move |tensor| tensor.part == part && tensor.role == role)
+        self.tensors
+            .iter()
+            .copied()
+            .filter(move |tensor| tensor.part == part && tensor.role == role)
     }
 
     /// The summed output width of the tensors in a role, if there are any.
@@ -103,7 +131,9 @@ impl Evidence<'_> {
 
     fn attention(&self, caveats: &mut Caveats) -> Option<Attention> {
         let rows = |role| self.rows(Part::Attention, role);
-        [Role::Query, Role::QueryUp, Role::Key, Role::FusedQkv, Role::LatentDown].into_iter().find_map(rows)?;
+        [Role::Query, Role::QueryUp, Role::Key, Role::FusedQkv, Role::LatentDown]
+            .into_iter()
+            .find_map(rows)?;
         let Some(by_config) = self.attention_by_config() else {
             caveats.cache_assumed("the config does not give the number of attention heads");
             return None;
@@ -114,24 +144,39 @@ impl Evidence<'_> {
         // Asked for in any case, so that it counts as understood.
         let latent_rank = self.settings.count(&["kv_lora_rank"]);
         if let Some(key_width) = rows(Role::LatentDown) {
-            return Some(Attention { key_width, value_width: 0, latent: Some(latent_heads(self.settings)), ..by_config });
+            return Some(Attention {
+                key_width,
+                value_width: 0,
+                latent: Some(latent_heads(self.settings)),
+                ..by_config
+            });
         }
         if latent_rank.is_some() && !self.settings.config.is_known && !by_config.borrows_cache() {
-            caveats.cache_assumed("the config has `kv_lora_rank`, and no latent projection is understood");
+            caveats.cache_assumed(
+                "the config has `kv_lora_rank`, and no latent projection is understood",
+            );
         }
-        let (key_width, value_width) = match (rows(Role::Key), self.of(Part::Attention, Role::FusedQkv).next()) {
-            (Some(both), _) if rows(Role::Value).is_none() && both == 2 * by_config.key_width => (both / 2, both / 2),
-            // Where the values are the keys, both are still cached.
-            (Some(keys), _) => (keys, rows(Role::Value).unwrap_or(keys)),
-            (None, Some(fused)) => self.split_fused(fused, &by_config, caveats),
-            (None, None) => {
-                if !by_config.borrows_cache() {
-                    caveats.cache_assumed("some attention layers have no key projection that is understood");
+        let (key_width, value_width) =
+            match (rows(Role::Key), self.of(Part::Attention, Role::FusedQkv).next()) {
+                (Some(both), _)
+                    if rows(Role::Value).is_none() && both == 2 * by_config.key_width =>
+                {
+                    (both / 2, both / 2)
                 }
-                (by_config.key_width, by_config.value_width)
-            }
-        };
-        let whole_heads = Some(by_config.head_dim()).filter(|&dim| dim > 0 && key_width.is_multiple_of(dim));
+                // Where the values are the keys, both are still cached.
+                (Some(keys), _) => (keys, rows(Role::Value).unwrap_or(keys)),
+                (None, Some(fused)) => self.split_fused(fused, &by_config, caveats),
+                (None, None) => {
+                    if !by_config.borrows_cache() {
+                        caveats.cache_assumed(
+                            "some attention layers have no key projection that is understood",
+                        );
+                    }
+                    (by_config.key_width, by_config.value_width)
+                }
+            };
+        let whole_heads =
+            Some(by_config.head_dim()).filter(|&dim| dim > 0 && key_width.is_multiple_of(dim));
         let kv_heads = whole_heads.map_or(by_config.kv_heads, |dim| key_width / dim);
         Some(Attention { kv_heads, key_width, value_width, ..by_config })
     }
@@ -154,15 +199,27 @@ impl Evidence<'_> {
         })
     }
 
-    fn split_fused(&self, fused: &Tensor, by_config: &Attention, caveats: &mut Caveats) -> (u64, u64) {
+    fn split_fused(
+        &self,
+        fused: &Tensor,
+        by_config: &Attention,
+        caveats: &mut Caveats,
+    ) -> (u64, u64) {
         // `gqkv` holds a gate as wide as the query.
-        let queries = by_config.query_width().saturating_mul(1 + u64::from(fused.leaf().starts_with('g')));
+        let queries =
+            by_config.query_width().saturating_mul(1 + u64::from(fused.leaf().starts_with('g')));
         let rest = fused.rows.saturating_sub(queries);
-        if rest == 0 || !rest.is_multiple_of(by_config.kv_heads.min(2 * by_config.head_dim()).max(1)) {
-            caveats.cache_assumed(format_args!("`{}` does not split into the config's heads", fused.name));
+        if rest == 0
+            || !rest.is_multiple_of(by_config.kv_heads.min(2 * by_config.head_dim()).max(1))
+        {
+            caveats.cache_assumed(format_args!(
+                "`{}` does not split into the config's heads",
+                fused.name
+            ));
             return (by_config.key_width, by_config.value_width);
         }
-        let narrower_values = self.settings.count(&["v_head_dim"]).map(|dim| dim * by_config.kv_heads);
+        let narrower_values =
+            self.settings.count(&["v_head_dim"]).map(|dim| dim * by_config.kv_heads);
         let value_width = narrower_values.filter(|&width| width < rest).unwrap_or(rest / 2);
         (rest - value_width, value_width)
     }
@@ -170,7 +227,11 @@ impl Evidence<'_> {
     /// Nothing fills a cross-attention cache unless there is an encoder.
     fn cross_width(&self) -> u64 {
         let rows = |role| self.rows(Part::CrossAttention, role).unwrap_or(0);
-        if self.kind == Kind::EncoderDecoder { rows(Role::Key) + rows(Role::Value) + rows(Role::FusedQkv) } else { 0 }
+        if self.kind == Kind::EncoderDecoder {
+            rows(Role::Key) + rows(Role::Value) + rows(Role::FusedQkv)
+        } else {
+            0
+        }
     }
 
     fn state(&self, caveats: &mut Caveats) -> Option<State> {
@@ -183,17 +244,25 @@ impl Evidence<'_> {
         if decay.is_none() && conv_kernel.is_none() {
             return None;
         }
-        let projected = [Role::Query, Role::Key, Role::Value].map(|role| self.rows(Part::Recurrent, role));
+        let projected =
+            [Role::Query, Role::Key, Role::Value].map(|role| self.rows(Part::Recurrent, role));
         let conv_channels = match projected {
             [Some(queries), Some(keys), Some(values)] => queries + keys + values,
             _ => convolutions().map(|conv| conv.rows).sum(),
         };
-        let recurrent = decay.map_or(Some(0), |decay| self.recurrent_values(decay)).unwrap_or_else(|| {
-            caveats.cache_assumed("the config does not give the size of the recurrent state, which is left out");
-            0
-        });
+        let recurrent =
+            decay.map_or(Some(0), |decay| self.recurrent_values(decay)).unwrap_or_else(|| {
+                caveats.cache_assumed(
+                    "the config does not give the size of the recurrent state, which is left out",
+                );
+                0
+            });
         let passes = reuse::passes(self.settings, self.index);
-        Some(State { conv_channels: conv_channels * passes, conv_kernel: conv_kernel.unwrap_or(0), recurrent: recurrent.saturating_mul(passes) })
+        Some(State {
+            conv_channels: conv_channels * passes,
+            conv_kernel: conv_kernel.unwrap_or(0),
+            recurrent: recurrent.saturating_mul(passes),
+        })
     }
 
     fn state_of_older_kinds(&self, decay: &Tensor) -> Option<State> {
@@ -206,8 +275,14 @@ impl Evidence<'_> {
             }
             // xLSTM has a forget gate for each head, and keeps a key by a value and a key.
             "fgate_preact" => {
-                let (keys, values) = (self.rows(Part::Recurrent, Role::Key)?, self.rows(Part::Recurrent, Role::Value)?);
-                Some(State { recurrent: keys.saturating_mul(values / decay.rows + 1), ..State::default() })
+                let (keys, values) = (
+                    self.rows(Part::Recurrent, Role::Key)?,
+                    self.rows(Part::Recurrent, Role::Value)?,
+                );
+                Some(State {
+                    recurrent: keys.saturating_mul(values / decay.rows + 1),
+                    ..State::default()
+                })
             }
             _ => None,
         }
@@ -228,18 +303,25 @@ impl Evidence<'_> {
     }
 
     fn summaries(&self, caveats: &mut Caveats) -> Vec<Compressed> {
-        let mut summaries: Vec<_> = self.of(Part::Compressor, Role::Key).filter_map(|keys| self.pooled(keys)).collect();
+        let mut summaries: Vec<_> =
+            self.of(Part::Compressor, Role::Key).filter_map(|keys| self.pooled(keys)).collect();
         let indexes_tokens = self.tensors.iter().any(|tensor| tensor.part == Part::Indexer);
         if indexes_tokens && summaries.len() < 2 {
-            let by_config = self.settings.count(INDEX_DIM).map(|dim| dim * self.settings.count(&["indexer_kv_heads"]).unwrap_or(1));
+            let by_config = self
+                .settings
+                .count(INDEX_DIM)
+                .map(|dim| dim * self.settings.count(&["indexer_kv_heads"]).unwrap_or(1));
             let ratio = self.settings.count(&["indexer_compress_ratio"]).unwrap_or(1);
             match self.rows(Part::Indexer, Role::Key).or(by_config) {
                 Some(width) => summaries.push(Compressed { width, ratio, pending: 0 }),
-                None => caveats.cache_assumed("the cache of its `indexer` is not understood, and is left out"),
+                None => caveats
+                    .cache_assumed("the cache of its `indexer` is not understood, and is left out"),
             }
         }
-        if summaries.is_empty() && self.tensors.iter().any(|tensor| tensor.part == Part::Compressor) {
-            caveats.cache_assumed("the cache of its `compressor` is not understood, and is left out");
+        if summaries.is_empty() && self.tensors.iter().any(|tensor| tensor.part == Part::Compressor)
+        {
+            caveats
+                .cache_assumed("the cache of its `compressor` is not understood, and is left out");
         }
         summaries
     }
@@ -247,8 +329,14 @@ impl Evidence<'_> {
     /// A compressor has a position bias for each token that it pools, and a norm of its result.
     fn pooled(&self, keys: &Tensor) -> Option<Compressed> {
         let module = keys.name.rsplit_once('.')?.0;
-        let siblings = || self.tensors.iter().filter(|t| t.name.rsplit_once('.').is_some_and(|(own, _)| own == module));
-        let ratio = siblings().find(|tensor| matches!(tensor.leaf(), "ape" | "position_bias"))?.elements() / keys.rows;
+        let siblings = || {
+            self.tensors
+                .iter()
+                .filter(|t| t.name.rsplit_once('.').is_some_and(|(own, _)| own == module))
+        };
+        let ratio =
+            siblings().find(|tensor| matches!(tensor.leaf(), "ape" | "position_bias"))?.elements()
+                / keys.rows;
         let width = siblings().find(|tensor| tensor.leaf().contains("norm"))?.rows;
         // Keys and gates of the open window, and of the one before it where windows overlap.
         let pending = (ratio * keys.rows).saturating_mul(2 * keys.rows / width);

@@ -159,7 +159,8 @@ impl Model {
         let known = |count: u64| (count > 0).then_some(count);
         let attention = self.attentions().next();
         let idle_share = 1.0 - self.dims.active_share();
-        let routed: u64 = self.loaded().filter(|t| t.part == Part::Experts).map(Tensor::elements).sum();
+        let routed: u64 =
+            self.loaded().filter(|t| t.part == Part::Experts).map(Tensor::elements).sum();
         Summary {
             id: self.origin.id.clone(),
             source: self.origin.source,
@@ -172,7 +173,9 @@ impl Model {
             hidden_size: known(self.dims.hidden),
             attention_heads: attention.map(|attention| attention.heads),
             kv_heads: attention.map(|attention| attention.kv_heads),
-            head_dim: attention.filter(|attention| attention.latent.is_none()).map(Attention::head_dim),
+            head_dim: attention
+                .filter(|attention| attention.latent.is_none())
+                .map(Attention::head_dim),
             vocab_size: known(self.dims.vocab),
             max_context: self.dims.max_context,
         }
@@ -199,7 +202,10 @@ impl Model {
 
     /// The measure of the largest piece that accelerate never splits: a layer, or a tensor outside one.
     pub(crate) fn largest_piece(&self, measure: impl Fn(&Tensor) -> u64) -> u64 {
-        let layers = self.tensors_by_layer().into_iter().map(|tensors| tensors.into_iter().map(&measure).fold(0, u64::saturating_add));
+        let layers = self
+            .tensors_by_layer()
+            .into_iter()
+            .map(|tensors| tensors.into_iter().map(&measure).fold(0, u64::saturating_add));
         let lone = self.loaded().filter(|tensor| tensor.layer().is_none()).map(&measure);
         layers.chain(lone).max().unwrap_or(0)
     }

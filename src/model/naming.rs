@@ -14,21 +14,57 @@ pub(super) fn split_at_layer(name: &str) -> Option<(&str, usize, &str)> {
 /// Whether it belongs to a model around the text decoder.
 pub(super) fn is_in_tower(name: &str) -> bool {
     const TOWERS: &[&str] = &[
-        "vision", "visual", "vit", "vpm", "audio", "image", "img", "speech", "video", "multi_modal", "multimodal",
-        "mm_", "projector", "connector", "resampler", "qformer", "perceiver", "vqmodel", "talker", "token2wav", "code2wav",
+        "vision",
+        "visual",
+        "vit",
+        "vpm",
+        "audio",
+        "image",
+        "img",
+        "speech",
+        "video",
+        "multi_modal",
+        "multimodal",
+        "mm_",
+        "projector",
+        "connector",
+        "resampler",
+        "qformer",
+        "perceiver",
+        "vqmodel",
+        "talker",
+        "token2wav",
+        "code2wav",
     ];
     let path = split_at_layer(name).map_or(name, |(stack, ..)| stack);
-    path.split('.').any(|step| TOWERS.iter().any(|word| step.starts_with(word) || step.ends_with(word)))
+    path.split('.')
+        .any(|step| TOWERS.iter().any(|word| step.starts_with(word) || step.ends_with(word)))
 }
 
 /// Whether it is stored and is no parameter of the model that engines run.
 pub(super) fn is_unloaded(name: &str, rank: usize) -> bool {
     const BUFFERS: &[&str] = &[
-        "masked_bias", "causal_mask", "inv_freq", "cos_cached", "sin_cached", "position_ids", "token_type_ids",
-        "relative_position_index", "tid2eid", "diagonal_decay", "key_decay", "query_decay", "slope_rate", "num_batches_tracked", "running_mean", "running_var", "_float_tensor",
+        "masked_bias",
+        "causal_mask",
+        "inv_freq",
+        "cos_cached",
+        "sin_cached",
+        "position_ids",
+        "token_type_ids",
+        "relative_position_index",
+        "tid2eid",
+        "diagonal_decay",
+        "key_decay",
+        "query_decay",
+        "slope_rate",
+        "num_batches_tracked",
+        "running_mean",
+        "running_var",
+        "_float_tensor",
     ];
     let leaf = name.rsplit('.').next().unwrap_or_default();
-    let predicts_ahead = name.split('.').any(|step| step == "mtp" || step.starts_with("mtp_") || step == "nextn");
+    let predicts_ahead =
+        name.split('.').any(|step| step == "mtp" || step.starts_with("mtp_") || step == "nextn");
     BUFFERS.contains(&leaf) || (leaf == "bias" && rank == 4) || predicts_ahead
 }
 
@@ -39,15 +75,35 @@ pub(super) fn part_in_layer(name: &str) -> Part {
         Part::Compressor
     } else if has(&["indexer"]) {
         Part::Indexer
-    } else if has(&["encoder_attn", "encdecattention", "crossattention", "cross_attn", "cross_attention"]) {
+    } else if has(&[
+        "encoder_attn",
+        "encdecattention",
+        "crossattention",
+        "cross_attn",
+        "cross_attention",
+    ]) {
         Part::CrossAttention
-    } else if has(&["_exps"]) || (name.split('.').any(|step| step == "experts" || step == "switch_mlp") && !has(&["shared"])) {
+    } else if has(&["_exps"])
+        || (name.split('.').any(|step| step == "experts" || step == "switch_mlp")
+            && !has(&["shared"]))
+    {
         Part::Experts
     } else if has(&["hyper_connection", "hc_", "_hc"]) {
         Part::Other
     } else if has(&["attn", "attention", "self_att"]) && !has(&["ffn."]) {
         Part::Attention
-    } else if has(&["mlp", "ffn", "feed_forward", "moe", "shared_expert", "densereludense", "intermediate", "output.", "fc", "router"]) {
+    } else if has(&[
+        "mlp",
+        "ffn",
+        "feed_forward",
+        "moe",
+        "shared_expert",
+        "densereludense",
+        "intermediate",
+        "output.",
+        "fc",
+        "router",
+    ]) {
         Part::Mlp
     } else {
         Part::Other
@@ -58,7 +114,11 @@ pub(super) fn part_in_layer(name: &str) -> Part {
 pub(super) fn role_in_layer(name: &str, part: Part, rank: usize) -> (Part, Role) {
     let leaf = leaf(name);
     let attends = !matches!(part, Part::Mlp | Part::Experts);
-    let role = match leaf.trim_end_matches("_weight").trim_end_matches("_exps").trim_end_matches("_shexp") {
+    let role = match leaf
+        .trim_end_matches("_weight")
+        .trim_end_matches("_exps")
+        .trim_end_matches("_shexp")
+    {
         "a_log" | "ssm_a" | "time_decay" | "recurrent_param" | "fgate_preact" => Role::Decay,
         bias if bias.ends_with("bias") => Role::Bias,
         _ if rank < 2 || leaf.contains("norm") => Role::Vector,
@@ -67,23 +127,47 @@ pub(super) fn role_in_layer(name: &str, part: Part, rank: usize) -> (Part, Role)
         "q_b_proj" | "wq_b" | "attn_q_b" => Role::QueryUp,
         "kv_a_proj_with_mqa" | "wkv_a" | "wkv_a_with_mqa" | "attn_kv_a_mqa" => Role::LatentDown,
         "kv_b_proj" | "wkv_b" | "attn_kv_b" => Role::LatentUp,
-        "q_proj" | "query" | "wq" | "q" | "project_q" | "q_lin" | "q_attn" | "attn_q" if attends => Role::Query,
-        "k_proj" | "key" | "wk" | "k" | "project_k" | "k_lin" | "wkv" | "kv_proj" | "attn_k" if attends => Role::Key,
-        "v_proj" | "value" | "wv" | "v" | "project_v" | "v_lin" | "attn_v" if attends => Role::Value,
+        "q_proj" | "query" | "wq" | "q" | "project_q" | "q_lin" | "q_attn" | "attn_q"
+            if attends =>
+        {
+            Role::Query
+        }
+        "k_proj" | "key" | "wk" | "k" | "project_k" | "k_lin" | "wkv" | "kv_proj" | "attn_k"
+            if attends =>
+        {
+            Role::Key
+        }
+        "v_proj" | "value" | "wv" | "v" | "project_v" | "v_lin" | "attn_v" if attends => {
+            Role::Value
+        }
         "to_q" | "query_proj" | "wq_du" if attends => Role::Query,
         "to_k" | "key_proj" | "wk_dv" if attends => Role::Key,
-        "to_v" | "value_proj" | "wv_dv" | "v_proj_current" | "v_proj_delayed" if attends => Role::Value,
+        "to_v" | "value_proj" | "wv_dv" | "v_proj_current" | "v_proj_delayed" if attends => {
+            Role::Value
+        }
         "to_out" | "wo_ud" if attends => Role::AttentionOut,
         "c_attn" | "query_key_value" | "w_pack" | "att_proj" => Role::FusedQkv,
         fused if fused.contains("qkv") => Role::FusedQkv,
-        "o_proj" | "out_proj" | "o" | "attention_out" | "out_lin" | "attn_output" if attends => Role::AttentionOut,
-        "dense" | "c_proj" | "wo" | "wo_b" | "o_b_proj" | "proj" if part == Part::Attention => Role::AttentionOut,
-        _ if matches!(part, Part::Attention | Part::CrossAttention | Part::Indexer | Part::Compressor) => Role::Matrix,
+        "o_proj" | "out_proj" | "o" | "attention_out" | "out_lin" | "attn_output" if attends => {
+            Role::AttentionOut
+        }
+        "dense" | "c_proj" | "wo" | "wo_b" | "o_b_proj" | "proj" if part == Part::Attention => {
+            Role::AttentionOut
+        }
+        _ if matches!(
+            part,
+            Part::Attention | Part::CrossAttention | Part::Indexer | Part::Compressor
+        ) =>
+        {
+            Role::Matrix
+        }
         "gate" | "router" | "wg" | "ffn_gate_inp" | "shared_expert_gate" => Role::Router,
         _ if name.contains("router") => Role::Router,
         "gate_up_proj" | "w13" | "input_linear" | "ffn_gate_up" => Role::FusedGateUp,
         "gate_proj" | "proj_up_gate" | "w1" | "wi_0" | "w_0" | "ffn_gate" => Role::Gate,
-        "up_proj" | "w3" | "v1" | "wi" | "wi_1" | "w_1" | "fc1" | "c_fc" | "fc_in" | "lin1" => Role::Up,
+        "up_proj" | "w3" | "v1" | "wi" | "wi_1" | "w_1" | "fc1" | "c_fc" | "fc_in" | "lin1" => {
+            Role::Up
+        }
         "dense_h_to_4h" | "proj_up" | "ffn_up" => Role::Up,
         "down_proj" | "w2" | "wo" | "w_out" | "fc2" | "c_proj" | "fc_out" | "lin2" => Role::Down,
         "dense_4h_to_h" | "proj_down" | "output_linear" | "ffn_down" => Role::Down,
@@ -93,7 +177,9 @@ pub(super) fn role_in_layer(name: &str, part: Part, rank: usize) -> (Part, Role)
     };
     let part = match (part, role) {
         (_, Role::Router) => Part::Mlp,
-        (Part::Mlp, Role::Gate | Role::Up | Role::FusedGateUp | Role::Down) if rank > 2 && !name.contains("shared") => {
+        (Part::Mlp, Role::Gate | Role::Up | Role::FusedGateUp | Role::Down)
+            if rank > 2 && !name.contains("shared") =>
+        {
             Part::Experts
         }
         (Part::Other, Role::Gate | Role::Up | Role::FusedGateUp | Role::Down) => Part::Mlp,
@@ -107,27 +193,33 @@ pub(super) fn role_in_layer(name: &str, part: Part, rank: usize) -> (Part, Role)
 pub(super) fn role_outside(name: &str, shape: &[u64], vocab: u64) -> Role {
     let leaf = leaf(name);
     // Tables are often padded past the vocabulary.
-    let spans_vocabulary = shape.first().is_some_and(|&rows| vocab > 0 && rows.abs_diff(vocab) <= vocab / 8);
-    let is_table = contains_any(&leaf, &["emb", "wte", "wpe", "token_types"]) && !contains_any(name, &["proj", "mapping"]);
+    let spans_vocabulary =
+        shape.first().is_some_and(|&rows| vocab > 0 && rows.abs_diff(vocab) <= vocab / 8);
+    let is_table = contains_any(&leaf, &["emb", "wte", "wpe", "token_types"])
+        && !contains_any(name, &["proj", "mapping"]);
     match leaf.as_str() {
         "bias" => Role::Bias,
         _ if shape.len() < 2 => Role::Vector,
         _ if shape.len() > 2 => Role::Convolution,
-        "lm_head" | "head" | "embed_out" | "unembed" | "output" | "output_layer" | "output_projection" | "proj_out"
-        | "decoder" | "lm_loss" | "ff_out"
+        "lm_head" | "head" | "embed_out" | "unembed" | "output" | "output_layer"
+        | "output_projection" | "proj_out" | "decoder" | "lm_loss" | "ff_out"
             if spans_vocabulary =>
         {
             Role::Head
         }
         _ if is_table && contains_any(&leaf, &["pos", "wpe", "type", "segment"]) => Role::Positions,
         _ if is_table && (!spans_vocabulary || leaf.contains("per_layer")) => Role::Lookup,
-        _ if spans_vocabulary && (is_table || matches!(leaf.as_str(), "shared" | "w")) => Role::Embedding,
+        _ if spans_vocabulary && (is_table || matches!(leaf.as_str(), "shared" | "w")) => {
+            Role::Embedding
+        }
         _ => Role::Matrix,
     }
 }
 
 /// The last step that says something, in lower case.
 fn leaf(name: &str) -> String {
-    let is_wrapper = |step: &str| matches!(step, "linear" | "layer" | "base_layer" | "*") || step.parse::<u32>().is_ok();
+    let is_wrapper = |step: &str| {
+        matches!(step, "linear" | "layer" | "base_layer" | "*") || step.parse::<u32>().is_ok()
+    };
     name.rsplit('.').find(|step| !is_wrapper(step)).unwrap_or(name).to_ascii_lowercase()
 }

@@ -10,8 +10,18 @@ use crate::text::contains_any;
 use crate::units::Bytes;
 
 /// Words in the names of the tensors that accompany a packed weight.
-const COMPANIONS: &[&str] =
-    &["scale", "zero", "g_idx", "biases", "weight_shape", "SCB", "weight_format", "absmax", "quant_", "amax"];
+const COMPANIONS: &[&str] = &[
+    "scale",
+    "zero",
+    "g_idx",
+    "biases",
+    "weight_shape",
+    "SCB",
+    "weight_format",
+    "absmax",
+    "quant_",
+    "amax",
+];
 const WEIGHT_SUFFIXES: &[&str] = &[".weight", ".qweight", ".weight_packed", "_blocks"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, strum::Display)]
@@ -55,19 +65,24 @@ pub(super) struct Scheme<'a>(&'a Value);
 impl<'a> Scheme<'a> {
     pub(super) fn of(config: &'a Object) -> Self {
         let nested = || config.get("text_config")?.get("quantization_config");
-        let found = ["quantization", "quantization_config", "compression_config"].iter().find_map(|key| config.get(*key));
+        let found = ["quantization", "quantization_config", "compression_config"]
+            .iter()
+            .find_map(|key| config.get(*key));
         Self(found.or_else(nested).unwrap_or(&Value::Null))
     }
 
     fn group_weights(self) -> &'a Value {
         let groups = self.0["config_groups"].as_object();
-        groups.and_then(|groups| groups.values().next()).map_or(&Value::Null, |group| &group["weights"])
+        groups
+            .and_then(|groups| groups.values().next())
+            .map_or(&Value::Null, |group| &group["weights"])
     }
 
     pub(super) fn bits(self) -> u64 {
         let stated = [&self.0["bits"], &self.0["w_bit"], &self.group_weights()["num_bits"]];
         let is_byte = self.packing() == Some(Packing::Fp8) || self.0["load_in_8bit"] == true;
-        let stated = stated.into_iter().find_map(Value::as_u64).filter(|bits| (1..=16).contains(bits));
+        let stated =
+            stated.into_iter().find_map(Value::as_u64).filter(|bits| (1..=16).contains(bits));
         stated.unwrap_or(if is_byte { 8 } else { 4 })
     }
 
@@ -99,14 +114,18 @@ impl<'a> Scheme<'a> {
 }
 
 pub(super) fn unpack<'a>(entries: &'a [Entry], scheme: Scheme) -> Vec<Unpacked<'a>> {
-    let is_companion = |entry: &Entry| contains_any(entry.name.rsplit('.').next().unwrap_or_default(), COMPANIONS);
+    let is_companion =
+        |entry: &Entry| contains_any(entry.name.rsplit('.').next().unwrap_or_default(), COMPANIONS);
     let packed = entries.iter().filter(|entry| is_narrow(entry) && !is_companion(entry));
-    let mut companions: HashMap<&str, Vec<&Entry>> = packed.map(|entry| (module_of(entry), Vec::new())).collect();
+    let mut companions: HashMap<&str, Vec<&Entry>> =
+        packed.map(|entry| (module_of(entry), Vec::new())).collect();
 
     let mut weights = Vec::new();
     for entry in entries {
         let owner = entry.name.rmatch_indices(['.', '_']).map(|(at, _)| entry.name.split_at(at));
-        let owner = owner.take(6).find(|(module, rest)| companions.contains_key(module) && contains_any(rest, COMPANIONS));
+        let owner = owner.take(6).find(|(module, rest)| {
+            companions.contains_key(module) && contains_any(rest, COMPANIONS)
+        });
         match owner.and_then(|(module, _)| companions.get_mut(module)) {
             Some(list) => list.push(entry),
             None => weights.push(entry),
@@ -116,7 +135,11 @@ pub(super) fn unpack<'a>(entries: &'a [Entry], scheme: Scheme) -> Vec<Unpacked<'
         let name = module_of(entry);
         // Experts in several shards may be listed twice, but their scales count once.
         let with = companions.get_mut(name).filter(|_| is_narrow(entry));
-        let stored = with.iter().flat_map(|with| with.iter()).map(|c| c.bytes / c.copies * entry.copies).sum::<Bytes>();
+        let stored = with
+            .iter()
+            .flat_map(|with| with.iter())
+            .map(|c| c.bytes / c.copies * entry.copies)
+            .sum::<Bytes>();
         let (packing, shape) = match with {
             Some(with) => unpacked_shape(entry, with, scheme),
             None => (None, entry.shape.clone()),
@@ -130,7 +153,9 @@ pub(super) fn unpack<'a>(entries: &'a [Entry], scheme: Scheme) -> Vec<Unpacked<'
 /// The packing that holds most of the packed bytes.
 pub(super) fn prevailing(tensors: &[Unpacked]) -> Option<Packing> {
     let mut bytes: Vec<(Packing, Bytes)> = Vec::new();
-    for (packing, stored) in tensors.iter().filter_map(|tensor| Some((tensor.packing?, tensor.stored))) {
+    for (packing, stored) in
+        tensors.iter().filter_map(|tensor| Some((tensor.packing?, tensor.stored)))
+    {
         match bytes.iter_mut().find(|(known, _)| *known == packing) {
             Some((_, sum)) => *sum += stored,
             None => bytes.push((packing, stored)),
@@ -138,7 +163,11 @@ pub(super) fn prevailing(tensors: &[Unpacked]) -> Option<Packing> {
     }
     let all: Bytes = tensors.iter().map(|tensor| tensor.stored).sum();
     // A few integer tables do not make a checkpoint a quantized one.
-    bytes.into_iter().max_by_key(|(_, sum)| *sum).filter(|(_, sum)| *sum > all / 20).map(|(packing, _)| packing)
+    bytes
+        .into_iter()
+        .max_by_key(|(_, sum)| *sum)
+        .filter(|(_, sum)| *sum > all / 20)
+        .map(|(packing, _)| packing)
 }
 
 fn is_narrow(entry: &Entry) -> bool {
@@ -151,7 +180,11 @@ fn module_of(entry: &Entry) -> &str {
     WEIGHT_SUFFIXES.iter().find_map(|suffix| entry.name.strip_suffix(suffix)).unwrap_or(&entry.name)
 }
 
-fn unpacked_shape(weight: &Entry, companions: &[&Entry], scheme: Scheme) -> (Option<Packing>, Vec<u64>) {
+fn unpacked_shape(
+    weight: &Entry,
+    companions: &[&Entry],
+    scheme: Scheme,
+) -> (Option<Packing>, Vec<u64>) {
     let companion = |suffix: &str| companions.iter().find(|entry| entry.name.ends_with(suffix));
     let scales = ["scales", "weight_scale", "scale"].into_iter().find_map(companion);
     let [outer @ .., rows, last] = &weight.shape[..] else { return (None, weight.shape.clone()) };
@@ -159,23 +192,34 @@ fn unpacked_shape(weight: &Entry, companions: &[&Entry], scheme: Scheme) -> (Opt
     let in_words = |words: u64| words * 32 / scheme.bits();
 
     let (packing, shape) = match weight.dtype.as_str() {
-        _ if companion("absmax").is_some() => (Packing::Bitsandbytes, vec![weight.bytes.get() / weight.copies * 2]),
+        _ if companion("absmax").is_some() => {
+            (Packing::Bitsandbytes, vec![weight.bytes.get() / weight.copies * 2])
+        }
         "I8" if companion("SCB").is_some() => (Packing::Bitsandbytes, weight.shape.clone()),
         // GPTQ packs along the input, AWQ along the output. Both store the input first.
-        "I32" if weight.name.ends_with(".qweight") => match scales.and_then(|scales| scales.shape.last()) {
-            Some(out) if out == last => {
-                (Packing::Gptq, vec![*out, companion("g_idx").map_or(in_words(*rows), |order| order.elements())])
-            }
+        "I32" if weight.name.ends_with(".qweight") => match scales
+            .and_then(|scales| scales.shape.last())
+        {
+            Some(out) if out == last => (
+                Packing::Gptq,
+                vec![*out, companion("g_idx").map_or(in_words(*rows), |order| order.elements())],
+            ),
             Some(out) if *out == in_words(*last) => (Packing::Awq, vec![*out, *rows]),
             _ => (Packing::Awq, with_cols(in_words(*last))),
         },
-        "I32" if weight.name.ends_with(".weight_packed") => (Packing::Integers, with_cols(in_words(*last))),
+        "I32" if weight.name.ends_with(".weight_packed") => {
+            (Packing::Integers, with_cols(in_words(*last)))
+        }
         "U32" if scales.is_some() => {
             let groups = scales.and_then(|scales| scales.shape.last());
-            let cols = groups.zip(scheme.group_size(module_of(weight))).map(|(n, size)| n.saturating_mul(size));
+            let cols = groups
+                .zip(scheme.group_size(module_of(weight)))
+                .map(|(n, size)| n.saturating_mul(size));
             (Packing::Mlx, with_cols(cols.unwrap_or(in_words(*last))))
         }
-        "U8" if weight.name.ends_with("_blocks") => (Packing::Mxfp4, [outer, &[rows.saturating_mul(*last) * 2]].concat()),
+        "U8" if weight.name.ends_with("_blocks") => {
+            (Packing::Mxfp4, [outer, &[rows.saturating_mul(*last) * 2]].concat())
+        }
         "U8" | "I8" => match scales.map(|scales| scales.dtype.as_str()) {
             Some("F8_E4M3") => (Packing::Nvfp4, with_cols(last * 2)),
             Some("F8_E8M0" | "U8") => (Packing::Mxfp4, with_cols(last * 2)),

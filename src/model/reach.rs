@@ -44,7 +44,8 @@ pub(super) fn window(layer: Settings) -> Option<Tokens> {
 /// The reach of layer `index`, and whether the config or the family table said which it is.
 pub(super) fn of_layer(layer: Settings, index: usize) -> (Reach, bool) {
     let sliding = window(layer).map(Reach::Sliding);
-    let chunked = layer.length(&["attention_chunk_size"]).map(|size| Reach::Chunked(Tokens::new(size)));
+    let chunked =
+        layer.length(&["attention_chunk_size"]).map(|size| Reach::Chunked(Tokens::new(size)));
     let short = sliding.or(chunked);
     let reach = match declared(layer) {
         Some(Ok(Declared::Chunked)) => chunked,
@@ -54,7 +55,9 @@ pub(super) fn of_layer(layer: Settings, index: usize) -> (Reach, bool) {
         Some(_) => None,
         None => match is_short(layer, index) {
             Some(is_short) => short.filter(|_| is_short),
-            None => return (short.unwrap_or(Reach::Full), short.is_none() || layer.config.is_known),
+            None => {
+                return (short.unwrap_or(Reach::Full), short.is_none() || layer.config.is_known);
+            }
         },
     };
     (reach.unwrap_or(Reach::Full), true)
@@ -76,7 +79,8 @@ fn is_short(layer: Settings, index: usize) -> Option<bool> {
     if let Some(listed) = layer.lists_layer(&["local_layer_ids"]) {
         return Some(listed);
     }
-    let pattern = layer.config.family.pattern.as_deref().filter(|pattern| pattern.contains(['S', 'C']));
+    let pattern =
+        layer.config.family.pattern.as_deref().filter(|pattern| pattern.contains(['S', 'C']));
     if let Some(period) = layer.count(&["global_attn_every_n_layers"]) {
         let starts_full = pattern.is_some_and(|pattern| pattern.starts_with('F'));
         return Some(!(index as u64 + u64::from(!starts_full)).is_multiple_of(period));

@@ -12,7 +12,8 @@ use crate::limits;
 /// The spellings of one fact, the preferred one first. A dot leads into a nested object.
 pub(super) type Keys = &'static [&'static str];
 
-const NESTED_UNDER: Keys = &["thinker_config", "text_config", "llm_config", "language_config", "decoder"];
+const NESTED_UNDER: Keys =
+    &["thinker_config", "text_config", "llm_config", "language_config", "decoder"];
 
 pub(super) struct Config<'a> {
     pub outer: &'a Object,
@@ -38,7 +39,8 @@ pub(super) struct Settings<'a> {
 
 impl<'a> Config<'a> {
     pub(super) fn new(outer: &'a Object) -> Self {
-        let nested = |object: &&'a Object| NESTED_UNDER.iter().find_map(|key| object.get(*key)?.as_object());
+        let nested =
+            |object: &&'a Object| NESTED_UNDER.iter().find_map(|key| object.get(*key)?.as_object());
         let text = std::iter::successors(Some(outer), nested).last().unwrap_or(outer);
         let family_of = |object: &Object| {
             Family::of_type(type_of(object).unwrap_or_default())
@@ -48,12 +50,26 @@ impl<'a> Config<'a> {
         let own = family_of(text).or_else(|| wrapper.clone());
         let family = own.map(|own| own.decoder.as_deref().and_then(Family::of_type).unwrap_or(own));
         let gguf_name = wrapper.iter().chain(&family).find_map(|family| family.gguf.clone());
-        let is_native = Family::of_type(type_of(text).or(type_of(outer)).unwrap_or_default()).is_some();
-        let has_usual_layout = [&wrapper, &family].iter().all(|it| it.as_ref().is_some_and(|it| !it.has(Trait::OddLayout)));
+        let is_native =
+            Family::of_type(type_of(text).or(type_of(outer)).unwrap_or_default()).is_some();
+        let has_usual_layout = [&wrapper, &family]
+            .iter()
+            .all(|it| it.as_ref().is_some_and(|it| !it.has(Trait::OddLayout)));
         let has_odd_cache = wrapper.iter().chain(&family).any(|it| it.has(Trait::OddCache));
         let (is_known, family) = (family.is_some(), family.unwrap_or_default());
         let (asked, first_fault) = Default::default();
-        Self { outer, text, family, is_known, is_native, has_usual_layout, has_odd_cache, gguf_name, asked, first_fault }
+        Self {
+            outer,
+            text,
+            family,
+            is_known,
+            is_native,
+            has_usual_layout,
+            has_odd_cache,
+            gguf_name,
+            asked,
+            first_fault,
+        }
     }
 
     pub(super) fn settings(&'a self) -> Settings<'a> {
@@ -76,7 +92,10 @@ impl<'a> Config<'a> {
     /// The keys that are switched on and that nothing has asked for.
     pub(super) fn unread_keys(&self) -> Vec<&'a str> {
         let is_off = |value: &Value| value.is_null() || *value == false || *value == 0;
-        let unread = self.text.iter().filter(|(key, value)| !is_off(value) && !self.asked.borrow().contains(key.as_str()));
+        let unread = self
+            .text
+            .iter()
+            .filter(|(key, value)| !is_off(value) && !self.asked.borrow().contains(key.as_str()));
         unread.map(|(key, _)| key.as_str()).collect()
     }
 
@@ -113,7 +132,8 @@ impl<'a> Settings<'a> {
             let found = keys.iter().filter_map(|&key| Some((key, lookup(object, key)?)));
             found.min_by_key(|(_, value)| value.is_null())
         };
-        let sources = [self.layer_overrides(), Some(self.config.text), Some(&self.config.family.defaults)];
+        let sources =
+            [self.layer_overrides(), Some(self.config.text), Some(&self.config.family.defaults)];
         sources.into_iter().flatten().find_map(in_object).filter(|(_, value)| !value.is_null())
     }
 
@@ -127,7 +147,10 @@ impl<'a> Settings<'a> {
     pub(super) fn provenance(self, keys: Keys) -> Option<String> {
         let (key, _) = self.find(keys)?;
         let is_stated = lookup(self.config.text, key).is_some();
-        Some(format!("{key}, {}", if is_stated { "in the config" } else { "by the model type's default" }))
+        Some(format!(
+            "{key}, {}",
+            if is_stated { "in the config" } else { "by the model type's default" }
+        ))
     }
 
     pub(super) fn value(self, keys: Keys) -> Option<&'a Value> {
@@ -146,7 +169,9 @@ impl<'a> Settings<'a> {
             Some(number) if number <= most as f64 => return Some((key, number as i64)),
             Some(_) => self.fail(format!("{key} is {value}, past the limit of {most}")),
             None if value.is_null() || *value == false => {}
-            None => self.fail(format!("{key} must be a whole number, not {:.40}", value.to_string())),
+            None => {
+                self.fail(format!("{key} must be a whole number, not {:.40}", value.to_string()))
+            }
         }
         None
     }

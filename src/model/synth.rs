@@ -12,19 +12,33 @@ use crate::format::safetensors::Entry;
 use crate::limits;
 use crate::units::Bytes;
 
-const EXPERT_WIDTH: Keys = &["moe_intermediate_size", "expert_intermediate_size", "expert_ffn_hidden_size"];
-const SHARED_WIDTH: Keys =
-    &["shared_expert_intermediate_size", "moe_shared_expert_intermediate_size", "shared_intermediate_size"];
-const CONV_KERNEL: Keys = &["linear_conv_kernel_dim", "mamba_d_conv", "conv_kernel", "conv_L_cache"];
+const EXPERT_WIDTH: Keys =
+    &["moe_intermediate_size", "expert_intermediate_size", "expert_ffn_hidden_size"];
+const SHARED_WIDTH: Keys = &[
+    "shared_expert_intermediate_size",
+    "moe_shared_expert_intermediate_size",
+    "shared_intermediate_size",
+];
+const CONV_KERNEL: Keys =
+    &["linear_conv_kernel_dim", "mamba_d_conv", "conv_kernel", "conv_L_cache"];
 
 pub(super) fn entries(settings: Settings, dims: &Dims, kind: Kind) -> Vec<Entry> {
-    let dtype = settings.config.outer.get("dtype").or_else(|| settings.config.outer.get("torch_dtype"));
+    let dtype =
+        settings.config.outer.get("dtype").or_else(|| settings.config.outer.get("torch_dtype"));
     let (dtype, width) = match dtype.and_then(Value::as_str) {
         Some("float32") => ("F32", 4),
         Some("float16") => ("F16", 2),
         _ => ("BF16", 2),
     };
-    let mut out = Builder { entries: Vec::new(), prefix: String::new(), dtype, width, settings, dims, hidden: dims.hidden };
+    let mut out = Builder {
+        entries: Vec::new(),
+        prefix: String::new(),
+        dtype,
+        width,
+        settings,
+        dims,
+        hidden: dims.hidden,
+    };
     out.ends(kind);
     for index in 0..dims::layer_count(settings) {
         out.prefix = format!("decoder.layers.{index}.");
@@ -32,7 +46,8 @@ pub(super) fn entries(settings: Settings, dims: &Dims, kind: Kind) -> Vec<Entry>
         out.layer(index, kind);
     }
     if kind == Kind::EncoderDecoder {
-        let layers = settings.count(&["encoder_layers", "num_layers"]).unwrap_or(0).min(limits::LAYERS);
+        let layers =
+            settings.count(&["encoder_layers", "num_layers"]).unwrap_or(0).min(limits::LAYERS);
         for index in 0..layers as usize {
             out.prefix = format!("encoder.layers.{index}.");
             out.layer(index, Kind::Encoder);
@@ -90,7 +105,9 @@ impl Builder<'_> {
 
     fn ends(&mut self, kind: Kind) {
         self.add("embed_tokens", &[self.dims.vocab, self.hidden]);
-        if let Some(positions) = self.dims.max_context.filter(|_| self.settings.has(Trait::LearnedPositions)) {
+        if let Some(positions) =
+            self.dims.max_context.filter(|_| self.settings.has(Trait::LearnedPositions))
+        {
             self.add("embed_positions", &[positions.get(), self.hidden]);
         }
         self.norm("norm");
@@ -101,7 +118,10 @@ impl Builder<'_> {
 
     fn layer(&mut self, index: usize, kind: Kind) {
         // In Nemotron-H a layer is a mixer or an MLP, never both.
-        let letter = self.settings.text(&["hybrid_override_pattern"]).and_then(|all| all.as_bytes().get(index));
+        let letter = self
+            .settings
+            .text(&["hybrid_override_pattern"])
+            .and_then(|all| all.as_bytes().get(index));
         let mixer = match letter {
             Some(b'M') => Mixer::Recurrent,
             Some(b'*') => Mixer::Attention,
@@ -122,15 +142,12 @@ impl Builder<'_> {
         if kind == Kind::EncoderDecoder {
             self.attention("encoder_attn", index);
         }
-        match letter {
-            Some(b'E' | b'-') => self.feed_forward(letter == Some(&b'E')),
-            None if self.settings.config.family.norms == Some(1) && self.count(mixer::STATE_SIZE) > 0 => {
-                if mixer == Mixer::None {
-                    self.feed_forward(self.settings.item(reach::LAYER_TYPES).is_some_and(|kind| kind == "moe"));
-                }
-            }
-            None if !self.is_pure_mamba() => self.feed_forward(self.is_sparse(index)),
-            _ => {}
+        let has_one_module = self.settings.config.family.norms == Some(1) && self.count(mixer::STATE_SIZE) > 0;
+        if !has_one_module && letter.is_none() && !self.is_pure_mamba() {
+            self.feed_forward(self.is_sparse(index));
+        } else if mixer == Mixer::None {
+            let is_moe = self.settings.item(reach::LAYER_TYPES).is_some_and(|kind| kind == "moe");
+            self.feed_forward(letter.map_or(is_moe, |&letter| letter == b'E'));
         }
         for norm in 0..self.settings.config.family.norms.unwrap_or(2) {
             self.norm(&format!("norm_{norm}"));
@@ -143,12 +160,17 @@ impl Builder<'_> {
 
     fn mixer(&self, index: usize) -> Mixer {
         let settings = self.settings;
-        let by_period = settings.count(&["attn_layer_period"]).map(|period| {
-            Some(index % period as usize) == settings.index(&["attn_layer_offset"])
-        });
+        let by_period = settings
+            .count(&["attn_layer_period"])
+            .map(|period| Some(index % period as usize) == settings.index(&["attn_layer_offset"]));
         let attends = by_period
             .or_else(|| settings.lists_layer(&["attn_layer_indices", "full_attn_idxs"]))
-            .or_else(|| Some((index as u64 + 1).is_multiple_of(settings.count(&["full_attention_interval"])?)));
+            .or_else(|| {
+                Some(
+                    (index as u64 + 1)
+                        .is_multiple_of(settings.count(&["full_attention_interval"])?),
+                )
+            });
         let convolves = self.count(&["conv_L_cache"]) > 0;
         match (reach::declared(settings), attends) {
             (Some(Ok(Declared::Recurrent)), _) => Mixer::Recurrent,
@@ -183,7 +205,12 @@ impl Builder<'_> {
             self.linear(&name("k_proj"), keys, hidden, bias);
             self.linear(&name("v_proj"), values, hidden, bias);
         }
-        self.linear(&name("o_proj"), hidden, heads.query * value_dim, settings.has(Trait::OutputBias));
+        self.linear(
+            &name("o_proj"),
+            hidden,
+            heads.query * value_dim,
+            settings.has(Trait::OutputBias),
+        );
         if settings.has(Trait::QkNorm) {
             self.add(&name("q_norm"), &[dim]);
             self.add(&name("k_norm"), &[dim]);
@@ -206,14 +233,20 @@ impl Builder<'_> {
         self.add("self_attn.kv_b_proj", &[heads * (head.nope_dim + head.value_dim), rank]);
         self.add("self_attn.o_proj", &[hidden, heads * head.value_dim]);
         let index_dim = self.count(mixer::INDEX_DIM);
-        if index_dim > 0 && self.settings.item(&["indexer_types"]).is_none_or(|kind| kind != "shared") {
+        if index_dim > 0
+            && self.settings.item(&["indexer_types"]).is_none_or(|kind| kind != "shared")
+        {
             self.add("self_attn.indexer.wk", &[index_dim, hidden]);
-            self.add("self_attn.indexer.wq_b", &[self.count(&["index_n_heads"]) * index_dim, query_rank]);
+            self.add(
+                "self_attn.indexer.wq_b",
+                &[self.count(&["index_n_heads"]) * index_dim, query_rank],
+            );
         }
     }
 
     fn recurrent(&mut self) {
-        let (hidden, kernel, state) = (self.hidden, self.count(CONV_KERNEL), self.count(mixer::STATE_SIZE));
+        let (hidden, kernel, state) =
+            (self.hidden, self.count(CONV_KERNEL), self.count(mixer::STATE_SIZE));
         let delta_heads = self.count(&["linear_num_value_heads"]);
         let mamba2_heads = self.count(&["mamba_n_heads", "mamba_num_heads", "num_heads"]);
         let by_heads = self.settings.count(&["mamba_head_dim"]).map(|dim| dim * mamba2_heads);
@@ -222,7 +255,8 @@ impl Builder<'_> {
         let channels;
         if delta_heads > 0 {
             inner = delta_heads * self.count(mixer::LINEAR_VALUE_DIM);
-            channels = inner + 2 * self.count(&["linear_num_key_heads"]) * self.count(mixer::LINEAR_KEY_DIM);
+            channels = inner
+                + 2 * self.count(&["linear_num_key_heads"]) * self.count(mixer::LINEAR_KEY_DIM);
             self.add("mixer.in_proj_qkv", &[channels, hidden]);
             self.add("mixer.in_proj_z", &[inner, hidden]);
             self.add("mixer.in_proj_ba", &[2 * delta_heads, hidden]);
@@ -233,7 +267,8 @@ impl Builder<'_> {
             self.add("mixer.A_log", &[mamba2_heads]);
         } else {
             channels = inner;
-            let step_rank = self.settings.value(&["mamba_dt_rank", "time_step_rank"]).and_then(Value::as_u64);
+            let step_rank =
+                self.settings.value(&["mamba_dt_rank", "time_step_rank"]).and_then(Value::as_u64);
             let step_rank = step_rank.unwrap_or(hidden.div_ceil(16)).min(limits::DIMENSION);
             self.add("mixer.in_proj", &[2 * inner, hidden]);
             self.add("mixer.x_proj", &[step_rank + 2 * state, inner]);
@@ -252,8 +287,10 @@ impl Builder<'_> {
         if let Some(period) = settings.count(&["expert_layer_period"]) {
             return Some(index % period as usize) == settings.index(&["expert_layer_offset"]);
         }
-        let step = settings.count(&["interleave_moe_layer_step", "decoder_sparse_step"]).unwrap_or(1);
-        index as u64 >= self.count(&["first_k_dense_replace", "num_dense_layers", "moe_layer_start_index"])
+        let step =
+            settings.count(&["interleave_moe_layer_step", "decoder_sparse_step"]).unwrap_or(1);
+        index as u64
+            >= self.count(&["first_k_dense_replace", "num_dense_layers", "moe_layer_start_index"])
             && (index as u64 + 1).is_multiple_of(step)
             && settings.lists_layer(&["mlp_only_layers"]) != Some(true)
     }
@@ -268,7 +305,8 @@ impl Builder<'_> {
         let width = self.settings.count(EXPERT_WIDTH).unwrap_or(usual);
         self.add("mlp.router", &[self.dims.experts, self.hidden]);
         self.mlp("mlp.experts", &[self.dims.experts], width);
-        let shared_experts = self.count(&["n_shared_experts", "num_shared_experts", "moe_num_shared_experts"]);
+        let shared_experts =
+            self.count(&["n_shared_experts", "num_shared_experts", "moe_num_shared_experts"]);
         let beside = dense.is_some() || self.settings.flag(&["enable_moe_block"]) == Some(true);
         let shared = self.settings.count(SHARED_WIDTH).or(beside.then_some(usual));
         self.mlp("mlp.shared_experts", &[], shared.unwrap_or(shared_experts * width));
@@ -276,13 +314,16 @@ impl Builder<'_> {
 
     fn mlp(&mut self, module: &str, experts: &[u64], width: u64) {
         let hidden = self.hidden;
-        let is_gated = self.settings.text(&["feed_forward_proj"]).map(|kind| kind.starts_with("gated"));
+        let is_gated =
+            self.settings.text(&["feed_forward_proj"]).map(|kind| kind.starts_with("gated"));
         let inputs: &[_] = match is_gated.unwrap_or(!self.settings.has(Trait::PlainMlp)) {
             true if self.settings.has(Trait::FusedGateUp) => &[("gate_up_proj", 2 * width, hidden)],
             true => &[("gate_proj", width, hidden), ("up_proj", width, hidden)],
             false => &[("up_proj", width, hidden)],
         };
-        for &(leaf, rows, cols) in inputs.iter().chain(&[("down_proj", hidden, width)]).filter(|_| width > 0) {
+        for &(leaf, rows, cols) in
+            inputs.iter().chain(&[("down_proj", hidden, width)]).filter(|_| width > 0)
+        {
             self.add(&format!("{module}.{leaf}"), &[experts, &[rows, cols]].concat());
             if self.settings.has(Trait::MlpBias) {
                 self.add(&format!("{module}.{leaf}.bias"), &[experts, &[rows]].concat());
@@ -292,8 +333,11 @@ impl Builder<'_> {
 
     /// A plain vision transformer and a linear projector; towers differ little from that in size.
     fn vision_tower(&mut self, vision: &Value) {
-        let read = |keys: &[&str]| keys.iter().find_map(|key| vision[key].as_u64()).unwrap_or(0).min(limits::DIMENSION);
-        let (hidden, layers) = (read(&["embed_dim", "hidden_size"]), read(&["num_hidden_layers", "depth"]));
+        let read = |keys: &[&str]| {
+            keys.iter().find_map(|key| vision[key].as_u64()).unwrap_or(0).min(limits::DIMENSION)
+        };
+        let (hidden, layers) =
+            (read(&["embed_dim", "hidden_size"]), read(&["num_hidden_layers", "depth"]));
         let (patch, width) = (read(&["patch_size"]), read(&["intermediate_size"]));
         let width = if width > 0 { width } else { 4 * hidden };
         let side = read(&["image_size"]).checked_div(patch).unwrap_or(0);
@@ -301,7 +345,8 @@ impl Builder<'_> {
         self.add("patch_embedding", &[hidden, 3, patch, patch]);
         self.add("position_embedding", &[side * side, hidden]);
         self.add("attention", &[layers * 4 * hidden, hidden]);
-        self.add("mlp", &[layers * 2 * width, hidden]);
+        let projections = if vision["hidden_act"] == "silu" { 3 } else { 2 };
+        self.add("mlp", &[layers * projections * width, hidden]);
         self.add("biases_and_norms", &[layers * (9 * hidden + width) + 4 * hidden]);
         self.add("projector", &[self.hidden, hidden]);
     }

@@ -95,7 +95,10 @@ impl Tensor {
     /// Whether it is the weight of a linear layer, which is what quantizers and LoRA work on.
     pub(crate) fn is_linear(&self) -> bool {
         use Role::{Bias, Convolution, Decay, Embedding, Head, Lookup, Positions, Router, Vector};
-        !matches!(self.role, Embedding | Lookup | Positions | Head | Router | Convolution | Decay | Bias | Vector)
+        !matches!(
+            self.role,
+            Embedding | Lookup | Positions | Head | Router | Convolution | Decay | Bias | Vector
+        )
     }
 
     pub(crate) fn is_norm(&self) -> bool {

@@ -6,7 +6,9 @@ use crate::units::Bytes;
 /// The group size that nearly all published AWQ and GPTQ checkpoints use.
 const GROUP: f64 = 128.0;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::IntoStaticStr)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::IntoStaticStr,
+)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub(crate) enum Format {
     /// As stored.
@@ -42,8 +44,20 @@ impl Format {
 
     /// Whether the model's own checkpoint is what this format asks for.
     pub(crate) fn is_as_stored(self, model: &Model) -> bool {
-        let stored_bytes = || model.loaded().filter(|tensor| self.quantizes(tensor)).map(|tensor| tensor.stored).sum::<Bytes>();
-        let elements = || model.loaded().filter(|tensor| self.quantizes(tensor)).map(Tensor::elements).sum::<u64>();
+        let stored_bytes = || {
+            model
+                .loaded()
+                .filter(|tensor| self.quantizes(tensor))
+                .map(|tensor| tensor.stored)
+                .sum::<Bytes>()
+        };
+        let elements = || {
+            model
+                .loaded()
+                .filter(|tensor| self.quantizes(tensor))
+                .map(Tensor::elements)
+                .sum::<u64>()
+        };
         match self {
             Self::Native => true,
             _ if model.packing.is_none() || model.packing != self.packing() => false,
@@ -56,7 +70,8 @@ impl Format {
     /// The bytes of each value that the model computes with.
     pub(crate) fn activation_bytes(self, model: &Model) -> u64 {
         let largest = model.loaded().max_by_key(|tensor| tensor.stored);
-        let is_f32 = self == Self::Fp32 || (self == Self::Native && largest.is_some_and(|tensor| tensor.dtype == "F32"));
+        let is_f32 = self == Self::Fp32
+            || (self == Self::Native && largest.is_some_and(|tensor| tensor.dtype == "F32"));
         if is_f32 { 4 } else { 2 }
     }
 
@@ -68,14 +83,19 @@ impl Format {
             Self::Fp8 | Self::Nvfp4 | Self::Gptq | Self::Awq => in_decoder,
             Self::Mxfp4 => in_decoder && tensor.part == Part::Experts,
             // It replaces `nn.Linear` modules, and transformers 5 fuses experts into parameters.
-            Self::Int8 | Self::Nf4 => tensor.is_linear() && tensor.part != Part::Experts && tensor.place != Place::Adapter,
+            Self::Int8 | Self::Nf4 => {
+                tensor.is_linear() && tensor.part != Part::Experts && tensor.place != Place::Adapter
+            }
         }
     }
 
     /// The size of a tensor once converted to this format.
     pub(crate) fn bytes(self, tensor: &Tensor) -> Bytes {
         let elements = Bytes::new(tensor.elements());
-        let (rows, cols) = (Bytes::product(&[tensor.count, tensor.rows]), Bytes::product(&[tensor.count, tensor.cols]));
+        let (rows, cols) = (
+            Bytes::product(&[tensor.count, tensor.rows]),
+            Bytes::product(&[tensor.count, tensor.cols]),
+        );
         // Four bits, and for each group a 16-bit scale and a 4-bit zero point.
         let grouped = elements.scaled(0.5 + 2.5 / GROUP);
         match self {
@@ -89,7 +109,9 @@ impl Format {
             Self::Awq if self.quantizes(tensor) => grouped,
             Self::Gptq if self.quantizes(tensor) => grouped + cols * 4,
             // Double quantization: a byte for each block of 64, and a float for 256 of those.
-            Self::Nf4 if self.quantizes(tensor) => elements.scaled(0.5 + 1.0 / 64.0 + 4.0 / (64.0 * 256.0)),
+            Self::Nf4 if self.quantizes(tensor) => {
+                elements.scaled(0.5 + 1.0 / 64.0 + 4.0 / (64.0 * 256.0))
+            }
             _ => elements * 2,
         }
     }

@@ -8,9 +8,22 @@ use crate::text::contains_any;
 use crate::units::Bytes;
 
 /// From the most bits a weight to the fewest.
-#[allow(non_camel_case_types, clippy::upper_case_acronyms, reason = "these are llama.cpp's own names")]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[derive(strum::Display, strum::EnumString, strum::VariantArray, strum::IntoStaticStr)]
+#[allow(
+    non_camel_case_types,
+    clippy::upper_case_acronyms,
+    reason = "these are llama.cpp's own names"
+)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+    strum::IntoStaticStr,
+)]
 #[strum(ascii_case_insensitive)]
 pub(crate) enum Recipe {
     #[strum(to_string = "F32", serialize = "fp32")]
@@ -87,7 +100,8 @@ impl Recipe {
 
     /// The size of each tensor that conversion keeps. Towers go to a projector file of their own.
     pub(crate) fn sizes(self, model: &Model) -> Vec<Converted<'_>> {
-        let mut tensors: Vec<_> = model.loaded().filter(|tensor| tensor.place != Place::Tower).collect();
+        let mut tensors: Vec<_> =
+            model.loaded().filter(|tensor| tensor.place != Place::Tower).collect();
         // The order of the file: by layer, and routed experts before shared ones.
         tensors.sort_by_key(|tensor| (tensor.place, tensor.part != Part::Experts));
         let mut run = Run::new(self, model, &tensors);
@@ -128,7 +142,10 @@ impl Recipe {
 
     /// The IQ1 and IQ2 recipes, which have rules of their own.
     fn is_lowest(self) -> bool {
-        matches!(self, Self::IQ2_M | Self::IQ2_S | Self::IQ2_XS | Self::IQ2_XXS | Self::IQ1_M | Self::IQ1_S)
+        matches!(
+            self,
+            Self::IQ2_M | Self::IQ2_S | Self::IQ2_XS | Self::IQ2_XXS | Self::IQ1_M | Self::IQ1_S
+        )
     }
 }
 
@@ -149,8 +166,14 @@ struct Run<'a> {
 impl<'a> Run<'a> {
     fn new(recipe: Recipe, model: &'a Model, tensors: &[&Tensor]) -> Self {
         // llama.cpp asks the first layer, and stores latent attention with one KV head.
-        let attention = model.layers.first().and_then(|layer| layer.attention.as_ref()).or(model.attentions().next());
-        let group = attention.map_or(1, |it| if it.latent.is_some() { it.heads } else { it.heads / it.kv_heads.max(1) });
+        let attention = model
+            .layers
+            .first()
+            .and_then(|layer| layer.attention.as_ref())
+            .or(model.attentions().next());
+        let group = attention.map_or(1, |it| {
+            if it.latent.is_some() { it.heads } else { it.heads / it.kv_heads.max(1) }
+        });
         let architecture = model.gguf_architecture.as_ref();
         let mut run = Self {
             recipe,
@@ -163,32 +186,47 @@ impl<'a> Run<'a> {
             values_seen: 0,
             downs_seen: 0,
         };
-        run.values = tensors.iter().filter(|tensor| run.category(tensor) == Category::Value).count();
+        run.values =
+            tensors.iter().filter(|tensor| run.category(tensor) == Category::Value).count();
         run
     }
 
     fn bytes(&mut self, tensor: &Tensor) -> Bytes {
         let elements = tensor.elements();
         let layer = tensor.layer().and_then(|index| self.model.layers.get(index));
-        if matches!(tensor.role, Role::Vector | Role::Bias | Role::Router | Role::Convolution | Role::Decay | Role::Positions) {
+        if matches!(
+            tensor.role,
+            Role::Vector
+                | Role::Bias
+                | Role::Router
+                | Role::Convolution
+                | Role::Decay
+                | Role::Positions
+        ) {
             return F32.bytes(elements);
         }
-        if tensor.place == Place::Adapter || contains_any(&tensor.name, &["altup", "laurel", "per_layer_model_proj"]) {
+        if tensor.place == Place::Adapter
+            || contains_any(&tensor.name, &["altup", "laurel", "per_layer_model_proj"])
+        {
             return F16.bytes(elements);
         }
         if tensor.part == Part::Experts && tensor.dtype == "MXFP4" {
             return Mxfp4.bytes(elements);
         }
-        let latent = layer.and_then(|layer| layer.attention?.latent).filter(|_| tensor.role == Role::LatentUp);
+        let latent = layer
+            .and_then(|layer| layer.attention?.latent)
+            .filter(|_| tensor.role == Role::LatentUp);
         if let Some(head) = latent {
             // Split into `attn_k_b`, whose rows are a head long, and `attn_v_b`.
             let keys = elements / (head.nope_dim + head.value_dim).max(1) * head.nope_dim;
-            let mut of = |row, elements| self.kind(Category::Other, tensor, row, true).bytes(elements);
+            let mut of =
+                |row, elements| self.kind(Category::Other, tensor, row, true).bytes(elements);
             return of(head.nope_dim, keys) + of(tensor.cols, elements - keys);
         }
         // Split into `attn_qkv` and `attn_gate`.
         let state = layer.and_then(|layer| layer.state).filter(|_| tensor.leaf().ends_with("qkvz"));
-        let gate = state.map_or(0, |state| tensor.rows.saturating_sub(state.conv_channels) * tensor.cols);
+        let gate =
+            state.map_or(0, |state| tensor.rows.saturating_sub(state.conv_channels) * tensor.cols);
         let is_stacked = tensor.count > 1;
         self.kind(self.category(tensor), tensor, tensor.cols, is_stacked).bytes(elements - gate)
             + self.kind(Category::Other, tensor, tensor.cols, is_stacked).bytes(gate)
@@ -199,7 +237,9 @@ impl<'a> Run<'a> {
             (Role::Head, _) => Category::Output,
             (Role::Embedding | Role::Lookup, _) if self.is_tied => Category::Output,
             (Role::Embedding | Role::Lookup, _) => Category::Embedding,
-            (_, Part::Indexer | Part::Compressor) | (Role::AttentionOut, Part::Recurrent) => Category::Other,
+            (_, Part::Indexer | Part::Compressor) | (Role::AttentionOut, Part::Recurrent) => {
+                Category::Other
+            }
             (Role::Value | Role::FusedQkv, _) => Category::Value,
             (Role::Key, _) => Category::Key,
             (Role::Query, _) => Category::Query,
@@ -210,7 +250,13 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn kind(&mut self, category: Category, tensor: &Tensor, row: u64, is_stacked: bool) -> GgmlType {
+    fn kind(
+        &mut self,
+        category: Category,
+        tensor: &Tensor,
+        row: u64,
+        is_stacked: bool,
+    ) -> GgmlType {
         let base = self.recipe.base();
         if !base.is_quantized() {
             return base;
@@ -228,7 +274,8 @@ impl<'a> Run<'a> {
             Category::Down => self.down(layer),
             Category::GateOrUp => {
                 let layers = self.model.layers.len();
-                (self.recipe == Recipe::IQ3_XS && (layers / 8..7 * layers / 8).contains(&layer)).then_some(IQ3_XXS)
+                (self.recipe == Recipe::IQ3_XS && (layers / 8..7 * layers / 8).contains(&layer))
+                    .then_some(IQ3_XXS)
             }
             Category::Other => None,
         };
@@ -239,7 +286,9 @@ impl<'a> Run<'a> {
 
     fn output(&self, row: u64) -> GgmlType {
         match self.recipe {
-            recipe if recipe == Recipe::Q8_0 || self.is_falcon || !recipe.base().divides(row) => Q8_0,
+            recipe if recipe == Recipe::Q8_0 || self.is_falcon || !recipe.base().divides(row) => {
+                Q8_0
+            }
             recipe if recipe.is_lowest() || recipe == Recipe::IQ3_XXS => Q5_K,
             _ => Q6_K,
         }
@@ -263,7 +312,9 @@ impl<'a> Run<'a> {
             Category::Down if self.downs_seen < self.model.layers.len() / 8 => Some(raised),
             Category::AttentionOut if experts == 8 => Some(Q5_K),
             Category::AttentionOut if is_roomier => Some(IQ3_S),
-            Category::AttentionOut if matches!(self.recipe, Recipe::IQ1_S | Recipe::IQ1_M) => Some(IQ2_XXS),
+            Category::AttentionOut if matches!(self.recipe, Recipe::IQ1_S | Recipe::IQ1_M) => {
+                Some(IQ2_XXS)
+            }
             _ => None,
         }
     }
@@ -301,7 +352,8 @@ impl<'a> Run<'a> {
         match self.recipe {
             recipe if self.is_falcon => (recipe == R::Q3_K_L).then_some(Q4_K),
             recipe if self.model.dims.experts == 8 => {
-                let is_raised = matches!(recipe.base(), Q2_K | Q3_K | Q4_K | IQ3_XXS | IQ3_S | IQ4_NL | IQ4_XS);
+                let is_raised =
+                    matches!(recipe.base(), Q2_K | Q3_K | Q4_K | IQ3_XXS | IQ3_S | IQ4_NL | IQ4_XS);
                 (is_raised && !matches!(recipe, R::Q3_K_L | R::Q2_K_S)).then_some(Q5_K)
             }
             R::Q2_K => Some(Q3_K),
@@ -315,7 +367,8 @@ impl<'a> Run<'a> {
     fn down(&self, layer: usize) -> Option<GgmlType> {
         use Recipe as R;
         let layers = self.model.layers.len();
-        let (first_16th, first_8th, wide) = (layer < layers / 16, layer < layers / 8, gets_more_bits(layer, layers));
+        let (first_16th, first_8th, wide) =
+            (layer < layers / 16, layer < layers / 8, gets_more_bits(layer, layers));
         Some(match self.recipe {
             R::Q2_K => Q3_K,
             R::Q2_K_S if first_8th => Q4_K,

@@ -9,7 +9,8 @@ type Row = Map<String, Value>;
 
 pub(super) fn render(answer: &impl Serialize, items: &str) -> String {
     let json = serde_json::to_value(answer).expect("answers have only string keys");
-    let model: Row = json["model"].get("id").map(|id| ("id".to_owned(), id.clone())).into_iter().collect();
+    let model: Row =
+        json["model"].get("id").map(|id| ("id".to_owned(), id.clone())).into_iter().collect();
     let rows = json[items].as_array().into_iter().flatten().flat_map(|item| {
         let shared = flattened(model.clone(), "", item);
         match item["fits"].as_array().filter(|fits| !fits.is_empty()) {
@@ -18,7 +19,8 @@ pub(super) fn render(answer: &impl Serialize, items: &str) -> String {
         }
     });
     let rows: Vec<_> = rows.collect();
-    let names: Row = rows.iter().flat_map(Row::keys).map(|name| (name.clone(), Value::Null)).collect();
+    let names: Row =
+        rows.iter().flat_map(Row::keys).map(|name| (name.clone(), Value::Null)).collect();
 
     let mut writer = ::csv::Writer::from_writer(Vec::new());
     let lines = rows.iter().map(|row| names.keys().map(|name| field(row.get(name))).collect());
@@ -44,7 +46,9 @@ fn field(value: Option<&Value>) -> String {
     match value {
         None | Some(Value::Null) => String::new(),
         // A spreadsheet would run it as a formula.
-        Some(Value::String(text)) if text.trim_start().starts_with(['=', '+', '-', '@']) => format!("'{}", printable(text)),
+        Some(Value::String(text)) if text.trim_start().starts_with(['=', '+', '-', '@']) => {
+            format!("'{}", printable(text))
+        }
         Some(Value::String(text)) => printable(text),
         Some(other) => other.to_string(),
     }

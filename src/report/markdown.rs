@@ -20,23 +20,37 @@ pub(crate) fn render(document: &Document) -> String {
 fn table(table: &Table) -> String {
     let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
     let header = line(table.columns.iter().map(|column| escaped(&column.name)).collect());
-    let rule = line(table.columns.iter().map(|column| if column.is_numeric { "---:" } else { "---" }.to_owned()).collect());
-    let rows = table.rows.iter().map(|row| line(row.iter().map(|cell| escaped(&cell.plain())).collect()));
+    let rule = line(
+        table
+            .columns
+            .iter()
+            .map(|column| if column.is_numeric { "---:" } else { "---" }.to_owned())
+            .collect(),
+    );
+    let rows =
+        table.rows.iter().map(|row| line(row.iter().map(|cell| escaped(&cell.plain())).collect()));
     [header, rule].into_iter().chain(rows).collect::<Vec<_>>().join("\n")
 }
 
 fn item(item: &Item) -> String {
     let command = item.command.as_ref().map(|command| format!("\n{}", fenced(command, "  ")));
-    format!("- **{}:** {}{}", escaped(&item.label), escaped(&item.text), command.unwrap_or_default())
+    format!(
+        "- **{}:** {}{}",
+        escaped(&item.label),
+        escaped(&item.text),
+        command.unwrap_or_default()
+    )
 }
 
 fn as_table(bars: &[Bar]) -> Table {
-    let parts = bars.first().into_iter().flat_map(|bar| &bar.parts).map(|part| Column::figures(part.name));
+    let parts =
+        bars.first().into_iter().flat_map(|bar| &bar.parts).map(|part| Column::figures(part.name));
     let row = |bar: &Bar| {
         let figures = bar.parts.iter().map(|part| &part.figure);
         [&bar.label].into_iter().chain(figures).chain([&bar.caption]).map(Cell::from).collect()
     };
-    let columns = [Column::words("card")].into_iter().chain(parts).chain([Column::words("total")]).collect();
+    let columns =
+        [Column::words("card")].into_iter().chain(parts).chain([Column::words("total")]).collect();
     Table { columns, rows: bars.iter().map(row).collect(), keys: 1 }
 }
 
@@ -47,7 +61,8 @@ fn fenced(command: &str, indent: &str) -> String {
 
 fn escaped(text: &str) -> String {
     let chars: Vec<_> = printable(text).chars().collect();
-    let is_word = |at: Option<usize>| at.and_then(|at| chars.get(at)).is_some_and(|c| c.is_alphanumeric());
+    let is_word =
+        |at: Option<usize>| at.and_then(|at| chars.get(at)).is_some_and(|c| c.is_alphanumeric());
     let pieces = chars.iter().enumerate().map(|(at, &c)| match c {
         '<' => "&lt;".to_owned(),
         '>' => "&gt;".to_owned(),

@@ -49,7 +49,9 @@ pub(crate) fn render<A: Answer>(answer: &A, format: Format, unit: Unit, width: u
     // A file that is passed on has no stderr beside it.
     let with_warnings = |unit| {
         let mut document = answer.document(unit);
-        document.extend(alerts(answer.warnings()).map(|warning| Block::Warning(warning.message.clone())));
+        document.extend(
+            alerts(answer.warnings()).map(|warning| Block::Warning(warning.message.clone())),
+        );
         document
     };
     match format {
@@ -73,7 +75,11 @@ fn json(value: &impl Serialize) -> String {
         return json;
     }
     json.chars().fold(String::with_capacity(json.len()), |mut safe, c| {
-        let _ = if c == '\n' || text::is_printable(c) { safe.write_char(c) } else { write!(safe, "\\u{:04x}", u32::from(c)) };
+        let _ = if c == '\n' || text::is_printable(c) {
+            safe.write_char(c)
+        } else {
+            write!(safe, "\\u{:04x}", u32::from(c))
+        };
         safe
     })
 }

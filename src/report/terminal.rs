@@ -32,7 +32,9 @@ pub(super) fn render(document: &Document, width: usize) -> String {
     let mut lines = Vec::new();
     let mut follows_heading = true;
     for block in document {
-        let hangs_on = matches!(block, Block::Note(_)) || (follows_heading && matches!(block, Block::Title(..) | Block::Items(_) | Block::Bars(_)));
+        let hangs_on = matches!(block, Block::Note(_))
+            || (follows_heading
+                && matches!(block, Block::Title(..) | Block::Items(_) | Block::Bars(_)));
         if !hangs_on {
             lines.push(String::new());
         }
@@ -42,9 +44,13 @@ pub(super) fn render(document: &Document, width: usize) -> String {
                 lines.push(styled(BOLD, name));
                 lines.extend(phrases(about, width));
             }
-            Block::Heading(text) => lines.extend(phrases(text, width).iter().map(|line| styled(BOLD, line))),
+            Block::Heading(text) => {
+                lines.extend(phrases(text, width).iter().map(|line| styled(BOLD, line)))
+            }
             Block::Text(text) | Block::Warning(text) => lines.extend(wrapped(text, prose)),
-            Block::Note(text) => lines.extend(wrapped(text, prose).iter().map(|line| styled(DIM, line))),
+            Block::Note(text) => {
+                lines.extend(wrapped(text, prose).iter().map(|line| styled(DIM, line)))
+            }
             Block::Table(table) => lines.push(tables(table, width)),
             Block::Items(list) => lines.extend(items(list, prose)),
             Block::Bars(list) => lines.extend(list.iter().flat_map(|it| bar(it, prose))),
@@ -60,7 +66,9 @@ fn styled(style: Style, text: &str) -> String {
 }
 
 fn wrapped(text: &str, width: usize) -> Vec<String> {
-    let options = textwrap::Options::new(width).break_words(false).word_splitter(textwrap::WordSplitter::NoHyphenation);
+    let options = textwrap::Options::new(width)
+        .break_words(false)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
     textwrap::wrap(&printable(text), options).into_iter().map(Into::into).collect()
 }
 
@@ -73,7 +81,12 @@ fn phrases(text: &str, width: usize) -> Vec<String> {
 fn joined_to_fit(pieces: impl Iterator<Item = String>, between: &str, width: usize) -> Vec<String> {
     pieces.fold(Vec::new(), |mut lines: Vec<String>, piece| {
         match lines.last_mut() {
-            Some(line) if display_width(line) + display_width(between) + display_width(&piece) <= width => *line += &(between.to_owned() + &piece),
+            Some(line)
+                if display_width(line) + display_width(between) + display_width(&piece)
+                    <= width =>
+            {
+                *line += &(between.to_owned() + &piece)
+            }
             _ => lines.push(piece),
         }
         lines
@@ -86,8 +99,11 @@ fn items(list: &[Item], width: usize) -> Vec<String> {
     for item in list {
         let text = wrapped(&item.text, width.saturating_sub(label_width + 4).max(20));
         let labels = [printable(&item.label)].into_iter().chain(std::iter::repeat(String::new()));
-        lines.extend(labels.zip(text).map(|(label, line)| format!("  {label:label_width$}  {line}")));
-        lines.extend(item.command.iter().map(|command| format!("    {}", styled(COMMAND, command))));
+        lines.extend(
+            labels.zip(text).map(|(label, line)| format!("  {label:label_width$}  {line}")),
+        );
+        lines
+            .extend(item.command.iter().map(|command| format!("    {}", styled(COMMAND, command))));
     }
     lines
 }
@@ -106,7 +122,8 @@ fn bar(bar: &Bar, width: usize) -> Vec<String> {
         format!("{} {} {}", styled(colour.on_default(), &glyph.to_string()), part.name, part.figure)
     });
 
-    let mut lines = vec![format!("{}: {}", printable(&bar.label), bar.caption), format!("[{drawn}]")];
+    let mut lines =
+        vec![format!("{}: {}", printable(&bar.label), bar.caption), format!("[{drawn}]")];
     if sum > bar.capacity {
         lines.push(format!("{}^ the card ends", " ".repeat(column(bar.capacity))));
     }
@@ -118,13 +135,26 @@ fn bar(bar: &Bar, width: usize) -> Vec<String> {
 fn tables(table: &Table, width: usize) -> String {
     let header: Vec<_> = table.columns.iter().map(|column| styled(BOLD, &column.name)).collect();
     let word_widths: Vec<_> = (0..header.len())
-        .map(|at| table.rows.iter().try_fold(0, |widest, row| Some(row[at].verdict.as_ref()?.1.len().max(widest))).unwrap_or(0))
+        .map(|at| {
+            table
+                .rows
+                .iter()
+                .try_fold(0, |widest, row| Some(row[at].verdict.as_ref()?.1.len().max(widest)))
+                .unwrap_or(0)
+        })
         .collect();
-    let rows = table.rows.iter().map(|row| row.iter().zip(&word_widths).map(|(it, &width)| cell(it, width)).collect());
+    let rows = table
+        .rows
+        .iter()
+        .map(|row| row.iter().zip(&word_widths).map(|(it, &width)| cell(it, width)).collect());
     let grid: Vec<Vec<_>> = [header].into_iter().chain(rows).collect();
-    let widths: Vec<_> = (0..table.columns.len()).map(|at| grid.iter().map(|row| display_width(&row[at])).max().unwrap_or(0)).collect();
+    let widths: Vec<_> = (0..table.columns.len())
+        .map(|at| grid.iter().map(|row| display_width(&row[at])).max().unwrap_or(0))
+        .collect();
 
-    let needs = |columns: &[usize], gap| columns.iter().map(|&at| widths[at] + gap).sum::<usize>().saturating_sub(gap);
+    let needs = |columns: &[usize], gap| {
+        columns.iter().map(|&at| widths[at] + gap).sum::<usize>().saturating_sub(gap)
+    };
     let all: Vec<_> = (0..widths.len()).collect();
     if let Some(gap) = [3, 2, 1].into_iter().find(|&gap| needs(&all, gap) <= width) {
         return drawn(table, &grid, &all, gap);
@@ -141,9 +171,13 @@ fn tables(table: &Table, width: usize) -> String {
 }
 
 fn drawn(table: &Table, grid: &[Vec<String>], columns: &[usize], gap: usize) -> String {
-    let mut drawn = Builder::from_iter(grid.iter().map(|row| columns.iter().map(|&at| row[at].clone()))).build();
+    let mut drawn =
+        Builder::from_iter(grid.iter().map(|row| columns.iter().map(|&at| row[at].clone())))
+            .build();
     drawn.with(tabled::settings::Style::empty()).with(Padding::new(0, gap, 0, 0));
-    for (position, &at) in columns.iter().enumerate().filter(|&(_, &at)| table.columns[at].is_numeric) {
+    for (position, &at) in
+        columns.iter().enumerate().filter(|&(_, &at)| table.columns[at].is_numeric)
+    {
         // A heading stands over the middle of a figure and its verdict.
         let has_verdicts = table.rows.iter().all(|row| row[at].verdict.is_some());
         drawn.modify(Columns::one(position), Alignment::right());
@@ -163,5 +197,10 @@ fn cell(cell: &Cell, word_width: usize) -> String {
         Verdict::No => AnsiColor::Red.on_default(),
     };
     let gap = if cell.text.is_empty() { "" } else { " " };
-    format!("{}{gap}{}{}", printable(&cell.text), styled(style, word), " ".repeat(word_width.saturating_sub(word.len())))
+    format!(
+        "{}{gap}{}{}",
+        printable(&cell.text),
+        styled(style, word),
+        " ".repeat(word_width.saturating_sub(word.len()))
+    )
 }

@@ -47,7 +47,10 @@ impl Cache {
             return None;
         }
         // Marks the entry as recently used.
-        let _ = fs::File::options().write(true).open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+        let _ = fs::File::options()
+            .write(true)
+            .open(&path)
+            .and_then(|file| file.set_modified(SystemTime::now()));
         serde_json::from_slice(payload).ok()
     }
 
@@ -63,7 +66,8 @@ impl Cache {
     }
 
     fn path(&self, key: &[&str]) -> Option<PathBuf> {
-        let name: String = digest(key, &[])[..16].iter().map(|byte| format!("{byte:02x}")).collect();
+        let name: String =
+            digest(key, &[])[..16].iter().map(|byte| format!("{byte:02x}")).collect();
         Some(self.folder()?.join(name).with_extension(EXTENSION))
     }
 
@@ -88,8 +92,12 @@ impl Cache {
             let (path, metadata) = (entry.path(), entry.metadata().ok()?);
             let unfinished = entry.file_name().to_str()?.starts_with(UNFINISHED);
             let age = metadata.modified().ok()?.elapsed().unwrap_or_default();
-            (metadata.is_file() && path.extension()? == EXTENSION)
-                .then(|| Stored { path, size: Bytes::new(metadata.len()), age, unfinished })
+            (metadata.is_file() && path.extension()? == EXTENSION).then(|| Stored {
+                path,
+                size: Bytes::new(metadata.len()),
+                age,
+                unfinished,
+            })
         });
         Ok(ours.collect())
     }
@@ -111,7 +119,8 @@ fn write(folder: &Path, path: &Path, key: &[&str], value: &impl Serialize) -> io
 
     let payload = serde_json::to_vec(value)?;
     let suffix = format!(".{EXTENSION}");
-    let mut file = tempfile::Builder::new().prefix(UNFINISHED).suffix(&suffix).tempfile_in(folder)?;
+    let mut file =
+        tempfile::Builder::new().prefix(UNFINISHED).suffix(&suffix).tempfile_in(folder)?;
     file.write_all(&digest(key, &payload))?;
     file.write_all(&payload)?;
     file.persist(path)?;

@@ -17,13 +17,18 @@ const DEPTH: usize = 2;
 pub(crate) fn list(root: &Path, with_subfolders: bool) -> Result<Listing> {
     std::fs::read_dir(root).map_err(|cause| Error::broken(root.display(), cause))?;
     let hidden = |entry: &DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
-    let walk = WalkDir::new(root).follow_links(true).min_depth(1).max_depth(if with_subfolders { DEPTH } else { 1 });
-    // A dangling link or a closed subfolder matters only if a file in it is missed later.
-    let files = walk.into_iter().filter_entry(|entry| !hidden(entry)).flatten().filter_map(|entry| {
-        let size = entry.metadata().ok().filter(|metadata| metadata.is_file())?.len();
-        let path = entry.path().strip_prefix(root).ok()?.to_str()?;
-        Some((path.replace(std::path::MAIN_SEPARATOR, "/"), size))
+    let walk = WalkDir::new(root).follow_links(true).min_depth(1).max_depth(if with_subfolders {
+        DEPTH
+    } else {
+        1
     });
+    // A dangling link or a closed subfolder matters only if a file in it is missed later.
+    let files =
+        walk.into_iter().filter_entry(|entry| !hidden(entry)).flatten().filter_map(|entry| {
+            let size = entry.metadata().ok().filter(|metadata| metadata.is_file())?.len();
+            let path = entry.path().strip_prefix(root).ok()?.to_str()?;
+            Some((path.replace(std::path::MAIN_SEPARATOR, "/"), size))
+        });
     Ok(Listing { id: root.display().to_string(), commit: None, files: files.collect() })
 }
 
@@ -43,7 +48,10 @@ pub(crate) fn read_whole(path: &Path) -> Result<Vec<u8>> {
     let (mut bytes, limit) = (Vec::new(), limits::CONFIG_FILE);
     let read = File::open(path).and_then(|file| file.take(limit.get() + 1).read_to_end(&mut bytes));
     match read.map_err(|cause| Error::broken(path.display(), cause))? as u64 {
-        size if size > limit.get() => Err(Error::broken(path.display(), format_args!("it is larger than the limit of {limit}"))),
+        size if size > limit.get() => Err(Error::broken(
+            path.display(),
+            format_args!("it is larger than the limit of {limit}"),
+        )),
         _ => Ok(bytes),
     }
 }
@@ -52,7 +60,8 @@ pub(crate) fn read_whole(path: &Path) -> Result<Vec<u8>> {
 pub(crate) fn replace(path: &Path, content: &[u8]) -> Result<()> {
     let attempt = || -> io::Result<()> {
         // Opening it proves that it may be written, and makes it if it is new.
-        let permissions = File::options().append(true).create(true).open(path)?.metadata()?.permissions();
+        let permissions =
+            File::options().append(true).create(true).open(path)?.metadata()?.permissions();
         let path = path.canonicalize()?;
         let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(&path))?;
         file.write_all(content)?;
@@ -61,5 +70,6 @@ pub(crate) fn replace(path: &Path, content: &[u8]) -> Result<()> {
         file.persist(&path)?;
         Ok(())
     };
-    attempt().map_err(|cause| Error::usage(format_args!("cannot write {}: {cause}", path.display())))
+    attempt()
+        .map_err(|cause| Error::usage(format_args!("cannot write {}: {cause}", path.display())))
 }

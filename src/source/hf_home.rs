@@ -27,15 +27,28 @@ pub(crate) fn implicit_token() -> Option<String> {
 
 /// Where huggingface_hub would have put the files of this commit.
 pub(crate) fn snapshot_of_commit(id: &str, commit: &str) -> Option<PathBuf> {
-    Some(downloads()?.join(format!("models--{}", id.replace('/', "--"))).join("snapshots").join(commit))
+    Some(
+        downloads()?
+            .join(format!("models--{}", id.replace('/', "--")))
+            .join("snapshots")
+            .join(commit),
+    )
 }
 
 /// The commit and folder of a downloaded revision, found with no network.
 pub(crate) async fn snapshot_of_revision(id: &str, revision: &str) -> Option<(String, PathBuf)> {
     let folder = downloads().filter(|folder| folder.is_dir())?;
-    let cache = hf_hub::HFClient::builder().cache_dir(folder).build().ok()?.scan_cache().send().await.ok()?;
+    let cache = hf_hub::HFClient::builder()
+        .cache_dir(folder)
+        .build()
+        .ok()?
+        .scan_cache()
+        .send()
+        .await
+        .ok()?;
     let repos = cache.repos.into_iter();
-    let repos = repos.filter(|repo| repo.repo_type == "model" && repo.repo_id.eq_ignore_ascii_case(id));
+    let repos =
+        repos.filter(|repo| repo.repo_type == "model" && repo.repo_id.eq_ignore_ascii_case(id));
     let found = repos.flat_map(|repo| repo.revisions).find(|known| {
         known.commit_hash == revision || known.refs.iter().any(|name| name == revision)
     })?;
@@ -43,12 +56,15 @@ pub(crate) async fn snapshot_of_revision(id: &str, revision: &str) -> Option<(St
 }
 
 fn downloads() -> Option<PathBuf> {
-    path("HF_HUB_CACHE").or_else(|| path("HUGGINGFACE_HUB_CACHE")).or_else(|| Some(home()?.join("hub")))
+    path("HF_HUB_CACHE")
+        .or_else(|| path("HUGGINGFACE_HUB_CACHE"))
+        .or_else(|| Some(home()?.join("hub")))
 }
 
 fn home() -> Option<PathBuf> {
     path("HF_HOME").or_else(|| {
-        let caches = path("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")))?;
+        let caches =
+            path("XDG_CACHE_HOME").or_else(|| Some(std::env::home_dir()?.join(".cache")))?;
         Some(caches.join("huggingface"))
     })
 }
@@ -59,7 +75,8 @@ fn path(name: &str) -> Option<PathBuf> {
 }
 
 fn is_set(name: &str) -> bool {
-    variable(name).is_some_and(|value| matches!(value.to_lowercase().as_str(), "1" | "on" | "yes" | "true"))
+    variable(name)
+        .is_some_and(|value| matches!(value.to_lowercase().as_str(), "1" | "on" | "yes" | "true"))
 }
 
 fn variable(name: &str) -> Option<String> {

@@ -30,7 +30,8 @@ pub(crate) fn probe() -> Probe {
     let mut system = sysinfo::System::new();
     system.refresh_memory();
     let available = system.available_memory();
-    let available = system.cgroup_limits().map_or(available, |limits| limits.total_memory.min(available));
+    let available =
+        system.cgroup_limits().map_or(available, |limits| limits.total_memory.min(available));
     Probe {
         nvidia_smi: output_of("nvidia-smi", &[query, "--format=csv,noheader,nounits"]),
         amd: amd_cards(Path::new("/sys/class/drm")),
@@ -45,9 +46,11 @@ fn output_of(program: &str, arguments: &[&str]) -> Option<String> {
 }
 
 fn amd_cards(drm: &Path) -> Vec<AmdCard> {
-    let is_card = |name: &String| name.strip_prefix("card").is_some_and(|n| n.parse::<u32>().is_ok());
+    let is_card =
+        |name: &String| name.strip_prefix("card").is_some_and(|n| n.parse::<u32>().is_ok());
     let entries = fs::read_dir(drm).into_iter().flatten().flatten();
-    let mut names: Vec<_> = entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+    let mut names: Vec<_> =
+        entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
     names.sort();
     let cards = names.into_iter().filter(is_card).filter_map(|name| {
         let read = |file| fs::read_to_string(drm.join(&name).join("device").join(file)).ok();
@@ -73,7 +76,8 @@ mod tests {
             fs::write(device.join("mem_info_vram_total"), "25753026560\n").unwrap();
             fs::write(device.join("mem_info_vram_used"), "27955200\n").unwrap();
         }
-        let totals: Vec<_> = amd_cards(drm.path()).into_iter().map(|card| card.vram_total).collect();
+        let totals: Vec<_> =
+            amd_cards(drm.path()).into_iter().map(|card| card.vram_total).collect();
         assert_eq!(totals, ["25753026560\n"]);
     }
 }

@@ -40,7 +40,12 @@ pub(crate) enum Store<'a> {
 
 impl Store<'_> {
     /// Exactly the bytes of `range`, which lies inside the file.
-    pub(crate) async fn read(&self, listing: &Listing, path: &str, range: Range<u64>) -> Result<Vec<u8>> {
+    pub(crate) async fn read(
+        &self,
+        listing: &Listing,
+        path: &str,
+        range: Range<u64>,
+    ) -> Result<Vec<u8>> {
         match self {
             _ if range.is_empty() => Ok(Vec::new()),
             Self::Folder(root) => folder::read(&root.join(path), range),

@@ -59,8 +59,9 @@ impl Plan<'_> {
             _ => Path::new(""),
         };
         let projector = self.model.projector.as_ref().filter(|_| !self.options.no_mmproj);
-        command
-            .option("-m", folder.join(file).display())
-            .optional("--mmproj", projector.map(|projector| folder.join(&projector.path).display().to_string()));
+        command.option("-m", folder.join(file).display()).optional(
+            "--mmproj",
+            projector.map(|projector| folder.join(&projector.path).display().to_string()),
+        );
     }
 }

@@ -29,7 +29,10 @@ impl Shape {
     pub(super) fn of(model: &Model) -> Self {
         let latent = model.attentions().filter_map(|attention| {
             let head = attention.latent?;
-            Some(attention.heads as f64 * (2 * attention.key_width + 2 * head.nope_dim + head.rope_dim) as f64)
+            Some(
+                attention.heads as f64
+                    * (2 * attention.key_width + 2 * head.nope_dim + head.rope_dim) as f64,
+            )
         });
         Self {
             hidden: model.dims.hidden as f64,
@@ -56,7 +59,11 @@ impl Shape {
             logits: bytes(vocab + hidden),
             layers: bytes(attention.max(feed_forward).max(mask + latent_queries)),
             feed_forward: bytes(feed_forward),
-            input_copies: if is_pipelined { bytes(EXTRA_INPUT_COPIES * (mask + hidden)) } else { Bytes::ZERO },
+            input_copies: if is_pipelined {
+                bytes(EXTRA_INPUT_COPIES * (mask + hidden))
+            } else {
+                Bytes::ZERO
+            },
         }
     }
 }

@@ -64,20 +64,42 @@ pub(crate) struct Plan<'a> {
 }
 
 impl<'a> Plan<'a> {
-    pub(crate) fn new(model: &'a Model, quant: &Quant, cache_type: CacheType, batch: u64, options: &'a Options) -> Result<Self> {
+    pub(crate) fn new(
+        model: &'a Model,
+        quant: &Quant,
+        cache_type: CacheType,
+        batch: u64,
+        options: &'a Options,
+    ) -> Result<Self> {
         check_model(model)?;
         cache::check_type(model, cache_type, options)?;
         let mut caveats = model.caveats.clone();
         let mut weights = Weights::gather(model, tensor_sizes(model, quant, &mut caveats));
         if model.mechanics.rope_factors && matches!(quant, Quant::Recipe(_)) {
-            let frequencies = model.attentions().next().map_or(0, |attention| attention.head_dim() / 2);
+            let frequencies =
+                model.attentions().next().map_or(0, |attention| attention.head_dim() / 2);
             weights.output.dense.bytes += Bytes::new(frequencies) * 4;
         }
-        weights.beside += model.projector.as_ref().filter(|_| !options.no_mmproj).map_or(Bytes::ZERO, |file| file.bytes);
+        weights.beside += model
+            .projector
+            .as_ref()
+            .filter(|_| !options.no_mmproj)
+            .map_or(Bytes::ZERO, |file| file.bytes);
         doubt(model, &mut caveats);
-        let caches = model.layers.iter().map(|layer| LayerCache::of(model, layer, cache_type)).collect();
+        let caches =
+            model.layers.iter().map(|layer| LayerCache::of(model, layer, cache_type)).collect();
         let compute = compute::Shape::of(model);
-        Ok(Self { model, options, caveats, quant: quant.clone(), batch, cache_type, weights, caches, compute })
+        Ok(Self {
+            model,
+            options,
+            caveats,
+            quant: quant.clone(),
+            batch,
+            cache_type,
+            weights,
+            caches,
+            compute,
+        })
     }
 
     /// The layers and the output.
@@ -103,7 +125,11 @@ impl<'a> Plan<'a> {
         let mut slots = Vec::with_capacity(self.slot_count());
         let mut widest_layer_cache = Bytes::ZERO;
 
-        let tied = Share { bytes: self.weights.tied, read_per_token: self.weights.tied, largest_tensor: self.weights.tied };
+        let tied = Share {
+            bytes: self.weights.tied,
+            read_per_token: self.weights.tied,
+            largest_tensor: self.weights.tied,
+        };
         for (index, block) in self.weights.layers.iter().chain([&self.weights.output]).enumerate() {
             let on_card = index >= first_on_card;
             let mut slot = Usage::default();
@@ -135,7 +161,8 @@ impl<'a> Plan<'a> {
         let has_projector = self.model.projector.is_some() && !self.options.no_mmproj;
         Stack::new(slots, host, |is_first, has_output| Usage {
             weights: if is_first { self.weights.beside } else { Bytes::ZERO },
-            compute: buffer.on_card(has_output, if is_first { largest_in_ram } else { Bytes::ZERO }),
+            compute: buffer
+                .on_card(has_output, if is_first { largest_in_ram } else { Bytes::ZERO }),
             overhead: RUNTIME + scratch + PROJECTOR_RUNTIME * u64::from(is_first && has_projector),
             ..Usage::default()
         })
@@ -163,13 +190,18 @@ fn as_stored(tensors: &[Tensor]) -> Vec<Converted<'_>> {
 }
 
 /// A file whose header was not read has its listed size, spread as its recipe would spread it.
-fn file_sizes<'a>(model: &'a Model, file: &'a GgufFile, caveats: &mut Caveats) -> Vec<Converted<'a>> {
+fn file_sizes<'a>(
+    model: &'a Model,
+    file: &'a GgufFile,
+    caveats: &mut Caveats,
+) -> Vec<Converted<'a>> {
     if let Some(tensors) = &file.tensors {
         return as_stored(tensors);
     }
     caveats.weights_modelled();
     let sizes = file.quant.parse().unwrap_or(Recipe::Q4_K_M).sizes(model);
-    let factor = file.tensor_bytes.as_f64() / sizes.iter().map(|(_, bytes)| *bytes).sum::<Bytes>().as_f64().max(1.0);
+    let factor = file.tensor_bytes.as_f64()
+        / sizes.iter().map(|(_, bytes)| *bytes).sum::<Bytes>().as_f64().max(1.0);
     sizes.into_iter().map(|(tensor, bytes)| (tensor, bytes.scaled(factor))).collect()
 }
 
@@ -178,12 +210,17 @@ fn doubt(model: &Model, caveats: &mut Caveats) {
     if is_unconverted || model.layers.iter().any(|layer| !layer.summaries.is_empty()) {
         let name = model.architecture.as_deref().unwrap_or("this architecture");
         let lacks = if is_unconverted { "cannot convert" } else { "has no sparse attention for" };
-        caveats.cache_assumed(format_args!("llama.cpp build {BUILD} {lacks} {name}, so a later build is guessed at"));
+        caveats.cache_assumed(format_args!(
+            "llama.cpp build {BUILD} {lacks} {name}, so a later build is guessed at"
+        ));
     }
     match model.kind {
         Kind::TextGenerator => {}
-        Kind::Encoder => caveats.compute_assumed("an encoder reads its whole input at once, which is not modelled"),
-        Kind::EncoderDecoder | Kind::Other => caveats.cache_assumed("llama.cpp is modelled for text generators only"),
+        Kind::Encoder => caveats
+            .compute_assumed("an encoder reads its whole input at once, which is not modelled"),
+        Kind::EncoderDecoder | Kind::Other => {
+            caveats.cache_assumed("llama.cpp is modelled for text generators only")
+        }
     }
     if model.loaded().any(|tensor| tensor.place == Place::Tower) && model.gguf_files.is_empty() {
         caveats.note("text-only", "llama.cpp's figures are for the text model; an image or audio projector is a file of its own");
@@ -193,7 +230,8 @@ fn doubt(model: &Model, caveats: &mut Caveats) {
 /// Only a text model can be converted, though any GGUF file has a size.
 fn check_model(model: &Model) -> Result<()> {
     if model.kind == Kind::Other && model.gguf_files.is_empty() {
-        return Err(Error::usage("llama.cpp runs text models, and this is not one").with_hint("use --engine transformers"));
+        return Err(Error::usage("llama.cpp runs text models, and this is not one")
+            .with_hint("use --engine transformers"));
     }
     Ok(())
 }

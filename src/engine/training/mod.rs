@@ -48,12 +48,18 @@ pub(crate) struct Alive {
 
 impl Alive {
     pub(crate) fn allocated(&self) -> Bytes {
-        self.weights_bytes + self.gradients_bytes + self.optimizer_bytes + self.activations_bytes + self.logits_bytes
+        self.weights_bytes
+            + self.gradients_bytes
+            + self.optimizer_bytes
+            + self.activations_bytes
+            + self.logits_bytes
     }
 
     /// The context, and what the allocator wastes on tensors that come and go.
     pub(crate) fn overhead(&self) -> Bytes {
-        RUNTIME + (self.gradients_bytes + self.activations_bytes + self.logits_bytes).scaled(FRAGMENTATION)
+        RUNTIME
+            + (self.gradients_bytes + self.activations_bytes + self.logits_bytes)
+                .scaled(FRAGMENTATION)
     }
 
     pub(crate) fn total(&self) -> Bytes {
@@ -76,9 +82,12 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub(crate) fn new(model: &Model, settings: Settings) -> Result<Self> {
-        let trainable = Trainable::of(model, &settings)?;
         let mut caveats = model.caveats.clone();
         doubt(model, &settings, &mut caveats)?;
+        let trainable = Trainable::of(model, &settings)?;
+        if trainable.merged_experts > Bytes::ZERO {
+            caveats.note("adapted-experts", "PEFT also adapts this family's experts, and keeps a merged copy of them; --lora-targets qv avoids that");
+        }
         let keeps_packing = model.packing.is_some() && settings.method == Method::Qlora;
         let bytes = |tensor: &Tensor| match settings.method {
             Method::Qlora if keeps_packing => tensor.stored,
@@ -88,7 +97,10 @@ impl Plan {
         let mut layers = vec![Bytes::ZERO; model.layers.len()];
         let mut outside_layers = Bytes::ZERO;
         for tensor in model.loaded().filter(|tensor| tensor.place != Place::Adapter) {
-            *tensor.layer().and_then(|index| layers.get_mut(index)).unwrap_or(&mut outside_layers) += bytes(tensor);
+            *tensor
+                .layer()
+                .and_then(|index| layers.get_mut(index))
+                .unwrap_or(&mut outside_layers) += bytes(tensor);
         }
         let gradients = Bytes::new(trainable.parameters) * trainable.width;
         let adapters = if settings.method == Method::Full { Bytes::ZERO } else { gradients };
@@ -115,7 +127,9 @@ impl Plan {
     /// The peak on one card, alone or as one of several.
     pub(crate) fn peak(&self, batch: u64, cluster: Option<(Sharding, u64)>) -> Alive {
         let [first, rest @ ..] = self.moments(batch, cluster);
-        rest.into_iter().fold(first, |peak, alive| if alive.allocated() > peak.allocated() { alive } else { peak })
+        rest.into_iter().fold(first, |peak, alive| {
+            if alive.allocated() > peak.allocated() { alive } else { peak }
+        })
     }
 
     fn moments(&self, batch: u64, cluster: Option<(Sharding, u64)>) -> [Alive; 5] {
@@ -135,28 +149,74 @@ impl Plan {
         };
         let kept = if settings.checkpointing { each.layer_inputs } else { each.all_layers };
         let saved = kept + each.ends;
-        let casts = if settings.checkpointing { trainable.head_cast } else { trainable.saved_casts };
+        let casts =
+            if settings.checkpointing { trainable.head_cast } else { trainable.saved_casts };
         let head_gradient = trainable.head.min(gradients);
         // A fused loss has the head's gradient ready as it goes.
         let early_gradient = if settings.fused_loss { head_gradient } else { Bytes::ZERO };
+        let merged = if settings.checkpointing { Bytes::ZERO } else { trainable.merged_experts };
+        // A layer's merged experts, and their gradient.
+        let merging = trainable.merged_layer * 2;
         let recomputed = if settings.checkpointing { each.largest_layer } else { 0.0 };
         let in_layer = recomputed + each.backward;
+        let with = |copies: Bytes, alive: Alive| Alive {
+            activations_bytes: alive.activations_bytes + copies,
+            ..alive
+        };
         [
-            at(Moment::EndOfForward, casts.max(trainable.cached_casts), early_gradient, saved, each.logits_forward),
-            at(Moment::StartOfBackward, casts, early_gradient, saved, each.logits_backward),
-            at(Moment::InALayer, casts - trainable.head_cast, head_gradient, kept + in_layer, 0.0),
-            at(Moment::InALayer, Bytes::ZERO, gradients - trainable.untied_embedding.min(gradients), in_layer, 0.0),
+            with(
+                merged,
+                at(
+                    Moment::EndOfForward,
+                    casts.max(trainable.cached_casts),
+                    early_gradient,
+                    saved,
+                    each.logits_forward,
+                ),
+            ),
+            with(
+                merged,
+                at(Moment::StartOfBackward, casts, early_gradient, saved, each.logits_backward),
+            ),
+            with(
+                (merged - trainable.merged_layer) + merging,
+                at(
+                    Moment::InALayer,
+                    casts - trainable.head_cast,
+                    head_gradient,
+                    kept + in_layer,
+                    0.0,
+                ),
+            ),
+            with(
+                merging,
+                at(
+                    Moment::InALayer,
+                    Bytes::ZERO,
+                    gradients - trainable.untied_embedding.min(gradients),
+                    in_layer,
+                    0.0,
+                ),
+            ),
             at(Moment::EndOfBackward, Bytes::ZERO, gradients + trainable.tied_copies, 0.0, 0.0),
         ]
     }
 
     fn shards(&self, cluster: Option<(Sharding, u64)>) -> Shards {
-        let whole = Shards { weights: self.weights, optimizer: self.optimizer, buffers: Bytes::ZERO, gradients: self.gradients };
+        let whole = Shards {
+            weights: self.weights,
+            optimizer: self.optimizer,
+            buffers: Bytes::ZERO,
+            gradients: self.gradients,
+        };
         let Some((sharding, cards)) = cluster.filter(|&(_, cards)| cards > 1) else { return whole };
         let parameters = self.trainable.parameters;
-        let gathered = (self.weights / cards + self.largest_layer * GATHERED_LAYERS + self.outside_layers).min(self.weights);
+        let gathered =
+            (self.weights / cards + self.largest_layer * GATHERED_LAYERS + self.outside_layers)
+                .min(self.weights);
         // DeepSpeed keeps a float32 master copy and float32 moments, whatever the weights are.
-        let master = if self.trainable.width < 4 { Bytes::new(parameters) * 4 } else { Bytes::ZERO };
+        let master =
+            if self.trainable.width < 4 { Bytes::new(parameters) * 4 } else { Bytes::ZERO };
         let zero = Shards {
             optimizer: (master + self.settings.optimizer.state(parameters, 4)) / cards,
             buffers: Bytes::new(parameters.min(ZERO_BUCKET)) * self.trainable.width,
@@ -171,7 +231,9 @@ impl Plan {
             Sharding::Zero3 => Shards { weights: gathered, gradients, ..zero },
             Sharding::Fsdp => {
                 // One layer's gradients are whole until they are scattered.
-                let buffers = self.largest_layer.scaled(self.gradients.as_f64() / self.weights.as_f64().max(1.0));
+                let buffers = self
+                    .largest_layer
+                    .scaled(self.gradients.as_f64() / self.weights.as_f64().max(1.0));
                 Shards { weights: gathered, optimizer: self.optimizer / cards, buffers, gradients }
             }
         }
@@ -192,7 +254,9 @@ fn doubt(model: &Model, settings: &Settings, caveats: &mut Caveats) -> Result<()
         caveats.note("other-checkpoint", format_args!("this checkpoint is in {packing}; full tuning and LoRA are sized for an unquantized copy"));
     }
     let is_plain = |layer: &crate::model::Layer| {
-        layer.state.is_none() && layer.summaries.is_empty() && layer.attention.is_some_and(|it| it.latent.is_none() && !it.borrows_cache())
+        layer.state.is_none()
+            && layer.summaries.is_empty()
+            && layer.attention.is_some_and(|it| it.latent.is_none() && !it.borrows_cache())
     };
     match model.kind {
         Kind::Other if settings.method != Method::Full => {
@@ -202,15 +266,29 @@ fn doubt(model: &Model, settings: &Settings, caveats: &mut Caveats) -> Result<()
         Kind::TextGenerator if model.layers.iter().all(is_plain) => {}
         _ => caveats.compute_assumed("activations are modelled for decoders with plain attention, and this model is sized as one"),
     }
-    if model.loaded().any(|tensor| tensor.place == Place::Tower) && model.kind == Kind::TextGenerator {
-        caveats.note("text-only", "the batch is taken to be text, so the image or audio tower saves no activations");
+    if model.loaded().any(|tensor| tensor.place == Place::Tower)
+        && model.kind == Kind::TextGenerator
+    {
+        caveats.note(
+            "text-only",
+            "the batch is taken to be text, so the image or audio tower saves no activations",
+        );
     }
-    if settings.method == Method::Qlora || settings.optimizer == Optimizer::Adamw8bit || settings.fused_loss {
+    if settings.method == Method::Qlora
+        || settings.optimizer == Optimizer::Adamw8bit
+        || settings.fused_loss
+    {
         caveats.weights_modelled();
-        caveats.note(Warning::UNTRACED, "bitsandbytes and fused losses are sized from their formats, and were not traced.");
+        caveats.note(
+            Warning::UNTRACED,
+            "bitsandbytes and fused losses are sized from their formats, and were not traced.",
+        );
     }
     if settings.method == Method::Qlora && model.dims.experts > 0 && model.packing.is_none() {
-        caveats.note("experts-not-quantized", "bitsandbytes leaves the fused experts of transformers 5 at 16 bits");
+        caveats.note(
+            "experts-not-quantized",
+            "bitsandbytes leaves the fused experts of transformers 5 at 16 bits",
+        );
     }
     Ok(())
 }

@@ -44,7 +44,9 @@ pub(crate) enum Precision {
     Bf16Autocast,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Display, EnumString, VariantNames)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Display, EnumString, VariantNames,
+)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub(crate) enum Optimizer {
@@ -105,7 +107,11 @@ impl Optimizer {
     pub(super) fn state(self, parameters: u64, parameter_bytes: u64) -> Bytes {
         let values = Bytes::product(&[parameters, self.moments()]);
         // bitsandbytes keeps a byte for each value, and a float for each block of 256.
-        if self == Self::Adamw8bit { values.scaled(1.0 + 4.0 / 256.0) } else { values * parameter_bytes }
+        if self == Self::Adamw8bit {
+            values.scaled(1.0 + 4.0 / 256.0)
+        } else {
+            values * parameter_bytes
+        }
     }
 }
 
@@ -113,11 +119,14 @@ impl FromStr for Targets {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let names: Vec<_> = text.split([',', ' ']).filter(|name| !name.is_empty()).map(str::to_owned).collect();
+        let names: Vec<_> =
+            text.split([',', ' ']).filter(|name| !name.is_empty()).map(str::to_owned).collect();
         match text.trim().to_lowercase().as_str() {
             "all-linear" | "all" => Ok(Self::AllLinear),
             "qv" => Ok(Self::QueryAndValue),
-            _ if names.is_empty() => Err("write all-linear, qv, or module names such as q_proj,v_proj".into()),
+            _ if names.is_empty() => {
+                Err("write all-linear, qv, or module names such as q_proj,v_proj".into())
+            }
             _ => Ok(Self::Named(names)),
         }
     }

@@ -21,24 +21,36 @@ pub(super) struct Trainable {
     pub head_cast: Bytes,
     /// Those that autocast keeps until the forward pass ends, even under checkpointing.
     pub cached_casts: Bytes,
+    /// An adapter on fused experts is added to their weights, and that sum is saved: of all layers, and of one.
+    pub merged_experts: Bytes,
+    pub merged_layer: Bytes,
 }
 
 impl Trainable {
     pub(super) fn of(model: &Model, settings: &Settings) -> Result<Self> {
         let own = || model.loaded().filter(|tensor| tensor.place != Place::Adapter);
-        let in_role = |role| own().filter(|tensor| tensor.role == role).map(Tensor::elements).sum::<u64>();
+        let in_role =
+            |role| own().filter(|tensor| tensor.role == role).map(Tensor::elements).sum::<u64>();
         let tied = model.tied_embedding().map_or(0, Tensor::elements);
         let head = in_role(Role::Head) + tied;
         // Grouped products of experts are not autocast.
-        let matrices = own().filter(|tensor| tensor.layer().is_some() && tensor.is_linear() && tensor.part != Part::Experts);
+        let matrices = own().filter(|tensor| {
+            tensor.layer().is_some() && tensor.is_linear() && tensor.part != Part::Experts
+        });
         let is_mixed = settings.precision == Precision::Mixed;
         let cast = |elements: u64| Bytes::product(&[elements, 2, is_mixed.into()]);
-        let (head_cast, base_casts) = (cast(head), cast(head + matrices.map(Tensor::elements).sum::<u64>()));
+        let (head_cast, base_casts) =
+            (cast(head), cast(head + matrices.map(Tensor::elements).sum::<u64>()));
 
         let (Some(rank), Some(targets)) = (settings.lora_rank, &settings.lora_targets) else {
             let width = settings.precision.weight_bytes();
             return Ok(Self {
-                parameters: model.parameters - model.loaded().filter(|t| t.place == Place::Adapter).map(Tensor::elements).sum::<u64>(),
+                parameters: model.parameters
+                    - model
+                        .loaded()
+                        .filter(|t| t.place == Place::Adapter)
+                        .map(Tensor::elements)
+                        .sum::<u64>(),
                 width,
                 head: Bytes::new(head) * width,
                 untied_embedding: Bytes::new(in_role(Role::Embedding) - tied) * width,
@@ -46,11 +58,22 @@ impl Trainable {
                 saved_casts: base_casts,
                 head_cast,
                 cached_casts: base_casts,
+                merged_experts: Bytes::ZERO,
+                merged_layer: Bytes::ZERO,
             });
         };
         targets.check(model)?;
-        let adapted = own().filter(|tensor| targets.include(tensor));
-        let parameters = adapted.map(|it| Bytes::product(&[rank, it.rows + it.cols, it.count])).sum::<Bytes>().get();
+        let adapted = || own().filter(|tensor| targets.include(model, tensor));
+        let of_one = |it: &Tensor| {
+            // An expert's gate and up projections share one adapter of twice the rank.
+            let is_half = it.part == Part::Experts && matches!(it.role, Role::Gate | Role::Up);
+            Bytes::product(&[rank, it.rows * (1 + u64::from(is_half)) + it.cols, it.count])
+        };
+        let parameters = adapted().map(of_one).sum::<Bytes>().get();
+        let merged: u64 =
+            adapted().filter(|tensor| tensor.part == Part::Experts).map(Tensor::elements).sum();
+        let merged_experts = Bytes::new(merged) * settings.precision.weight_bytes();
+        let sparse_layers = model.layers.iter().filter(|layer| layer.ffn.expert_width > 0).count();
         let adapter_casts = Bytes::product(&[parameters, 2, settings.precision.autocasts().into()]);
         Ok(Self {
             parameters,
@@ -61,29 +84,41 @@ impl Trainable {
             saved_casts: base_casts + adapter_casts,
             head_cast,
             cached_casts: head_cast + adapter_casts,
+            merged_experts,
+            merged_layer: merged_experts / sparse_layers.max(1) as u64,
         })
     }
 }
 
 impl Targets {
-    pub(super) fn include(&self, tensor: &Tensor) -> bool {
+    pub(super) fn include(&self, model: &Model, tensor: &Tensor) -> bool {
+        // Fused experts and their router are no linear modules, and PEFT reaches only some families'.
+        let is_routed = tensor.part == Part::Experts || tensor.role == Role::Router;
         match self {
-            // Fused experts are parameters, and not linear modules.
-            Self::AllLinear => tensor.is_linear() && tensor.part != Part::Experts && tensor.cols > 1,
-            Self::QueryAndValue => matches!(tensor.role, Role::Query | Role::QueryUp | Role::Value | Role::FusedQkv),
+            _ if tensor.cols == 1 || (is_routed && !model.mechanics.peft_adapts_experts) => false,
+            Self::AllLinear => tensor.is_linear() || is_routed,
+            Self::QueryAndValue => {
+                matches!(tensor.role, Role::Query | Role::QueryUp | Role::Value | Role::FusedQkv)
+            }
             Self::Named(names) => names.iter().any(|name| is_named(tensor, name)),
         }
     }
 
     fn check(&self, model: &Model) -> Result<()> {
-        let has = |name: &&String| model.loaded().any(|tensor| is_named(tensor, name));
+        let has = |name: &&String| {
+            model.loaded().any(|tensor| is_named(tensor, name) && self.include(model, tensor))
+        };
         let lacking = match self {
             Self::Named(names) => names.iter().find(|name| !has(name)).cloned(),
-            _ => (!model.loaded().any(|tensor| self.include(tensor))).then(|| self.to_string()),
+            _ => (!model.loaded().any(|tensor| self.include(model, tensor)))
+                .then(|| self.to_string()),
         };
         let Some(lacking) = lacking else { return Ok(()) };
-        let modules = model.loaded().filter(|tensor| tensor.layer().is_some() && Self::AllLinear.include(tensor));
-        let modules: Vec<_> = modules.map(Tensor::leaf).collect::<BTreeSet<_>>().into_iter().collect();
+        let modules = model
+            .loaded()
+            .filter(|tensor| tensor.layer().is_some() && Self::AllLinear.include(model, tensor));
+        let modules: Vec<_> =
+            modules.map(Tensor::leaf).collect::<BTreeSet<_>>().into_iter().collect();
         Err(Error::usage(format_args!("--lora-targets: the model has no module `{lacking}`"))
             .with_hint(format_args!("it has {}", modules.join(", "))))
     }
@@ -91,6 +126,5 @@ impl Targets {
 
 /// PEFT matches the end of a module's path.
 fn is_named(tensor: &Tensor, name: &str) -> bool {
-    let ends_so = tensor.name.strip_suffix(name).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
-    ends_so && tensor.cols > 1 && tensor.part != Part::Experts
+    tensor.name.strip_suffix(name).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
 }

@@ -16,7 +16,10 @@ impl Plan<'_> {
         let loads_as_is = as_stored
             || (self.model.packing.is_none()
                 && self.model.gguf_files.is_empty()
-                && matches!(format, Some(Format::Fp32 | Format::Fp16 | Format::Bf16 | Format::Fp8)));
+                && matches!(
+                    format,
+                    Some(Format::Fp32 | Format::Fp16 | Format::Bf16 | Format::Fp8)
+                ));
         let loads_as_is = loads_as_is && origin.source != Source::Manual;
 
         let mut start = String::new();
@@ -28,8 +31,13 @@ impl Plan<'_> {
         }
         let mut command = Command::new(start + "vllm serve");
         match &origin.base {
-            _ if !loads_as_is => command.word(format_args!("MODEL-{}", self.quant.to_string().to_uppercase())),
-            Some(base) => command.word(base).word("--enable-lora").option("--lora-modules", format_args!("adapter={}", origin.id)),
+            _ if !loads_as_is => {
+                command.word(format_args!("MODEL-{}", self.quant.to_string().to_uppercase()))
+            }
+            Some(base) => command
+                .word(base)
+                .word("--enable-lora")
+                .option("--lora-modules", format_args!("adapter={}", origin.id)),
             None => command.word(&origin.id).optional("--revision", origin.revision.as_ref()),
         };
         let dtype = match format {
@@ -42,14 +50,20 @@ impl Plan<'_> {
         let offload = launch.offload.as_f64() / Bytes::gib(1).as_f64();
         command
             .optional("--dtype", dtype)
-            .optional("--quantization", format.filter(|&format| format == Format::Fp8 && loads_as_is && !as_stored))
+            .optional(
+                "--quantization",
+                format.filter(|&format| format == Format::Fp8 && loads_as_is && !as_stored),
+            )
             .option("--max-model-len", launch.context.get())
             .option("--max-num-seqs", launch.scheduler.sequences)
             .option("--max-num-batched-tokens", launch.scheduler.tokens)
             .option("--gpu-memory-utilization", self.utilization())
             .optional("--tensor-parallel-size", several(launch.split.tensor))
             .optional("--pipeline-parallel-size", several(launch.split.pipeline))
-            .optional("--kv-cache-dtype", Some(self.cache_type).filter(|&kind| kind == CacheType::Fp8))
+            .optional(
+                "--kv-cache-dtype",
+                Some(self.cache_type).filter(|&kind| kind == CacheType::Fp8),
+            )
             .optional("--cpu-offload-gb", (offload > 0.0).then_some(offload))
             .switch("--enforce-eager", self.options.enforce_eager);
         command.finish()

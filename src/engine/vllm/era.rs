@@ -54,9 +54,15 @@ impl FromStr for Version {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let mut numbers = text.trim().trim_start_matches('v').split(|c: char| !c.is_ascii_digit()).map(str::parse);
+        let mut numbers = text
+            .trim()
+            .trim_start_matches('v')
+            .split(|c: char| !c.is_ascii_digit())
+            .map(str::parse);
         match (numbers.next(), numbers.next()) {
-            (Some(Ok(major)), Some(Ok(minor))) if Self(major, minor) >= Self::OLDEST => Ok(Self(major, minor)),
+            (Some(Ok(major)), Some(Ok(minor))) if Self(major, minor) >= Self::OLDEST => {
+                Ok(Self(major, minor))
+            }
             _ => Err(format!("write a vLLM release from {} on, such as 0.19.0", Self::OLDEST)),
         }
     }
@@ -79,8 +85,13 @@ pub(crate) struct Hardware {
 }
 
 impl Hardware {
-    pub(super) const H100: Self =
-        Self { capacity: Bytes::gib(79), reserved: Bytes::ZERO, compute_capability: Some(9.0), is_amd: false, is_apple: false };
+    pub(super) const H100: Self = Self {
+        capacity: Bytes::gib(79),
+        reserved: Bytes::ZERO,
+        compute_capability: Some(9.0),
+        is_amd: false,
+        is_apple: false,
+    };
 
     /// What the extensible cache leaves free.
     pub(super) fn margin(&self, peak: Bytes) -> Bytes {
@@ -99,14 +110,18 @@ impl Scheduler {
     /// The defaults of `vllm serve`, raised to let the batch run.
     pub(super) fn new(options: &Options, card: &Hardware, context: Tokens, batch: u64) -> Self {
         // The A100 and the GB10 are large, and too slow for large batches.
-        let is_slow = card.compute_capability.is_some_and(|capability| capability == 8.0 || capability == 12.1);
+        let is_slow = card
+            .compute_capability
+            .is_some_and(|capability| capability == 8.0 || capability == 12.1);
         let (tokens, sequences) = match card.capacity {
             size if size >= Bytes::gib(160) => (16384, 1024),
             size if size >= Bytes::gib(70) && !is_slow => (8192, 1024),
             _ => (2048, 256),
         };
         let sequences = options.max_num_seqs.unwrap_or(batch.max(sequences));
-        let tokens = options.max_num_batched_tokens.unwrap_or((sequences * context.get()).min(tokens).max(sequences));
+        let tokens = options
+            .max_num_batched_tokens
+            .unwrap_or((sequences * context.get()).min(tokens).max(sequences));
         Self { tokens, sequences: sequences.min(tokens) }
     }
 }

@@ -88,12 +88,21 @@ pub(crate) struct Stage {
 }
 
 impl<'a> Plan<'a> {
-    pub(crate) fn new(model: &'a Model, quant: &Quant, cache_type: Option<CacheType>, batch: u64, options: &'a Options) -> Result<Self> {
+    pub(crate) fn new(
+        model: &'a Model,
+        quant: &Quant,
+        cache_type: Option<CacheType>,
+        batch: u64,
+        options: &'a Options,
+    ) -> Result<Self> {
         if model.kind == Kind::Other {
-            return Err(Error::usage("vLLM runs text models, and this is not one").with_hint("use --engine transformers"));
+            return Err(Error::usage("vLLM runs text models, and this is not one")
+                .with_hint("use --engine transformers"));
         }
         if let Some(most) = options.max_num_seqs.filter(|&most| most < batch) {
-            return Err(Error::usage(format_args!("--batch {batch} is more than --max-num-seqs {most} lets vLLM run")));
+            return Err(Error::usage(format_args!(
+                "--batch {batch} is more than --max-num-seqs {most} lets vLLM run"
+            )));
         }
         let mut caveats = model.caveats.clone();
         let format = quant.format();
@@ -118,7 +127,20 @@ impl<'a> Plan<'a> {
         let cache_type = cache_type.filter(|kind| kind.is_quantized()).unwrap_or(unquantized);
         let groups = cache::Groups::of(model);
         let (quant, widest_ffn) = (quant.clone(), model.widest_ffn());
-        Ok(Self { model, options, caveats, cache_type, batch, quant, packing, width, weights, widest_ffn, groups, tensor_ways: OnceCell::new() })
+        Ok(Self {
+            model,
+            options,
+            caveats,
+            cache_type,
+            batch,
+            quant,
+            packing,
+            width,
+            weights,
+            widest_ffn,
+            groups,
+            tensor_ways: OnceCell::new(),
+        })
     }
 
     pub(crate) fn launch(&self, context: Tokens, split: Split, first_card: &Hardware) -> Launch {
@@ -128,7 +150,8 @@ impl<'a> Plan<'a> {
 
     pub(crate) fn footprint(&self, context: Tokens) -> Footprint {
         let launch = self.launch(context, Split { tensor: 1, pipeline: 1 }, &Hardware::H100);
-        let stage = self.stage(&Launch { offload: Bytes::ZERO, ..launch }, 0, 0..self.model.layers.len());
+        let stage =
+            self.stage(&Launch { offload: Bytes::ZERO, ..launch }, 0, 0..self.model.layers.len());
         Footprint { card: stage.usage, host_weights: Bytes::ZERO }
     }
 
@@ -141,8 +164,14 @@ impl<'a> Plan<'a> {
         let Split { tensor, pipeline } = launch.split;
         let (is_first, is_last, ways) = (index == 0, index + 1 == pipeline, tensor as u64);
         let (mut weights, mut read) = (Bytes::ZERO, Bytes::ZERO);
-        for (block, layer) in self.weights.layers[layers.clone()].iter().zip(&self.model.layers[layers.clone()]) {
-            weights += on_one_of(ways, block, layer.attention.map_or(ways, |attention| attention.kv_heads));
+        for (block, layer) in
+            self.weights.layers[layers.clone()].iter().zip(&self.model.layers[layers.clone()])
+        {
+            weights += on_one_of(
+                ways,
+                block,
+                layer.attention.map_or(ways, |attention| attention.kv_heads),
+            );
             read += block.read_per_token() / ways;
         }
         let offloaded = launch.offload.min(weights);
@@ -168,28 +197,56 @@ impl<'a> Plan<'a> {
             read_per_token: read - read_from_host + need.per_sequence,
         };
         let host = Usage { weights: offloaded, read_per_token: read_from_host, ..Usage::default() };
-        Stage { usage, host, per_sequence: need.per_sequence, state_block: need.state_block, context, non_torch, graphs }
+        Stage {
+            usage,
+            host,
+            per_sequence: need.per_sequence,
+            state_block: need.state_block,
+            context,
+            non_torch,
+            graphs,
+        }
     }
 
     /// The profiling run: a full batch of tokens through a layer, then sampling for every sequence.
     fn activation_peak(&self, launch: &Launch, samples: bool) -> Bytes {
         let (dims, Scheduler { tokens, sequences }) = (&self.model.dims, launch.scheduler);
-        let per_token = Bytes::new(self.widest_ffn) * 3 / launch.split.tensor as u64 + Bytes::new(4 * dims.hidden);
+        let per_token = Bytes::new(self.widest_ffn) * 3 / launch.split.tensor as u64
+            + Bytes::new(4 * dims.hidden);
         let samples = samples && self.model.kind != Kind::Encoder;
-        let logits = Bytes::product(&[self.options.version().sampler_bytes(), sequences, dims.vocab, samples.into()]);
-        (per_token * tokens * self.width).max(logits + Bytes::product(&[tokens, dims.hidden, self.width]))
+        let logits = Bytes::product(&[
+            self.options.version().sampler_bytes(),
+            sequences,
+            dims.vocab,
+            samples.into(),
+        ]);
+        (per_token * tokens * self.width)
+            .max(logits + Bytes::product(&[tokens, dims.hidden, self.width]))
     }
 
     /// Sines and cosines for every position that the model declares.
     fn rope_table(&self) -> Bytes {
-        let rotated = self.model.attentions().next().map_or(0, |it| it.latent.map_or(it.head_dim(), |head| head.rope_dim));
-        let positions = self.model.dims.max_context.filter(|_| self.model.mechanics.rotary).map_or(0, Tokens::get);
+        let rotated = self
+            .model
+            .attentions()
+            .next()
+            .map_or(0, |it| it.latent.map_or(it.head_dim(), |head| head.rope_dim));
+        let positions = self
+            .model
+            .dims
+            .max_context
+            .filter(|_| self.model.mechanics.rotary)
+            .map_or(0, Tokens::get);
         Bytes::product(&[positions, rotated, self.width])
     }
 
     fn graphs(&self, layers: usize, sequences: u64) -> Bytes {
         let largest = (2 * sequences).clamp(LARGEST_GRAPH / 4, LARGEST_GRAPH);
-        if self.options.enforce_eager { Bytes::ZERO } else { GRAPHS_PER_LAYER * layers as u64 * largest / LARGEST_GRAPH }
+        if self.options.enforce_eager {
+            Bytes::ZERO
+        } else {
+            GRAPHS_PER_LAYER * layers as u64 * largest / LARGEST_GRAPH
+        }
     }
 
     /// vLLM's "available KV cache memory" on a card; `Err` if it refuses before loading.
@@ -199,7 +256,9 @@ impl<'a> Plan<'a> {
         let free = card.capacity - card.reserved - stage.context;
         let loaded = stage.usage.weights + stage.non_torch;
         match version.sizing() {
-            Sizing::Extensible => Ok(budget.min(free - card.margin(peak)) - loaded - stage.graphs - peak),
+            Sizing::Extensible => {
+                Ok(budget.min(free - card.margin(peak)) - loaded - stage.graphs - peak)
+            }
             _ if free < budget => Err(format!(
                 "vLLM refuses to start: only {free} are free, under its budget of {budget}; lower --gpu-memory-utilization"
             )),
@@ -226,13 +285,17 @@ impl<'a> Plan<'a> {
             (None, _) => ("its kernels".into(), 7.0),
         };
         let has = card.compute_capability.filter(|&has| has < least)?;
-        Some(format!("vLLM needs compute capability {least:.1} for {name}, and this card has {has:.1}"))
+        Some(format!(
+            "vLLM needs compute capability {least:.1} for {name}, and this card has {has:.1}"
+        ))
     }
 }
 
 /// A block's bytes on one of several tensor-parallel cards. A KV head is never cut.
 fn on_one_of(ways: u64, block: &Block, kv_heads: u64) -> Bytes {
-    (block.bytes() - block.unsplit - block.key_value) / ways + block.unsplit + block.key_value / ways.min(kv_heads.max(1))
+    (block.bytes() - block.unsplit - block.key_value) / ways
+        + block.unsplit
+        + block.key_value / ways.min(kv_heads.max(1))
 }
 
 fn doubt(model: &Model, options: &Options, caveats: &mut Caveats) {
@@ -246,7 +309,14 @@ fn doubt(model: &Model, options: &Options, caveats: &mut Caveats) {
         caveats.compute_assumed("vLLM is modelled for text generators only");
     }
     if options.version() > Version::MODELLED {
-        caveats.note("newer-engine", format_args!("vLLM {} is taken to size its pool as {} does", options.version(), Version::MODELLED));
+        caveats.note(
+            "newer-engine",
+            format_args!(
+                "vLLM {} is taken to size its pool as {} does",
+                options.version(),
+                Version::MODELLED
+            ),
+        );
     }
     if model.packing == Some(Packing::Bitsandbytes) {
         caveats.note("plug-in", "recent vLLM releases do not have bitsandbytes built in");

@@ -37,7 +37,11 @@ impl Split {
 impl Plan<'_> {
     /// Every tensor-parallel size that the model allows, the smallest first.
     pub(crate) fn tensor_ways(&self) -> &[usize] {
-        self.tensor_ways.get_or_init(|| (1..=limits::CARDS).filter(|&ways| self.divides_vocabulary(ways) && self.undivided_by(ways).is_none()).collect())
+        self.tensor_ways.get_or_init(|| {
+            (1..=limits::CARDS)
+                .filter(|&ways| self.divides_vocabulary(ways) && self.undivided_by(ways).is_none())
+                .collect()
+        })
     }
 
     fn divides_vocabulary(&self, ways: usize) -> bool {
@@ -47,8 +51,9 @@ impl Plan<'_> {
     /// What this many tensor-parallel cards cannot divide.
     pub(crate) fn undivided_by(&self, cards: usize) -> Option<String> {
         let ways = cards as u64;
-        let is_blocked = matches!(self.packing, Some(Packing::Awq | Packing::Gptq | Packing::Integers))
-            || (self.packing == Some(Packing::Fp8) && self.model.mechanics.scales_by_block);
+        let is_blocked =
+            matches!(self.packing, Some(Packing::Awq | Packing::Gptq | Packing::Integers))
+                || (self.packing == Some(Packing::Fp8) && self.model.mechanics.scales_by_block);
         let uneven = |what, count: u64, unit| {
             // A width that is no whole number of blocks to begin with takes another kernel.
             let unit = if count.is_multiple_of(unit) { unit } else { 1 };
@@ -58,14 +63,17 @@ impl Plan<'_> {
         let in_layers = self.model.layers.iter().find_map(|layer| {
             let heads = layer.attention.and_then(|it| {
                 let is_copied = it.latent.is_some() || ways.is_multiple_of(it.kv_heads);
-                uneven("the head count", it.heads, 1).or_else(|| uneven("the KV head count", it.kv_heads, 1).filter(|_| !is_copied))
+                uneven("the head count", it.heads, 1)
+                    .or_else(|| uneven("the KV head count", it.kv_heads, 1).filter(|_| !is_copied))
             });
             let unit = if is_blocked { PACKED_SPAN } else { 1 };
             heads
                 .or_else(|| uneven("the MLP width", layer.ffn.dense_width, unit))
                 .or_else(|| uneven("the expert width", layer.ffn.expert_width, unit))
         });
-        in_layers.or_else(|| (!self.divides_vocabulary(cards)).then(|| "the padded vocabulary".to_owned()))
+        in_layers.or_else(|| {
+            (!self.divides_vocabulary(cards)).then(|| "the padded vocabulary".to_owned())
+        })
     }
 }
 
@@ -76,7 +84,8 @@ mod tests {
     #[test]
     fn leftover_layers_spare_the_last_stage_and_then_the_first() {
         // DeepSeek-V3's 61 layers on 4 stages, as `get_pp_indices` deals them.
-        let sizes: Vec<_> = Split { tensor: 1, pipeline: 4 }.layers(61).map(|layers| layers.len()).collect();
+        let sizes: Vec<_> =
+            Split { tensor: 1, pipeline: 4 }.layers(61).map(|layers| layers.len()).collect();
         assert_eq!(sizes, [15, 15, 16, 15]);
     }
 }

@@ -53,14 +53,16 @@ impl Axis {
     }
 
     fn place(&self, value: f64) -> f64 {
-        let share = (value.max(self.values.0) / self.values.0).ln() / (self.values.1 / self.values.0).ln();
+        let share =
+            (value.max(self.values.0) / self.values.0).ln() / (self.values.1 / self.values.0).ln();
         (self.pixels.0 + share * (self.pixels.1 - self.pixels.0)).round()
     }
 
     /// Ones, twos and fives, thinned until their labels stand clear of each other.
     fn round_values(&self) -> Vec<f64> {
         let all = (-2..20).flat_map(|power| [1.0, 2.0, 5.0].map(|digit| digit * 10f64.powi(power)));
-        let inside: Vec<_> = all.filter(|value| (self.values.0..=self.values.1).contains(value)).collect();
+        let inside: Vec<_> =
+            all.filter(|value| (self.values.0..=self.values.1).contains(value)).collect();
         inside.iter().copied().step_by(inside.len() / 10 + 1).collect()
     }
 }
@@ -70,8 +72,14 @@ impl Chart {
         let first_row = rows.first()?;
         let rigs = &first_row.first()?.fits;
         let totals = rows.iter().copied().flatten().map(|estimate| unit.of(estimate.total_bytes));
-        let memory = Axis::spanning(totals.chain(rigs.iter().map(|fit| unit.of(capacity(fit)))), (BOTTOM, TOP));
-        let context = Axis::spanning(first_row.iter().map(|estimate| estimate.context.get() as f64), (LEFT, RIGHT));
+        let memory = Axis::spanning(
+            totals.chain(rigs.iter().map(|fit| unit.of(capacity(fit)))),
+            (BOTTOM, TOP),
+        );
+        let context = Axis::spanning(
+            first_row.iter().map(|estimate| estimate.context.get() as f64),
+            (LEFT, RIGHT),
+        );
 
         let line = |(index, row): (usize, &&[Estimate])| {
             let points = row.iter().map(|it| Point {
@@ -81,19 +89,35 @@ impl Chart {
             });
             let mut points: Vec<_> = points.collect();
             points.sort_by(|a, b| a.x.total_cmp(&b.x));
-            let label = Mark { at: points.last().map_or(TOP, |point| point.y), text: row[0].quant.clone() };
+            let label =
+                Mark { at: points.last().map_or(TOP, |point| point.y), text: row[0].quant.clone() };
             Line { is_chosen: index == chosen, points, label }
         };
         let mut lines: Vec<_> = rows.iter().enumerate().map(line).collect();
         spread_out(lines.iter_mut().map(|line| &mut line.label).collect());
 
-        let tick = |value: f64| if value < 1.0 { format!("{value:.2}") } else { text::grouped(value.round() as u64) };
+        let tick = |value: f64| {
+            if value < 1.0 { format!("{value:.2}") } else { text::grouped(value.round() as u64) }
+        };
         Some(Self {
             unit: unit.symbol(),
             lines,
-            capacities: rigs.iter().map(|fit| Mark { at: memory.place(unit.of(capacity(fit))), text: fit.gpu.clone() }).collect(),
-            context_ticks: first_row.iter().map(|it| Mark { at: context.place(it.context.get() as f64), text: it.context.to_string() }).collect(),
-            memory_ticks: memory.round_values().into_iter().map(|value| Mark { at: memory.place(value), text: tick(value) }).collect(),
+            capacities: rigs
+                .iter()
+                .map(|fit| Mark { at: memory.place(unit.of(capacity(fit))), text: fit.gpu.clone() })
+                .collect(),
+            context_ticks: first_row
+                .iter()
+                .map(|it| Mark {
+                    at: context.place(it.context.get() as f64),
+                    text: it.context.to_string(),
+                })
+                .collect(),
+            memory_ticks: memory
+                .round_values()
+                .into_iter()
+                .map(|value| Mark { at: memory.place(value), text: tick(value) })
+                .collect(),
         })
     }
 }

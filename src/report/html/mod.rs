@@ -58,8 +58,17 @@ struct Blocks<'a> {
     blocks: &'a [Block],
 }
 
-pub(super) fn render(document: impl Fn(Unit) -> Document, report: Option<&Report>, unit: Unit) -> String {
-    let rows: Vec<_> = report.iter().flat_map(|report| report.estimates.chunk_by(|a, b| (a.engine, &a.quant) == (b.engine, &b.quant))).collect();
+pub(super) fn render(
+    document: impl Fn(Unit) -> Document,
+    report: Option<&Report>,
+    unit: Unit,
+) -> String {
+    let rows: Vec<_> = report
+        .iter()
+        .flat_map(|report| {
+            report.estimates.chunk_by(|a, b| (a.engine, &a.quant) == (b.engine, &b.quant))
+        })
+        .collect();
     let first_choice = report.and_then(|report| first_choice(report, &rows)).unwrap_or_default();
     let variants = Unit::VARIANTS.iter().map(|&own| Variant {
         is_shown: own == unit,
@@ -71,9 +80,18 @@ pub(super) fn render(document: impl Fn(Unit) -> Document, report: Option<&Report
         Some(Block::Title(name, about)) => (name, about),
         _ => ("vram-fit".into(), String::new()),
     };
-    let page = Page { name, about, controls: controls(&rows, first_choice, unit), variants: variants.collect() };
+    let page = Page {
+        name,
+        about,
+        controls: controls(&rows, first_choice, unit),
+        variants: variants.collect(),
+    };
     let page = page.render().expect("a template writes to a string");
-    page.lines().map(str::trim).filter(|line| !line.is_empty()).map(|line| printable(line) + "\n").collect()
+    page.lines()
+        .map(str::trim)
+        .filter(|line| !line.is_empty())
+        .map(|line| printable(line) + "\n")
+        .collect()
 }
 
 fn blocks(blocks: &[Block]) -> String {
@@ -90,14 +108,30 @@ fn first_choice(report: &Report, rows: &[&[Estimate]]) -> Option<Choice> {
 }
 
 fn controls(rows: &[&[Estimate]], choice: Choice, unit: Unit) -> Vec<Control> {
-    let control = |key, label, options: Vec<String>, selected| Control { key, label, options, selected };
+    let control =
+        |key, label, options: Vec<String>, selected| Control { key, label, options, selected };
     let first_row = rows.first().copied().unwrap_or_default();
     let rigs = first_row.first().into_iter().flat_map(|estimate| &estimate.fits);
     let controls = [
         control("rig", "Card", rigs.map(|fit| fit.gpu.clone()).collect(), choice.rig),
-        control("quant", "Quantization", rows.iter().map(|row| row[0].quant.clone()).collect(), choice.quant),
-        control("context", "Context", first_row.iter().map(|estimate| estimate.context.to_string()).collect(), choice.context),
-        control("unit", "Units", Unit::VARIANTS.iter().map(|unit| unit.symbol().to_owned()).collect(), unit as usize),
+        control(
+            "quant",
+            "Quantization",
+            rows.iter().map(|row| row[0].quant.clone()).collect(),
+            choice.quant,
+        ),
+        control(
+            "context",
+            "Context",
+            first_row.iter().map(|estimate| estimate.context.to_string()).collect(),
+            choice.context,
+        ),
+        control(
+            "unit",
+            "Units",
+            Unit::VARIANTS.iter().map(|unit| unit.symbol().to_owned()).collect(),
+            unit as usize,
+        ),
     ];
     controls.into_iter().filter(|control| !control.options.is_empty()).collect()
 }
@@ -112,7 +146,11 @@ fn panels(rows: &[&[Estimate]], unit: Unit, shown: Choice) -> Vec<Panel> {
         for (context, estimate) in row.iter().enumerate() {
             panels.extend(estimate.fits.iter().enumerate().map(|(rig, fit)| {
                 let choice = Choice { rig, quant, context };
-                Panel { choice, is_shown: choice == shown, blocks: blocks(&breakdown(estimate, fit, unit)) }
+                Panel {
+                    choice,
+                    is_shown: choice == shown,
+                    blocks: blocks(&breakdown(estimate, fit, unit)),
+                }
             }));
         }
     }

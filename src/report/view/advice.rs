@@ -13,7 +13,8 @@ const HEAVY_LOSS_BITS: f64 = 3.5;
 
 pub(super) fn under_table(advice: &[&Advice], estimates: &[Estimate], unit: Unit) -> Document {
     let Some(first) = advice.first() else { return Vec::new() };
-    let is_focus = |estimate: &&Estimate| estimate.quant == first.quant && estimate.context == first.context;
+    let is_focus =
+        |estimate: &&Estimate| estimate.quant == first.quant && estimate.context == first.context;
     match (advice, estimates.iter().find(is_focus)) {
         ([only], Some(estimate)) => {
             let verdict = Block::Text(verdict_in_words(&only.quant, only.context, &only.fit));
@@ -40,28 +41,51 @@ pub(super) fn alternatives(advice: &Advice, estimate: &Estimate, unit: Unit) -> 
     let (fit, is_short) = (&advice.fit, advice.fit.verdict != Verdict::Fits);
     let item = |label, change, words: &dyn Fn(&Alternative) -> String| {
         let alternative = advice.alternative(change)?;
-        let text = [words(alternative)].into_iter().chain(speed(&alternative.fit)).collect::<Vec<_>>().join(", ");
-        Some(Item { command: alternative.fit.command.clone().filter(|_| change == Change::MoreCards), ..Item::new(label, text) })
+        let text = [words(alternative)]
+            .into_iter()
+            .chain(speed(&alternative.fit))
+            .collect::<Vec<_>>()
+            .join(", ");
+        Some(Item {
+            command: alternative.fit.command.clone().filter(|_| change == Change::MoreCards),
+            ..Item::new(label, text)
+        })
     };
     let quant_label = if is_short { "smaller quantization" } else { "best quantization" };
     let quant = item(quant_label, Change::BestQuant, &|it| {
         let loss = if it.bits_per_weight < HEAVY_LOSS_BITS { " (poor quality)" } else { "" };
-        if it.quant == advice.quant { format!("{}, as it is", it.quant) } else { format!("{} fits{loss}", it.quant) }
+        if it.quant == advice.quant {
+            format!("{}, as it is", it.quant)
+        } else {
+            format!("{} fits{loss}", it.quant)
+        }
     });
     let no_help = || {
         let weights = estimate.weights_bytes - estimate.host_weights_bytes;
-        let why = if weights > capacity(fit) { format!(": the weights alone are {}", unit.size(weights)) } else { String::new() };
+        let why = if weights > capacity(fit) {
+            format!(": the weights alone are {}", unit.size(weights))
+        } else {
+            String::new()
+        };
         fit.longest_context.map(|_| Item::new("shorter context", format!("no help{why}")))
     };
     let context = match is_short {
-        true => item("shorter context", Change::ShorterContext, &|it| format!("{} fits", it.context)).or_else(no_help),
-        false => longest(fit).map(|longest| Item::new("longest context", format!("{longest} for {}", advice.quant))),
+        true => {
+            item("shorter context", Change::ShorterContext, &|it| format!("{} fits", it.context))
+                .or_else(no_help)
+        }
+        false => longest(fit)
+            .map(|longest| Item::new("longest context", format!("{longest} for {}", advice.quant))),
     };
-    let up_to = |it: &Alternative| longest(&it.fit).map(|longest| format!(", up to {longest} tokens")).unwrap_or_default();
+    let up_to = |it: &Alternative| {
+        longest(&it.fit).map(|longest| format!(", up to {longest} tokens")).unwrap_or_default()
+    };
     let items = [
         quant.or_else(|| Some(Item::new(quant_label, "none fits"))),
         context,
-        item("quantized cache", Change::QuantizedCache, &|it| format!("--kv-type {}{}", it.kv_type, up_to(it))),
+        item("quantized cache", Change::QuantizedCache, &|it| {
+            format!("--kv-type {}{}", it.kv_type, up_to(it))
+        }),
         item("more cards", Change::MoreCards, &|it| format!("{}{}", it.fit.gpu, up_to(it))),
     ];
     let heading = match fit.verdict {

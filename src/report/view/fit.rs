@@ -23,7 +23,8 @@ impl Answer for Report {
     fn document(&self, unit: Unit) -> Document {
         let mut document = vec![title(&self.model)];
         for estimates in by_engine(self) {
-            let advice: Vec<_> = self.advice.iter().filter(|advice| advice.engine == estimates[0].engine).collect();
+            let advice: Vec<_> =
+                self.advice.iter().filter(|advice| advice.engine == estimates[0].engine).collect();
             document.push(Block::Heading(setting(estimates, unit)));
             if let [estimate] = estimates {
                 for (fit, advice) in estimate.fits.iter().zip(advice) {
@@ -37,13 +38,20 @@ impl Answer for Report {
             let legend = legend(table.rows.iter().flatten());
             document.push(Block::Table(table));
             document.extend(legend);
-            document.extend(is_grid.then(|| Block::Note("up to: the longest context that fits.".into())));
+            document.extend(
+                is_grid.then(|| Block::Note("up to: the longest context that fits.".into())),
+            );
             document.extend(advice::under_table(&advice, estimates, unit));
         }
         let fits = || self.estimates.iter().flat_map(|estimate| &estimate.fits);
         document.push(small_print(&self.warnings, fits().flat_map(|fit| &fit.devices)));
-        if self.advice.iter().any(|advice| advice.fit.verdict == Verdict::Offload && advice.fit.tokens_per_second.is_some()) {
-            document.push(Block::Note(format!("Speeds take RAM as {} GB/s (see --ram-bandwidth).", self.ram_bandwidth_gbs)));
+        if self.advice.iter().any(|advice| {
+            advice.fit.verdict == Verdict::Offload && advice.fit.tokens_per_second.is_some()
+        }) {
+            document.push(Block::Note(format!(
+                "Speeds take RAM as {} GB/s (see --ram-bandwidth).",
+                self.ram_bandwidth_gbs
+            )));
         }
         document
     }
@@ -97,11 +105,20 @@ fn grid(estimates: &[Estimate], unit: Unit) -> Table {
     let rows: Vec<_> = estimates.chunk_by(|a, b| a.quant == b.quant).collect();
     let contexts = rows[0].iter().map(|estimate| Column::figures(estimate.context.to_string()));
     let row = |row: &&[Estimate]| {
-        let cells = row.iter().map(|estimate| Cell { text: total(estimate, unit), ..verdict(&estimate.fits[0]) });
+        let cells = row
+            .iter()
+            .map(|estimate| Cell { text: total(estimate, unit), ..verdict(&estimate.fits[0]) });
         let longest = advice::longest(&row[0].fits[0]).unwrap_or_else(|| "-".into());
-        [Cell::from(&row[0].quant), weights(&row[0], unit)].into_iter().chain(cells).chain([longest.into()]).collect()
+        [Cell::from(&row[0].quant), weights(&row[0], unit)]
+            .into_iter()
+            .chain(cells)
+            .chain([longest.into()])
+            .collect()
     };
-    let columns = [Column::words(unit.symbol()), Column::figures("weights")].into_iter().chain(contexts).chain([Column::figures("up to")]);
+    let columns = [Column::words(unit.symbol()), Column::figures("weights")]
+        .into_iter()
+        .chain(contexts)
+        .chain([Column::figures("up to")]);
     Table { columns: columns.collect(), rows: rows.iter().map(row).collect(), keys: 1 }
 }
 
@@ -113,23 +130,46 @@ pub(crate) fn by_rig(estimates: &[Estimate], unit: Unit) -> Table {
         Column::figures("weights"),
         Column::figures(format!("total {}", unit.symbol())),
     ];
-    let rigs = estimates.first().into_iter().flat_map(|first| &first.fits).map(|fit| Column::words(&fit.gpu));
+    let rigs = estimates
+        .first()
+        .into_iter()
+        .flat_map(|first| &first.fits)
+        .map(|fit| Column::words(&fit.gpu));
     let row = |estimate: &Estimate| {
-        let own = [Cell::from(&estimate.quant), estimate.context.to_string().into(), weights(estimate, unit), total(estimate, unit).into()];
+        let own = [
+            Cell::from(&estimate.quant),
+            estimate.context.to_string().into(),
+            weights(estimate, unit),
+            total(estimate, unit).into(),
+        ];
         own.into_iter().chain(estimate.fits.iter().map(verdict)).collect()
     };
-    Table { columns: own.into_iter().chain(rigs).collect(), rows: estimates.iter().map(row).collect(), keys: 2 }
+    Table {
+        columns: own.into_iter().chain(rigs).collect(),
+        rows: estimates.iter().map(row).collect(),
+        keys: 2,
+    }
 }
 
 /// One estimate on one rig: the verdict, a bar for each card, and the command.
 pub(crate) fn breakdown(estimate: &Estimate, fit: &Fit, unit: Unit) -> Document {
-    let need = format!("It needs {} {} on one card that is large enough", total(estimate, unit), unit.symbol());
-    let in_ram = (estimate.host_weights_bytes > Bytes::ZERO).then(|| format!(", and {} of RAM", unit.size(estimate.host_weights_bytes)));
+    let need = format!(
+        "It needs {} {} on one card that is large enough",
+        total(estimate, unit),
+        unit.symbol()
+    );
+    let in_ram = (estimate.host_weights_bytes > Bytes::ZERO)
+        .then(|| format!(", and {} of RAM", unit.size(estimate.host_weights_bytes)));
     let mut document = vec![
         Block::Text(advice::verdict_in_words(&estimate.quant, estimate.context, fit)),
         Block::Note(format!("{need}{}.", in_ram.unwrap_or_default())),
         bars(&fit.devices, unit, |it| {
-            vec![("weights", it.weights_bytes), ("cache", it.cache_bytes), ("compute", it.compute_bytes), ("overhead", it.overhead_bytes)]
+            vec![
+                ("weights", it.weights_bytes),
+                ("cache", it.cache_bytes),
+                ("compute", it.compute_bytes),
+                ("overhead", it.overhead_bytes),
+            ]
         }),
     ];
     document.extend(fit.command.clone().map(Block::Command));

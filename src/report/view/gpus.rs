@@ -35,7 +35,11 @@ impl Answer for Report<'_> {
                 format!("{}{}", if card.measured { "" } else { "≈" }, unit.figure(card.capacity)),
                 or_dash(card.bandwidth_gbs.map(|bandwidth| format!("{bandwidth:.0}"))),
                 or_dash(card.compute_capability.map(|capability| format!("{capability:.1}"))),
-                if card.unified { "unified".into() } else { aliases.first().cloned().unwrap_or_default() },
+                if card.unified {
+                    "unified".into()
+                } else {
+                    aliases.first().cloned().unwrap_or_default()
+                },
             ];
             cells.map(Into::into).into()
         };

@@ -27,12 +27,24 @@ impl Answer for Report {
     fn document(&self, unit: Unit) -> Document {
         let found = &self.found;
         let layers = found.layer_kinds.iter().map(|kind| {
-            let cache = (kind.cache_bytes_per_token > Bytes::ZERO).then(|| format!("; {} a token", kind.cache_bytes_per_token));
-            let text = format!("{}; {}{}", kind.mixer, kind.feed_forward, cache.unwrap_or_default());
+            let cache = (kind.cache_bytes_per_token > Bytes::ZERO)
+                .then(|| format!("; {} a token", kind.cache_bytes_per_token));
+            let text =
+                format!("{}; {}{}", kind.mixer, kind.feed_forward, cache.unwrap_or_default());
             Item::new(format!("{} from {}", counted(kind.count, "layer"), kind.first_layer), text)
         });
-        let stored = found.stored_types.iter().map(|it| vec![it.dtype.clone().into(), parameters(it.elements).into(), unit.figure(it.bytes).into()]);
-        let columns = vec![Column::words("stored as"), Column::figures("values"), Column::figures(unit.symbol())];
+        let stored = found.stored_types.iter().map(|it| {
+            vec![
+                it.dtype.clone().into(),
+                parameters(it.elements).into(),
+                unit.figure(it.bytes).into(),
+            ]
+        });
+        let columns = vec![
+            Column::words("stored as"),
+            Column::figures("values"),
+            Column::figures(unit.symbol()),
+        ];
 
         let mut document = vec![title(&found.model), Block::Items(facts(found, unit))];
         if !found.layer_kinds.is_empty() {
@@ -46,27 +58,60 @@ impl Answer for Report {
 fn facts(found: &Inspection, unit: Unit) -> Vec<Item> {
     let (model, from) = (&found.model, &found.derived_from);
     let traced = |value: Option<u64>, origin: Option<&String>| {
-        value.map(|value| origin.map_or(grouped(value), |origin| format!("{} (from {origin})", grouped(value))))
+        value.map(|value| {
+            origin.map_or(grouped(value), |origin| format!("{} (from {origin})", grouped(value)))
+        })
     };
     let if_any = |size: Bytes, text: String| (size > Bytes::ZERO).then_some(text);
     let commit = model.revision.as_ref().map(|commit| format!(", commit {commit}"));
     let facts = [
         ("source", Some(format!("{}{}", model.source, commit.unwrap_or_default()))),
-        ("architecture", Some(format!("{} ({})", model.architecture.as_deref().unwrap_or("unnamed"), found.kind))),
+        (
+            "architecture",
+            Some(format!(
+                "{} ({})",
+                model.architecture.as_deref().unwrap_or("unnamed"),
+                found.kind
+            )),
+        ),
         ("parameters", traced(Some(model.parameters), Some(&from.parameters))),
-        ("active", (model.active_parameters < model.parameters).then(|| grouped(model.active_parameters))),
+        (
+            "active",
+            (model.active_parameters < model.parameters).then(|| grouped(model.active_parameters)),
+        ),
         ("in towers", (found.tower_parameters > 0).then(|| grouped(found.tower_parameters))),
         ("layers", traced(model.layers, from.layers.as_ref())),
         ("hidden size", traced(model.hidden_size, from.hidden_size.as_ref())),
         ("heads", traced(model.attention_heads, from.attention_heads.as_ref())),
         ("KV heads", traced(model.kv_heads, from.kv_heads.as_ref())),
-        ("head size", traced(model.head_dim, from.kv_heads.as_ref().filter(|origin| origin.contains("shapes")))),
+        (
+            "head size",
+            traced(
+                model.head_dim,
+                from.kv_heads.as_ref().filter(|origin| origin.contains("shapes")),
+            ),
+        ),
         ("vocabulary", traced(model.vocab_size, from.vocab_size.as_ref())),
-        ("longest context", traced(model.max_context.map(|tokens| tokens.get()), from.max_context.as_ref())),
+        (
+            "longest context",
+            traced(model.max_context.map(|tokens| tokens.get()), from.max_context.as_ref()),
+        ),
         ("checkpoint", model.checkpoint_bytes.map(|size| unit.size(size))),
-        ("never loaded", if_any(found.unloaded_bytes, format!("{} of buffers, copies and prediction layers", found.unloaded_bytes))),
+        (
+            "never loaded",
+            if_any(
+                found.unloaded_bytes,
+                format!("{} of buffers, copies and prediction layers", found.unloaded_bytes),
+            ),
+        ),
         ("largest layer", Some(unit.size(found.largest_layer_bytes))),
-        ("cache", if_any(found.cache_bytes_per_token, format!("{} a token at 16 bits, until a window fills", found.cache_bytes_per_token))),
+        (
+            "cache",
+            if_any(
+                found.cache_bytes_per_token,
+                format!("{} a token at 16 bits, until a window fills", found.cache_bytes_per_token),
+            ),
+        ),
     ];
     facts.into_iter().filter_map(|(label, text)| Some(Item::new(label, text?))).collect()
 }

@@ -19,7 +19,8 @@ use crate::units::Bytes;
 pub(crate) const ASSUMED: &str = "~";
 
 fn title(model: &Summary) -> Block {
-    let active = (model.active_parameters < model.parameters).then(|| format!(" ({} active)", parameters(model.active_parameters)));
+    let active = (model.active_parameters < model.parameters)
+        .then(|| format!(" ({} active)", parameters(model.active_parameters)));
     let heads = model.attention_heads.zip(model.kv_heads).map(|(heads, kv)| match model.head_dim {
         Some(_) => format!("{heads} heads, {kv} KV"),
         None => format!("{heads} latent heads"),
@@ -32,14 +33,24 @@ fn title(model: &Summary) -> Block {
         model.vocab_size.map(|vocab| format!("vocab {}", text::grouped(vocab))),
     ];
     let label = if model.source == Source::Preset { " (built-in preset)" } else { "" };
-    Block::Title(format!("{}{label}", model.id), facts.into_iter().flatten().collect::<Vec<_>>().join(" · "))
+    Block::Title(
+        format!("{}{label}", model.id),
+        facts.into_iter().flatten().collect::<Vec<_>>().join(" · "),
+    )
 }
 
 /// `70.6B`, `135M`.
 fn parameters(count: u64) -> String {
     let scales = [(1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "K")];
-    match scales.into_iter().map(|(scale, letter)| (count as f64 / scale, letter)).find(|(value, _)| *value >= 1.0) {
-        Some((value, letter)) => format!("{value:.digits$}{letter}", digits = if value < 10.0 { 2 } else { usize::from(value < 100.0) }),
+    match scales
+        .into_iter()
+        .map(|(scale, letter)| (count as f64 / scale, letter))
+        .find(|(value, _)| *value >= 1.0)
+    {
+        Some((value, letter)) => format!(
+            "{value:.digits$}{letter}",
+            digits = if value < 10.0 { 2 } else { usize::from(value < 100.0) }
+        ),
         None => count.to_string(),
     }
 }
@@ -60,30 +71,53 @@ fn verdict_cell(verdict: Verdict, cards_needed: Option<usize>, cards: usize) -> 
 
 /// Explains the words and marks that a table's cells use, and no others.
 pub(crate) fn legend<'a>(cells: impl Iterator<Item = &'a Cell> + Clone) -> Option<Block> {
-    let has_word = |test: fn(&str) -> bool| cells.clone().any(|cell| cell.verdict.as_ref().is_some_and(|(_, word)| test(word)));
+    let has_word = |test: fn(&str) -> bool| {
+        cells.clone().any(|cell| cell.verdict.as_ref().is_some_and(|(_, word)| test(word)))
+    };
     let entries = [
         (has_word(|word| word == "tight"), "tight: fits, with little to spare."),
-        (has_word(|word| word.ends_with("cards")), "N cards: that many hold it all; on fewer it must offload to RAM."),
+        (
+            has_word(|word| word.ends_with("cards")),
+            "N cards: that many hold it all; on fewer it must offload to RAM.",
+        ),
         (has_word(|word| word == "offload"), "offload: runs with a part of it in RAM."),
-        (has_word(|word| word.starts_with("needs")), "needs N: does not run on fewer than N cards."),
-        (cells.clone().any(|cell| cell.text.starts_with(ASSUMED)), "~ rests on an assumption; see the warnings."),
+        (
+            has_word(|word| word.starts_with("needs")),
+            "needs N: does not run on fewer than N cards.",
+        ),
+        (
+            cells.clone().any(|cell| cell.text.starts_with(ASSUMED)),
+            "~ rests on an assumption; see the warnings.",
+        ),
     ];
-    let used: Vec<_> = entries.into_iter().filter_map(|(is_used, entry)| is_used.then_some(entry)).collect();
+    let used: Vec<_> =
+        entries.into_iter().filter_map(|(is_used, entry)| is_used.then_some(entry)).collect();
     (!used.is_empty()).then(|| Block::Note(used.join(" ")))
 }
 
 /// What every total takes for granted.
 fn small_print<'a>(warnings: &[Warning], mut devices: impl Iterator<Item = &'a Device>) -> Block {
-    let allowances = warnings.iter().filter(|warning| warning.is_small_print()).map(|warning| warning.message.as_str());
-    let idle = devices.all(|device| device.reserved_bytes == Bytes::ZERO).then_some("Cards are taken as idle (see --reserve).");
+    let allowances = warnings
+        .iter()
+        .filter(|warning| warning.is_small_print())
+        .map(|warning| warning.message.as_str());
+    let idle = devices
+        .all(|device| device.reserved_bytes == Bytes::ZERO)
+        .then_some("Cards are taken as idle (see --reserve).");
     Block::Text(allowances.chain(idle).collect::<Vec<_>>().join(" "))
 }
 
 /// A bar for each run of cards that hold the same.
-fn bars(devices: &[Device], unit: Unit, parts: impl Fn(&Device) -> Vec<(&'static str, Bytes)>) -> Block {
+fn bars(
+    devices: &[Device],
+    unit: Unit,
+    parts: impl Fn(&Device) -> Vec<(&'static str, Bytes)>,
+) -> Block {
     let any_reserved = devices.iter().any(|device| device.reserved_bytes > Bytes::ZERO);
     let mut next = 1;
-    let runs = devices.chunk_by(|a, b| (&a.gpu, a.reserved_bytes, parts(a)) == (&b.gpu, b.reserved_bytes, parts(b)));
+    let runs = devices.chunk_by(|a, b| {
+        (&a.gpu, a.reserved_bytes, parts(a)) == (&b.gpu, b.reserved_bytes, parts(b))
+    });
     let bars = runs.map(|run| {
         let (device, first) = (&run[0], next);
         next += run.len();
@@ -92,12 +126,20 @@ fn bars(devices: &[Device], unit: Unit, parts: impl Fn(&Device) -> Vec<(&'static
             1 => format!("card {first}, {}", device.gpu),
             _ => format!("each of cards {first} to {}, {}", next - 1, device.gpu),
         };
-        let parts = parts(device).into_iter().chain(any_reserved.then_some(("reserved", device.reserved_bytes)));
+        let parts = parts(device)
+            .into_iter()
+            .chain(any_reserved.then_some(("reserved", device.reserved_bytes)));
         Bar {
             label,
-            parts: parts.map(|(name, bytes)| Part { name, bytes, figure: unit.figure(bytes) }).collect(),
+            parts: parts
+                .map(|(name, bytes)| Part { name, bytes, figure: unit.figure(bytes) })
+                .collect(),
             capacity: device.capacity_bytes,
-            caption: format!("{} of {}", unit.figure(device.total_bytes + device.reserved_bytes), unit.size(device.capacity_bytes)),
+            caption: format!(
+                "{} of {}",
+                unit.figure(device.total_bytes + device.reserved_bytes),
+                unit.size(device.capacity_bytes)
+            ),
         }
     });
     Block::Bars(bars.collect())
@@ -105,5 +147,7 @@ fn bars(devices: &[Device], unit: Unit, parts: impl Fn(&Device) -> Vec<(&'static
 
 fn sentence(phrase: &str) -> String {
     let mut chars = phrase.chars();
-    chars.next().map_or(String::new(), |first| format!("{}{}.", first.to_uppercase(), chars.as_str()))
+    chars
+        .next()
+        .map_or(String::new(), |first| format!("{}{}.", first.to_uppercase(), chars.as_str()))
 }

@@ -20,29 +20,63 @@ impl Answer for Report {
         for figures in self.rules.chunk_by(|a, b| (&a.quant, a.context) == (&b.quant, b.context)) {
             let first = &figures[0];
             let mut figures: Vec<_> = figures.iter().collect();
-            figures.sort_by_key(|figure| [Task::Inference, Task::Training, Task::Lora].iter().position(|task| *task == figure.task));
+            figures.sort_by_key(|figure| {
+                [Task::Inference, Task::Training, Task::Lora]
+                    .iter()
+                    .position(|task| *task == figure.task)
+            });
             let table = comparison(&figures, unit);
             let legend = legend(table.rows.iter().flatten());
-            let setting = format!("Rules of thumb · {} · {} tokens · {}", first.quant, first.context, text::counted(first.batch, "sequence"));
+            let setting = format!(
+                "Rules of thumb · {} · {} tokens · {}",
+                first.quant,
+                first.context,
+                text::counted(first.batch, "sequence")
+            );
             document.extend([Block::Heading(setting), Block::Table(table)]);
             document.extend(legend);
             for of_task in figures.chunk_by(|a, b| a.task == b.task) {
-                let own = of_task[0].own_setup.as_ref().map(|setup| format!(" (vram-fit's figure is for {setup})"));
-                document.push(Block::Heading(format!("Why they differ: {}{}", of_task[0].task, own.unwrap_or_default())));
-                document.push(Block::Items(of_task.iter().map(|figure| explanation(figure, unit)).collect()));
+                let own = of_task[0]
+                    .own_setup
+                    .as_ref()
+                    .map(|setup| format!(" (vram-fit's figure is for {setup})"));
+                document.push(Block::Heading(format!(
+                    "Why they differ: {}{}",
+                    of_task[0].task,
+                    own.unwrap_or_default()
+                )));
+                document.push(Block::Items(
+                    of_task.iter().map(|figure| explanation(figure, unit)).collect(),
+                ));
             }
         }
-        document.extend([Block::Heading("accelerate's table".into()), Block::Table(accelerate(self, unit))]);
-        let mut credits: Vec<_> = self.rules.iter().map(|figure| (figure.rule as u8, Item::new(figure.rule.to_string(), figure.credit))).collect();
+        document.extend([
+            Block::Heading("accelerate's table".into()),
+            Block::Table(accelerate(self, unit)),
+        ]);
+        let mut credits: Vec<_> = self
+            .rules
+            .iter()
+            .map(|figure| (figure.rule as u8, Item::new(figure.rule.to_string(), figure.credit)))
+            .collect();
         credits.sort_by_key(|(order, _)| *order);
         credits.dedup_by_key(|(order, _)| *order);
-        document.extend([Block::Heading("The rules are from".into()), Block::Items(credits.into_iter().map(|(_, item)| item).collect())]);
+        document.extend([
+            Block::Heading("The rules are from".into()),
+            Block::Items(credits.into_iter().map(|(_, item)| item).collect()),
+        ]);
         document
     }
 }
 
 fn comparison(figures: &[&Figure], unit: Unit) -> Table {
-    let own = [Column::words("task"), Column::words("rule"), Column::figures(unit.symbol()), Column::figures("vram-fit"), Column::figures("ratio")];
+    let own = [
+        Column::words("task"),
+        Column::words("rule"),
+        Column::figures(unit.symbol()),
+        Column::figures("vram-fit"),
+        Column::figures("ratio"),
+    ];
     let rigs = figures[0].fits.iter().map(|fit| Column::figures(&fit.gpu));
     let or_dash = |text: Option<String>| Cell::from(text.unwrap_or_else(|| "-".into()));
     let row = |figure: &&Figure| {
@@ -51,24 +85,51 @@ fn comparison(figures: &[&Figure], unit: Unit) -> Table {
             figure.rule.to_string().into(),
             unit.figure(figure.total_bytes).into(),
             or_dash(figure.own_bytes.map(|own| marked(unit.figure(own), figure.own_is_assumed))),
-            or_dash(figure.own_bytes.map(|own| format!("{:.2}", figure.total_bytes.as_f64() / own.as_f64()))),
+            or_dash(
+                figure
+                    .own_bytes
+                    .map(|own| format!("{:.2}", figure.total_bytes.as_f64() / own.as_f64())),
+            ),
         ];
-        own.into_iter().chain(figure.fits.iter().map(|fit| or_dash(fit.cards_needed.map(|cards| text::counted(cards, "card"))))).collect()
+        own.into_iter()
+            .chain(
+                figure
+                    .fits
+                    .iter()
+                    .map(|fit| or_dash(fit.cards_needed.map(|cards| text::counted(cards, "card")))),
+            )
+            .collect()
     };
-    Table { columns: own.into_iter().chain(rigs).collect(), rows: figures.iter().map(row).collect(), keys: 2 }
+    Table {
+        columns: own.into_iter().chain(rigs).collect(),
+        rows: figures.iter().map(row).collect(),
+        keys: 2,
+    }
 }
 
 fn explanation(figure: &Figure, unit: Unit) -> Item {
-    let parts: Vec<_> = figure.parts.iter().map(|(name, bytes)| format!("{name} {}", unit.figure(*bytes))).collect();
+    let parts: Vec<_> = figure
+        .parts
+        .iter()
+        .map(|(name, bytes)| format!("{name} {}", unit.figure(*bytes)))
+        .collect();
     let each = if figure.rule.is_per_card() { ", on each card" } else { "" };
-    Item::new(figure.rule.to_string(), format!("{}{each}: {}", parts.join(" + "), figure.difference))
+    Item::new(
+        figure.rule.to_string(),
+        format!("{}{each}: {}", parts.join(" + "), figure.difference),
+    )
 }
 
 fn accelerate(report: &Report, unit: Unit) -> Table {
     let rows = report.accelerate.iter().map(|row| {
-        let sizes = [row.largest_layer_bytes, row.total_bytes, row.training_bytes].map(|size| unit.figure(size).into());
+        let sizes = [row.largest_layer_bytes, row.total_bytes, row.training_bytes]
+            .map(|size| unit.figure(size).into());
         [row.dtype.into()].into_iter().chain(sizes).collect()
     });
     let sizes = ["largest layer", "total", "training with Adam"].map(Column::figures);
-    Table { columns: [Column::words(unit.symbol())].into_iter().chain(sizes).collect(), rows: rows.collect(), keys: 1 }
+    Table {
+        columns: [Column::words(unit.symbol())].into_iter().chain(sizes).collect(),
+        rows: rows.collect(),
+        keys: 1,
+    }
 }

@@ -21,14 +21,24 @@ impl Answer for Report {
         let table = side_by_side(&self.estimates, unit);
         let legend = legend(table.rows.iter().flatten());
         document.extend([Block::Heading(setting(last)), Block::Table(table)]);
-        document.push(Block::Note("The parts are never all alive at once, so the peak is less than their sum.".into()));
+        document.push(Block::Note(
+            "The parts are never all alive at once, so the peak is less than their sum.".into(),
+        ));
         document.extend(legend);
         for estimate in &self.estimates {
             let is_alone = self.estimates.len() == 1 || estimate.fits.len() == 1;
-            document.extend(estimate.fits.iter().filter(|_| is_alone).flat_map(|fit| on_rig(estimate, fit, unit)));
+            document.extend(
+                estimate
+                    .fits
+                    .iter()
+                    .filter(|_| is_alone)
+                    .flat_map(|fit| on_rig(estimate, fit, unit)),
+            );
         }
         if self.estimates.len() > 1 && last.fits.len() > 1 {
-            document.push(Block::Note("Name one --method or one --gpu to see what would make it fit.".into()));
+            document.push(Block::Note(
+                "Name one --method or one --gpu to see what would make it fit.".into(),
+            ));
         }
         let fits = self.estimates.iter().flat_map(|estimate| &estimate.fits);
         document.push(small_print(&self.warnings, fits.flat_map(|fit| &fit.devices)));
@@ -44,16 +54,23 @@ fn setting(estimate: &Estimate) -> String {
         Some(format!("{} attention", it.attention)),
         Some(if it.checkpointing { "checkpointing" } else { "no checkpointing" }.into()),
         it.fused_loss.then(|| "fused loss".into()),
-        it.lora_rank.zip(it.lora_targets.as_ref()).map(|(rank, targets)| format!("LoRA rank {rank} on {targets}")),
+        it.lora_rank
+            .zip(it.lora_targets.as_ref())
+            .map(|(rank, targets)| format!("LoRA rank {rank} on {targets}")),
     ];
     facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }
 
 /// A column for each estimate.
 fn side_by_side(estimates: &[Estimate], unit: Unit) -> Table {
-    let row = |label: &str, cell: &dyn Fn(&Estimate) -> Cell| [label.into()].into_iter().chain(estimates.iter().map(cell)).collect();
-    let sizes = |label, size: fn(&Estimate) -> Bytes| row(label, &|it| unit.figure(size(it)).into());
-    let guessed = |label, size: fn(&Estimate) -> Bytes| row(label, &|it| marked(unit.figure(size(it)), it.basis.is_guess()).into());
+    let row = |label: &str, cell: &dyn Fn(&Estimate) -> Cell| {
+        [label.into()].into_iter().chain(estimates.iter().map(cell)).collect()
+    };
+    let sizes =
+        |label, size: fn(&Estimate) -> Bytes| row(label, &|it| unit.figure(size(it)).into());
+    let guessed = |label, size: fn(&Estimate) -> Bytes| {
+        row(label, &|it| marked(unit.figure(size(it)), it.basis.is_guess()).into())
+    };
     let mut rows = vec![
         row("precision", &|it| it.settings.precision.to_string().into()),
         row("context", &|it| it.settings.context.to_string().into()),
@@ -68,11 +85,24 @@ fn side_by_side(estimates: &[Estimate], unit: Unit) -> Table {
         guessed("total on one card", |it| it.total_bytes),
     ];
     for (at, rig) in estimates[0].fits.iter().enumerate() {
-        rows.push(row(&rig.gpu, &|it| verdict_cell(it.fits[at].verdict, it.fits[at].cards_needed, rig.count)));
-        rows.push(row("  largest batch", &|it| if it.fits[at].max_batch > 0 { it.fits[at].max_batch.to_string().into() } else { "-".into() }));
+        rows.push(row(&rig.gpu, &|it| {
+            verdict_cell(it.fits[at].verdict, it.fits[at].cards_needed, rig.count)
+        }));
+        rows.push(row("  largest batch", &|it| {
+            if it.fits[at].max_batch > 0 {
+                it.fits[at].max_batch.to_string().into()
+            } else {
+                "-".into()
+            }
+        }));
     }
-    let methods = estimates.iter().map(|estimate| Column::figures(estimate.settings.method.to_string()));
-    Table { columns: [Column::words(unit.symbol())].into_iter().chain(methods).collect(), rows, keys: 1 }
+    let methods =
+        estimates.iter().map(|estimate| Column::figures(estimate.settings.method.to_string()));
+    Table {
+        columns: [Column::words(unit.symbol())].into_iter().chain(methods).collect(),
+        rows,
+        keys: 1,
+    }
 }
 
 fn on_rig(estimate: &Estimate, fit: &Fit, unit: Unit) -> Document {
@@ -84,7 +114,10 @@ fn on_rig(estimate: &Estimate, fit: &Fit, unit: Unit) -> Document {
         _ => "does not fit",
     };
     let mut document = vec![
-        Block::Heading(format!("{} at {} {verdict} {}{sharding}: {}", settings.method, settings.context, fit.gpu, fit.reason)),
+        Block::Heading(format!(
+            "{} at {} {verdict} {}{sharding}: {}",
+            settings.method, settings.context, fit.gpu, fit.reason
+        )),
         bars(&fit.devices, unit, |device| {
             vec![
                 ("weights", peak.weights_bytes),
@@ -99,10 +132,17 @@ fn on_rig(estimate: &Estimate, fit: &Fit, unit: Unit) -> Document {
     ];
     match fit.changes_suffice {
         Some(true) => {
-            let changes = fit.changes.iter().map(|change| Item::new(&change.flag, format!("saves {}", unit.size(change.saves_bytes))));
-            document.extend([Block::Heading("The cheapest changes that make it fit".into()), Block::Items(changes.collect())]);
+            let changes = fit.changes.iter().map(|change| {
+                Item::new(&change.flag, format!("saves {}", unit.size(change.saves_bytes)))
+            });
+            document.extend([
+                Block::Heading("The cheapest changes that make it fit".into()),
+                Block::Items(changes.collect()),
+            ]);
         }
-        Some(false) => document.push(Block::Text("No change of settings makes it fit; it takes more cards or a shorter context.".into())),
+        Some(false) => document.push(Block::Text(
+            "No change of settings makes it fit; it takes more cards or a shorter context.".into(),
+        )),
         None => {}
     }
     document

@@ -18,8 +18,14 @@ pub(super) enum Fault {
     Dropped(String),
     /// An answer that is not the Hub's, such as a network's sign-in page.
     Foreign,
-    RateLimited { reset: Option<Duration> },
-    Refused { status: StatusCode, code: String, message: String },
+    RateLimited {
+        reset: Option<Duration>,
+    },
+    Refused {
+        status: StatusCode,
+        code: String,
+        message: String,
+    },
 }
 
 /// What was being asked for.
@@ -33,10 +39,15 @@ impl From<reqwest::Error> for Fault {
     fn from(error: reqwest::Error) -> Self {
         // Signed URLs stay out of messages.
         let error = error.without_url();
-        let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
+        let causes =
+            std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
         let root = causes.last().map(ToString::to_string).unwrap_or_default();
         if error.is_connect() || error.is_builder() {
-            Self::Unreachable(if error.is_timeout() { "the connection timed out".into() } else { root })
+            Self::Unreachable(if error.is_timeout() {
+                "the connection timed out".into()
+            } else {
+                root
+            })
         } else if error.is_timeout() {
             Self::TimedOut
         } else if error.is_redirect() {
@@ -51,9 +62,12 @@ impl Fault {
     pub(super) fn refusal(response: &Response) -> Self {
         let text = |name| header(response, name).unwrap_or_default();
         if response.status() == StatusCode::TOO_MANY_REQUESTS {
-            let announced = text("ratelimit").split(';').find_map(|part| part.trim().strip_prefix("t="));
+            let announced =
+                text("ratelimit").split(';').find_map(|part| part.trim().strip_prefix("t="));
             let seconds = announced.unwrap_or(text("retry-after")).parse::<u32>().ok();
-            return Self::RateLimited { reset: seconds.map(|seconds| Duration::from_secs(seconds.into())) };
+            return Self::RateLimited {
+                reset: seconds.map(|seconds| Duration::from_secs(seconds.into())),
+            };
         }
         let (code, message) = (text("x-error-code").into(), text("x-error-message").into());
         Self::Refused { status: response.status(), code, message }
@@ -66,7 +80,9 @@ impl Fault {
     pub(super) fn may_pass(&self) -> bool {
         match self {
             Self::Foreign => false,
-            Self::Refused { status, .. } => status.is_server_error() || *status == StatusCode::REQUEST_TIMEOUT,
+            Self::Refused { status, .. } => {
+                status.is_server_error() || *status == StatusCode::REQUEST_TIMEOUT
+            }
             _ => true,
         }
     }
@@ -79,19 +95,23 @@ impl Hub {
         let (cause, hint) = match fault {
             Fault::Unreachable(why) => (
                 format!("cannot reach {host}: {why}"),
-                "check the network, the proxy variables and HF_ENDPOINT, or give a local folder".into(),
+                "check the network, the proxy variables and HF_ENDPOINT, or give a local folder"
+                    .into(),
             ),
             Fault::TimedOut => (
                 format!("{host} timed out after {} s without progress", self.timeout.as_secs_f64()),
                 "try again, or allow more with --timeout".into(),
             ),
-            Fault::Dropped(why) => (format!("{host} kept dropping the connection: {why}"), "try again".into()),
+            Fault::Dropped(why) => {
+                (format!("{host} kept dropping the connection: {why}"), "try again".into())
+            }
             Fault::Foreign => (
                 format!("{host} answered with something else, such as a sign-in page"),
                 "sign in to the network, or check the proxy variables and HF_ENDPOINT".into(),
             ),
             Fault::RateLimited { reset } => {
-                let when = reset.map_or("later".into(), |reset| format!("in {} s", reset.as_secs()));
+                let when =
+                    reset.map_or("later".into(), |reset| format!("in {} s", reset.as_secs()));
                 let hint = format!("try again {when}; with a token the limit is higher");
                 (format!("the rate limit of {host} was reached (HTTP 429)"), hint)
             }
@@ -107,7 +127,13 @@ impl Hub {
         }
     }
 
-    fn refusal(&self, status: StatusCode, code: &str, message: &str, subject: Subject) -> (String, String) {
+    fn refusal(
+        &self,
+        status: StatusCode,
+        code: &str,
+        message: &str,
+        subject: Subject,
+    ) -> (String, String) {
         let (Subject::Listing { id, .. } | Subject::File { id, .. }) = subject;
         let get_access = format!("ask for access at https://huggingface.co/{id}");
         let token = match (&self.token, self.token_rejected.get()) {
@@ -116,17 +142,26 @@ impl Hub {
             (Some(_), false) => "check that the token is valid and may read it".to_owned(),
         };
         match (status.as_u16(), code, subject) {
-            (403, "GatedRepo", _) => {
-                ("the model is gated, and this account has no access".into(), format!("{get_access}, and {token}"))
-            }
-            (_, "GatedRepo", _) => ("the model is gated".into(), format!("{get_access}, then {token}")),
-            (404, "RevisionNotFound" | "", Subject::Listing { revision, .. }) if revision != "main" => (
-                format!("revision {revision} was not found"),
-                "give an existing branch, tag or commit".into(),
+            (403, "GatedRepo", _) => (
+                "the model is gated, and this account has no access".into(),
+                format!("{get_access}, and {token}"),
             ),
+            (_, "GatedRepo", _) => {
+                ("the model is gated".into(), format!("{get_access}, then {token}"))
+            }
+            (404, "RevisionNotFound" | "", Subject::Listing { revision, .. })
+                if revision != "main" =>
+            {
+                (
+                    format!("revision {revision} was not found"),
+                    "give an existing branch, tag or commit".into(),
+                )
+            }
             (401 | 404, _, Subject::Listing { .. }) => (
                 "there is no such model, or it is private".into(),
-                format!("check the spelling (owner/name, or an existing path); for a private model, {token}"),
+                format!(
+                    "check the spelling (owner/name, or an existing path); for a private model, {token}"
+                ),
             ),
             (401 | 403, ..) => (
                 format!("access was refused{}", self.quote(message)),
@@ -138,7 +173,8 @@ impl Hub {
 
     /// The Hub's own words, unless they echo the token.
     fn quote(&self, message: &str) -> String {
-        let token = self.token.as_ref().and_then(|token| token.to_str().ok()?.strip_prefix("Bearer "));
+        let token =
+            self.token.as_ref().and_then(|token| token.to_str().ok()?.strip_prefix("Bearer "));
         if message.is_empty() || token.is_some_and(|token| message.contains(token)) {
             return String::new();
         }

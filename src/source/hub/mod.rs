@@ -40,12 +40,20 @@ pub(crate) struct Hub {
 }
 
 impl Hub {
-    pub(crate) fn new(endpoint: &str, token: Option<&str>, timeout: Duration, observer: Observer) -> Result<Self> {
-        let endpoint = Url::parse(endpoint).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    pub(crate) fn new(
+        endpoint: &str,
+        token: Option<&str>,
+        timeout: Duration,
+        observer: Observer,
+    ) -> Result<Self> {
+        let endpoint =
+            Url::parse(endpoint).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let endpoint = endpoint.ok_or_else(|| {
-            Error::usage("HF_ENDPOINT is not an http or https address").with_hint("correct it or unset it")
+            Error::usage("HF_ENDPOINT is not an http or https address")
+                .with_hint("correct it or unset it")
         })?;
-        let token = token.map(|token| HeaderValue::from_str(&format!("Bearer {token}"))).transpose();
+        let token =
+            token.map(|token| HeaderValue::from_str(&format!("Bearer {token}"))).transpose();
         let mut token = token.map_err(|_| {
             Error::usage("the token holds characters that no token has").with_hint("copy it again")
         })?;
@@ -71,7 +79,10 @@ impl Hub {
         }
         let subject = Subject::Listing { id, revision };
         let at_revision = if revision == "main" { &[][..] } else { &["revision", revision] };
-        let url = self.url(&[&["api", "models"], &segments(id)[..], at_revision].concat(), Some("blobs=true"));
+        let url = self.url(
+            &[&["api", "models"], &segments(id)[..], at_revision].concat(),
+            Some("blobs=true"),
+        );
         let (info, _): (Info, _) = self.json(url, subject).await?;
         if info.sha.is_empty() || !info.sha.bytes().all(|digit| digit.is_ascii_hexdigit()) {
             return Err(self.explain(&Fault::Foreign, subject));
@@ -90,7 +101,12 @@ impl Hub {
     }
 
     /// The sizes, from a mirror that leaves them out of the first answer.
-    async fn tree(&self, id: &str, commit: &str, subject: Subject<'_>) -> Result<BTreeMap<String, u64>> {
+    async fn tree(
+        &self,
+        id: &str,
+        commit: &str,
+        subject: Subject<'_>,
+    ) -> Result<BTreeMap<String, u64>> {
         let path = [&["api", "models"], &segments(id)[..], &["tree", commit]].concat();
         let mut url = self.url(&path, Some("recursive=true"));
         let mut files = BTreeMap::new();
@@ -105,25 +121,40 @@ impl Hub {
             // Only the cursor is taken: a mirror's link may name the host behind it.
             url.set_query(next.query());
         }
-        Err(Error::hub(format_args!("the list of {id}'s files does not end after {MOST_PAGES} pages")))
+        Err(Error::hub(format_args!(
+            "the list of {id}'s files does not end after {MOST_PAGES} pages"
+        )))
     }
 
-    pub(crate) async fn read(&self, listing: &Listing, path: &str, range: Range<u64>) -> Result<Vec<u8>> {
+    pub(crate) async fn read(
+        &self,
+        listing: &Listing,
+        path: &str,
+        range: Range<u64>,
+    ) -> Result<Vec<u8>> {
         let (id, commit) = (listing.id.as_str(), listing.commit.as_deref().unwrap_or("main"));
         let size = listing.files.get(path).copied().unwrap_or_default();
-        let downloaded = hf_home::snapshot_of_commit(id, commit).map(|snapshot| snapshot.join(path));
-        let downloaded = downloaded.filter(|file| file.metadata().is_ok_and(|file| file.len() == size));
+        let downloaded =
+            hf_home::snapshot_of_commit(id, commit).map(|snapshot| snapshot.join(path));
+        let downloaded =
+            downloaded.filter(|file| file.metadata().is_ok_and(|file| file.len() == size));
         if let Some(bytes) = downloaded.and_then(|file| folder::read(&file, range.clone()).ok()) {
             return Ok(bytes);
         }
-        let url = self.url(&[&segments(id)[..], &["resolve", commit], &segments(path)].concat(), None);
+        let url =
+            self.url(&[&segments(id)[..], &["resolve", commit], &segments(path)].concat(), None);
         let reply = self.get(&url, &Want::Part { range, size }, Subject::File { id, path }).await?;
         Ok(reply.body)
     }
 
-    async fn json<T: DeserializeOwned>(&self, url: Url, subject: Subject<'_>) -> Result<(T, Option<Url>)> {
+    async fn json<T: DeserializeOwned>(
+        &self,
+        url: Url,
+        subject: Subject<'_>,
+    ) -> Result<(T, Option<Url>)> {
         let reply = self.get(&url, &Want::Whole, subject).await?;
-        let value = serde_json::from_slice(&reply.body).map_err(|_| self.explain(&Fault::Foreign, subject))?;
+        let value = serde_json::from_slice(&reply.body)
+            .map_err(|_| self.explain(&Fault::Foreign, subject))?;
         Ok((value, reply.next_page))
     }
 

@@ -26,7 +26,12 @@ pub(super) struct Reply {
 }
 
 impl Hub {
-    pub(super) async fn attempt(&self, url: &Url, want: &Want, with_token: bool) -> Result<Reply, Fault> {
+    pub(super) async fn attempt(
+        &self,
+        url: &Url,
+        want: &Want,
+        with_token: bool,
+    ) -> Result<Reply, Fault> {
         let mut request = self.client()?.get(url.clone());
         // reqwest drops this header when a redirect leaves the Hub's scheme, host or port.
         if let Some(token) = self.token.as_ref().filter(|_| with_token) {
@@ -51,7 +56,8 @@ impl Hub {
         if let Some(client) = self.client.get() {
             return Ok(client);
         }
-        let connect = if self.impatient { self.timeout.min(IMPATIENT_CONNECT) } else { self.timeout };
+        let connect =
+            if self.impatient { self.timeout.min(IMPATIENT_CONNECT) } else { self.timeout };
         let client = Client::builder()
             .user_agent(concat!("vram-fit/", env!("CARGO_PKG_VERSION")))
             .connect_timeout(connect)
@@ -74,11 +80,14 @@ async fn whole(mut response: Response) -> Result<Vec<u8>, Fault> {
 }
 
 async fn part(mut response: Response, range: &Range<u64>, size: u64) -> Result<Vec<u8>, Fault> {
-    let mut at = first_offset(&response, size).filter(|&first| first <= range.start).ok_or(Fault::Foreign)?;
+    let mut at = first_offset(&response, size)
+        .filter(|&first| first <= range.start)
+        .ok_or(Fault::Foreign)?;
     let mut body = Vec::with_capacity((range.end - range.start) as usize);
     // A proxy that ignores `Range` sends the whole file, so this hangs up once it has enough.
     while at < range.end {
-        let chunk = response.chunk().await?.ok_or_else(|| Fault::Dropped("it ended early".into()))?;
+        let chunk =
+            response.chunk().await?.ok_or_else(|| Fault::Dropped("it ended early".into()))?;
         let within = |offset: u64| offset.saturating_sub(at).min(chunk.len() as u64) as usize;
         body.extend_from_slice(&chunk[within(range.start)..within(range.end)]);
         at += chunk.len() as u64;
@@ -92,7 +101,8 @@ fn first_offset(response: &Response, size: u64) -> Option<u64> {
         let span = header(response, CONTENT_RANGE.as_str())?.strip_prefix("bytes ")?;
         return span.split_once('-')?.0.parse().ok();
     }
-    let is_page = header(response, CONTENT_TYPE.as_str()).is_some_and(|kind| kind.starts_with("text/html"));
+    let is_page =
+        header(response, CONTENT_TYPE.as_str()).is_some_and(|kind| kind.starts_with("text/html"));
     (!is_page && response.content_length().is_none_or(|length| length == size)).then_some(0)
 }
 

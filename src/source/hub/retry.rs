@@ -35,10 +35,14 @@ impl Hub {
             attempts += 1;
             let worth_another = attempts < MOST_ATTEMPTS
                 && match &fault {
-                    Fault::RateLimited { reset: Some(reset) } => rate_limited + *reset <= LONGEST_RATE_LIMIT,
+                    Fault::RateLimited { reset: Some(reset) } => {
+                        rate_limited + *reset <= LONGEST_RATE_LIMIT
+                    }
                     // Once the Hub has answered, a failed connection is a passing fault.
                     Fault::Unreachable(_) if matches!(subject, Subject::Listing { .. }) => {
-                        !self.impatient && attempts < 3 && started.elapsed() + self.timeout < PATIENCE
+                        !self.impatient
+                            && attempts < 3
+                            && started.elapsed() + self.timeout < PATIENCE
                     }
                     _ => fault.may_pass() && started.elapsed() + pause + self.timeout < PATIENCE,
                 };

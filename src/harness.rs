@@ -1,0 +1,177 @@
+//! Runs any bytes through a parser and all that follows it. Property tests and fuzzing share this.
+
+use crate::card::{block, claims, table};
+use crate::fit::training;
+use crate::format::{Parsed, gguf, json, safetensors};
+use crate::model::{self, GgufRecords, Origin, Overrides, Records, Source, Weights};
+use crate::report::{self, Format, Unit};
+use crate::{Bytes, Catalog, Engine, Query};
+
+/// Headers are given a file that is large enough for any model.
+const FILE_SIZE: u64 = 1 << 44;
+const CONFIG: &str = r#"{"model_type": "llama", "num_hidden_layers": 2, "hidden_size": 8, "num_attention_heads": 2}"#;
+
+/// As a `config.json`.
+pub fn config(bytes: &[u8]) {
+    size(&json::decode(bytes), Weights::Absent, Vec::new());
+}
+
+/// As the JSON of a safetensors header, with a config after a zero byte or else a small Llama's.
+pub fn safetensors(bytes: &[u8]) {
+    let _ = safetensors::parse(bytes, bytes.len() as u64);
+    let mut parts = bytes.splitn(2, |&byte| byte == 0);
+    let (header, config) =
+        (parts.next().unwrap_or_default(), parts.next().unwrap_or(CONFIG.as_bytes()));
+    if let Ok(Parsed::Whole(entries)) =
+        safetensors::parse(&[&(header.len() as u64).to_le_bytes(), header].concat(), FILE_SIZE)
+    {
+        size(&json::decode(config), Weights::Headers(entries), Vec::new());
+    }
+}
+
+/// As the start of a GGUF file.
+pub fn gguf(bytes: &[u8]) {
+    match gguf::parse(bytes, FILE_SIZE) {
+        Ok(Parsed::Whole(header)) => {
+            let file = |quant: &str, headers| GgufRecords {
+                quant: quant.into(),
+                path: "m.gguf".into(),
+                size: Bytes::new(FILE_SIZE),
+                headers,
+            };
+            size(
+                "{}",
+                Weights::Absent,
+                vec![file("Q8_0", vec![header]), file("Q4_K_M", Vec::new())],
+            );
+        }
+        Ok(Parsed::NeedsUpTo(end)) => {
+            assert!(end > bytes.len() as u64, "reading on must make progress")
+        }
+        Err(_) => {}
+    }
+}
+
+/// As a model card, which writing must leave whole.
+pub fn card(bytes: &[u8]) {
+    let text = json::decode(bytes);
+    let _ = (
+        claims::read(&text),
+        claims::base_model(&text),
+        table::differences(&text, "| a | b | c |", true),
+    );
+    let new = block::compose(&Vec::new(), "| a | b |\n");
+    let Ok(once) = block::splice(bytes, &new) else { return };
+    match block::find(bytes) {
+        Ok(Some(old)) => drop(old.recorded()),
+        _ => assert!(once.starts_with(bytes), "appending changed the card"),
+    }
+    assert_eq!(block::splice(&once, &new).as_ref(), Ok(&once), "a second write changed the card");
+}
+
+/// As the value of `--gpu`, and as a user's `gpus.toml`.
+pub fn rig(bytes: &[u8]) {
+    static CATALOG: std::sync::LazyLock<Catalog> = std::sync::LazyLock::new(Catalog::built_in);
+    let text = json::decode(bytes);
+    if let Ok(rig) = CATALOG.rig(&text) {
+        let again = CATALOG.rig(&rig.name()).map(|rig| rig.cards.len());
+        assert_eq!(again.ok(), Some(rig.cards.len()), "its name does not read back");
+    }
+    let _ = CATALOG.clone().with_file("gpus.toml", &text);
+}
+
+fn size(config: &str, weights: Weights, gguf: Vec<GgufRecords>) {
+    static RIG: std::sync::LazyLock<crate::Rig> =
+        std::sync::LazyLock::new(|| Catalog::built_in().rig("2x8gb").expect("a bare size"));
+    let Ok(config) = json::parse_config(config) else { return };
+    let empty = Records::empty(Origin::new("model", Source::Local, None));
+    let records = Records { config: Some(("config.json".into(), config)), weights, gguf, ..empty };
+    let Ok(model) = model::build(records, &Overrides::default()) else { return };
+    let _ = model.inspect();
+    let query = Query::new().context(5000).rig(RIG.clone());
+    for engine in [Engine::LlamaCpp, Engine::Vllm, Engine::Transformers] {
+        if let Ok(report) = crate::estimate(&model, &query.clone().engine(engine)) {
+            report::render(&report, Format::Table, Unit::Gib, 80);
+        }
+    }
+    let _ = training::estimate(&model, &query, &training::Options::default());
+    let _ = crate::fit::rules::compare(&model, &query, &training::Options::default(), &[]);
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::sample::{Index, select};
+    use proptest::test_runner::RngSeed;
+
+    type Target = (&'static str, fn(&[u8]));
+
+    const TARGETS: [Target; 5] = [
+        ("config", super::config),
+        ("safetensors", super::safetensors),
+        ("gguf", super::gguf),
+        ("card", super::card),
+        ("rig", super::rig),
+    ];
+    const EDGES: [&str; 9] =
+        ["0", "1", "-1", "3", "16777216", "4294967296", "18446744073709551615", "null", "[]"];
+
+    /// Valid files, and each input that fuzzing has found fault with.
+    fn seeds(target: &str) -> Vec<Vec<u8>> {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("fuzz/seeds").join(target);
+        let mut paths: Vec<_> =
+            std::fs::read_dir(folder).unwrap().map(|file| file.unwrap().path()).collect();
+        paths.sort();
+        paths.into_iter().map(|path| std::fs::read(path).unwrap()).collect()
+    }
+
+    /// Puts an edge value in a number's place, which keeps text valid, or else changes a byte.
+    fn mutate(bytes: &mut Vec<u8>, at: Index, byte: u8, edge: &str) {
+        let at = at.index(bytes.len());
+        match bytes[at..]
+            .iter()
+            .position(u8::is_ascii_digit)
+            .filter(|_| bytes.is_ascii() && byte > 40)
+        {
+            Some(offset) => {
+                let digits =
+                    bytes[at + offset..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+                bytes.splice(at + offset..at + offset + digits, edge.bytes());
+            }
+            None => bytes[at] = byte,
+        }
+    }
+
+    #[test]
+    fn no_seed_or_finding_panics() {
+        for (name, target) in TARGETS {
+            seeds(name).iter().for_each(|seed| target(seed));
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 1500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn damaged_files_are_read_or_refused_without_a_panic(
+            (name, target) in select(&TARGETS[..]),
+            seed: Index,
+            damage in vec((any::<Index>(), any::<u8>(), select(&EDGES[..])), 1..5),
+        ) {
+            let mut bytes = seed.get(&seeds(name)).clone();
+            damage.into_iter().for_each(|(at, byte, edge)| mutate(&mut bytes, at, byte, edge));
+            target(&bytes);
+        }
+
+        #[test]
+        fn a_gguf_header_that_is_cut_short_asks_for_more(cut: Index) {
+            let whole = &seeds("gguf")[0];
+            let start = &whole[..cut.index(whole.len())];
+            let parsed = crate::format::gguf::parse(start, super::FILE_SIZE).unwrap();
+            prop_assert!(matches!(parsed, crate::format::Parsed::NeedsUpTo(end) if end > start.len() as u64));
+        }
+    }
+}

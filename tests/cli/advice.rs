@@ -1,0 +1,177 @@
+//! Advice that is followed fits, with headroom, and is not timid.
+
+use serde_json::Value;
+
+use crate::user::{User, list, number, text};
+use crate::{LLAMA_8B, LLAMA_70B};
+
+const MIXTURE: &str = "Qwen/Qwen3-30B-A3B";
+
+/// The value that follows `flag` in a launch command.
+fn launched(fit: &Value, flag: &str) -> String {
+    let words = shlex::split(text(&fit["command"])).unwrap();
+    words[words
+        .iter()
+        .position(|word| word == flag)
+        .unwrap_or_else(|| panic!("no {flag} in {words:?}"))
+        + 1]
+    .clone()
+}
+
+#[test]
+fn the_longest_context_fits_and_a_longer_one_does_not() {
+    let user = User::new();
+    for line in [
+        "Qwen/Qwen3-32B --quant Q4_K_M",
+        "google/gemma-3-27b-it --quant Q4_K_M",
+        "ID --engine vllm --quant bf16",
+        "ID --quant bf16",
+    ] {
+        let line = format!("{} --gpu 4090", line.replace("ID", LLAMA_8B));
+        let longest = user.fit(&line)["longest_context"].as_u64().unwrap();
+        let verdicts = [longest, longest + 256]
+            .map(|context| user.fit(&format!("{line} --context {context}"))["verdict"].take());
+        assert_eq!(verdicts, ["fits", "tight"], "{line}");
+    }
+}
+
+#[test]
+fn the_fewest_cards_hold_it_and_one_fewer_does_not() {
+    let user = User::new();
+    for engine in ["--quant Q8_0", "--quant bf16", "--quant awq"] {
+        let on = |cards: u64| {
+            user.fit(&format!("{LLAMA_70B} {engine} --context 32k --gpu {cards}x4090"))
+        };
+        let cards = on(1)["cards_needed"].as_u64().unwrap();
+        let held =
+            [cards, cards - 1].map(|cards| matches!(text(&on(cards)["verdict"]), "fits" | "tight"));
+        assert_eq!(held, [true, false], "{engine}");
+    }
+}
+
+#[test]
+fn an_offload_is_the_least_that_keeps_the_headroom() {
+    let user = User::new();
+    for (model, gpu, launch_flag, flag, greedier) in [
+        (LLAMA_70B, "4090", "-ngl", "--gpu-layers", 1),
+        (MIXTURE, "3060", "--n-cpu-moe", "--n-cpu-moe", -1),
+    ] {
+        let line = format!("{model} --quant Q4_K_M --context 8k --gpu {gpu}");
+        let advised: i64 = launched(&user.fit(&line), launch_flag).parse().unwrap();
+        let keeps_headroom = [advised, advised + greedier].map(|layers| {
+            let card = &user.fit(&format!("{line} {flag} {layers}"))["devices"][0];
+            let capacity = number(&card["capacity_bytes"]);
+            capacity - number(&card["total_bytes"]) >= (0.05 * capacity).min(crate::GIB as f64)
+        });
+        assert_eq!(keeps_headroom, [true, false], "{line}");
+    }
+}
+
+#[test]
+fn the_advised_split_of_mixed_cards_gives_the_same_placement_when_it_is_fixed() {
+    let (user, line) =
+        (User::new(), format!("{LLAMA_70B} --quant Q4_K_M --context 8k --gpu 5090+4080"));
+    let advised = user.fit(&line);
+    assert_eq!(advised["verdict"], "fits");
+    assert_eq!(
+        user.fit(&format!("{line} --tensor-split {}", launched(&advised, "-ts")))["devices"],
+        advised["devices"]
+    );
+}
+
+#[test]
+fn every_way_out_fits_when_it_is_followed() {
+    let user = User::new();
+    let report = user.json("Qwen/Qwen3-32B --quant Q4_K_M --context 32k --gpu 4090");
+    let alternatives = list(&report["advice"][0]["alternatives"]);
+    assert_eq!(alternatives.len(), 4);
+    for it in alternatives {
+        let line = format!(
+            "Qwen/Qwen3-32B --quant {} --context {} --kv-type {} --gpu {}",
+            it["quant"], it["context"], it["kv_type"], it["fit"]["gpu"]
+        );
+        assert_eq!(user.fit(&line)["verdict"], "fits", "{line}");
+    }
+}
+
+#[test]
+fn ram_reserves_and_unified_memory_limit_what_runs() {
+    let user = User::new();
+    for (line, verdict, why) in [
+        (format!("{LLAMA_70B} --gpu 4090 --ram 8GB"), "no", "there is 8.0 GiB"),
+        (format!("{LLAMA_70B} --gpu 'M3 Max 36GB'"), "no", "unified memory"),
+        (format!("{LLAMA_8B} --gpu 8gb"), "fits", "to spare"),
+        (format!("{LLAMA_8B} --gpu 8gb --reserve 40%"), "offload", "in RAM"),
+    ] {
+        let fit = user.fit(&format!("{line} --quant Q4_K_M --context 8k"));
+        assert!(fit["verdict"] == verdict && text(&fit["reason"]).contains(why), "{line}: {fit}");
+    }
+}
+
+#[test]
+fn vllms_refusals_are_foreseen_with_their_reasons() {
+    let user = User::new();
+    for (line, why) in [
+        ("ID --quant bf16 --gpu t4", "compute capability 8.0"),
+        ("openai/gpt-oss-20b --gpu 2xt4", "MXFP4"),
+        ("ID --quant fp8 --gpu 3xh100 --tensor-parallel-size 3", "head count of 32"),
+        ("ID --quant fp8 --gpu h100 --tensor-parallel 2", "needs 2 cards"),
+        ("ID --quant bf16 --gpu 4090 --max-model-len 128k --ram 0", "one sequence needs 16.0 GiB"),
+        ("ID --quant fp8 --gpu 4090 --engine-version 0.19 --reserve 4GB", "under its budget"),
+        (
+            "Qwen/Qwen3.5-27B --quant bf16 --gpu h100 --max-num-seqs 1024 --cpu-offload-gb 0",
+            "recurrent state",
+        ),
+    ] {
+        let context = if line.contains("--max-model-len") { "" } else { "--context 8k" };
+        let fit = user.fit(&format!("{} --engine vllm {context}", line.replace("ID", LLAMA_8B)));
+        assert!(
+            fit["verdict"] == "no"
+                && text(&fit["reason"]).contains(why)
+                && fit["command"].is_null(),
+            "{line}: {fit}"
+        );
+    }
+}
+
+#[test]
+fn vllm_copies_a_latent_cache_to_every_card_and_splits_any_other() {
+    let user = User::new();
+    let cache = |model, cards| {
+        number(
+            &user
+                .fit(&format!("{model} --engine vllm --quant fp8 --context 8k --gpu {cards}xb200"))
+                ["devices"][0]["cache_bytes"],
+        )
+    };
+    // 27 layers of 576 values; 32 layers of one of the 8 KV heads, which 16 cards cannot halve.
+    assert_eq!(cache("deepseek-ai/DeepSeek-V2-Lite", 4), (8192 * 27 * 576 * 2) as f64);
+    assert_eq!(cache(LLAMA_8B, 16), (8192 * 32 * 2 * 128 * 2) as f64);
+}
+
+#[test]
+fn vllms_offload_fits_when_it_is_followed() {
+    let (user, line) =
+        (User::new(), format!("{LLAMA_8B} --engine vllm --quant bf16 --context 8k --gpu 4080"));
+    let gib = launched(&user.fit(&line), "--cpu-offload-gb");
+    assert_eq!(user.fit(&format!("{line} --cpu-offload-gb {gib}"))["verdict"], "offload");
+    assert_eq!(user.fit(&format!("{line} --cpu-offload-gb 0"))["verdict"], "no");
+}
+
+#[test]
+fn the_engine_follows_its_flags_then_the_quantization_then_the_model() {
+    let user = User::new();
+    for (line, engines) in [
+        ("ID --quant fp16 --swa-full", &["llama.cpp"][..]),
+        ("ID --quant int4,q4_0,nf4", &["vllm", "llama.cpp", "transformers"]),
+        ("Qwen/Qwen3-32B-FP8", &["vllm"]),
+        ("BAAI/bge-large-en-v1.5", &["transformers"; 4]),
+    ] {
+        let report = user.json(&format!("{} --context 512", line.replace("ID", LLAMA_8B)));
+        assert_eq!(
+            list(&report["estimates"]).iter().map(|it| text(&it["engine"])).collect::<Vec<_>>(),
+            engines,
+            "{line}"
+        );
+    }
+}

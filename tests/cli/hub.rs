@@ -1,0 +1,112 @@
+//! What goes over the network, and where the token goes.
+
+use crate::support::hub::TOKEN;
+use crate::support::repo::Repo;
+use crate::user::{User, warning_codes};
+use crate::{LLAMA_8B, LLAMA_8B_PARAMETERS};
+
+fn gated() -> User {
+    let user = User::with(Repo::of(LLAMA_8B, 4));
+    user.hub.state().gated = true;
+    user
+}
+
+#[test]
+fn only_headers_are_read_all_at_one_commit_and_without_the_index() {
+    let user = User::with(Repo::of(LLAMA_8B, 4));
+    let model = user.json("inspect a/model")["model"].take();
+    assert_eq!(model["parameters"], LLAMA_8B_PARAMETERS);
+
+    let log = user.hub.take_log();
+    // The listing and the config, then a redirect and a read for each shard.
+    assert_eq!(log.len(), 2 + 2 * 4, "{log:#?}");
+    for read in &log[1..] {
+        assert!(read.path.contains(model["revision"].as_str().unwrap()), "{read:?}");
+        assert!(read.range.is_some_and(|(_, last)| last < 1 << 20), "{read:?}");
+    }
+}
+
+#[test]
+fn a_token_comes_from_the_flag_the_variable_or_the_login_and_goes_only_to_the_hub() {
+    for (line, is_logged_in) in [
+        (format!("a/model --token {TOKEN}"), false),
+        (format!("'HF_TOKEN={TOKEN}\n' a/model"), false),
+        ("a/model".into(), true),
+    ] {
+        let user = gated();
+        if is_logged_in {
+            user.write(".cache/huggingface/token", format!("\u{feff}{TOKEN}\r\n"));
+        }
+        let run = user.run(&line).exits(0, &["Q4_K_M"]);
+        assert!(!(run.out + &run.err).contains(TOKEN));
+        assert!(
+            user.hub
+                .take_log()
+                .iter()
+                .all(|request| request.token.is_some() != request.path.starts_with("/cdn"))
+        );
+        for file in std::fs::read_dir(user.path("cache")).unwrap() {
+            assert!(
+                !String::from_utf8_lossy(&std::fs::read(file.unwrap().path()).unwrap())
+                    .contains(TOKEN)
+            );
+        }
+    }
+}
+
+#[test]
+fn an_implicit_token_can_be_switched_off() {
+    gated()
+        .run(&format!("HF_TOKEN={TOKEN} HF_HUB_DISABLE_IMPLICIT_TOKEN=yes a/model"))
+        .exits(3, &["gated"]);
+}
+
+#[test]
+fn a_gated_model_says_how_to_get_in() {
+    gated().run("a/model").exits(3, &["gated", "401", "HF_TOKEN", "huggingface.co/a/model"]);
+    gated().run("a/model --token hf_stranger").exits(3, &["no access", "403"]);
+}
+
+#[test]
+fn a_revoked_token_does_not_keep_a_public_model_shut() {
+    let user = User::with(Repo::of(LLAMA_8B, 4));
+    user.hub.state().rejects_tokens = true;
+    assert!(warning_codes(&user.json("a/model --token hf_revoked")).contains(&"token-rejected"));
+}
+
+#[test]
+fn a_renamed_model_costs_one_redirect_and_has_its_new_name() {
+    let user = User::with(Repo::of(LLAMA_8B, 4));
+    user.hub.state().renamed.insert("old/name".into(), "a/model".into());
+    assert_eq!(user.json("inspect old/name")["model"]["id"], "a/model");
+    assert_eq!(
+        user.hub.take_log().iter().filter(|request| request.path.contains("old/name")).count(),
+        1
+    );
+}
+
+#[test]
+fn a_mirror_with_no_sizes_and_a_paged_tree_gives_the_same_model() {
+    let user = User::with(Repo::of(LLAMA_8B, 7));
+    user.hub.state().mirror = true;
+    assert_eq!(user.json("inspect a/model")["model"]["parameters"], LLAMA_8B_PARAMETERS);
+}
+
+#[test]
+fn a_pasted_address_is_read_from_the_endpoint() {
+    let user = User::with(Repo::of(LLAMA_8B, 1));
+    assert_eq!(
+        user.json("inspect https://huggingface.co/a/model/tree/main")["model"]["source"],
+        "hub"
+    );
+    user.run("inspect https://huggingface.co/a/model/tree/v9").exits(3, &["revision v9"]);
+}
+
+#[test]
+fn a_header_longer_than_the_first_read_is_finished() {
+    let user = User::new();
+    assert_eq!(user.json("inspect Qwen/Qwen3-30B-A3B")["model"]["parameters"], 30_532_122_624u64);
+    assert!(
+        user.hub.take_log().iter().any(|request| request.range.is_some_and(|(first, _)| first > 0))
+    );
+}

@@ -1,0 +1,131 @@
+//! Someone with an empty home folder, a Hub of their own, and nothing else in the environment.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::support::hub::Hub;
+use crate::support::repo::Repo;
+
+pub struct User {
+    pub hub: Hub,
+    home: TempDir,
+}
+
+pub struct Run {
+    line: String,
+    pub code: Option<i32>,
+    pub out: String,
+    pub err: String,
+}
+
+impl User {
+    pub fn new() -> Self {
+        Self { hub: Hub::start(), home: tempfile::tempdir().unwrap() }
+    }
+
+    /// With this repository on the Hub as `a/model`, and checked out as `model`.
+    pub fn with(repo: Repo) -> Self {
+        let user = Self::new();
+        repo.write_to(&user.path("model"));
+        user.hub.publish("a/model", repo);
+        user
+    }
+
+    /// Commands run in the home folder.
+    pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.home.path().join(path)
+    }
+
+    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) {
+        Repo::default().with(path, content).write_to(self.home.path());
+    }
+
+    pub fn read(&self, path: &str) -> Vec<u8> {
+        std::fs::read(self.path(path)).unwrap()
+    }
+
+    /// `line` is split as a shell would; leading `NAME=value` words are the environment.
+    pub fn command(&self, line: &str) -> Command {
+        let words = shlex::split(line).unwrap();
+        let variables: Vec<_> = words
+            .iter()
+            .map_while(|word| word.split_once('=').filter(|(name, _)| !name.starts_with('-')))
+            .collect();
+        let mut command = Command::new(env!("CARGO_BIN_EXE_vram-fit"));
+        command.env_clear().envs(std::env::vars().filter(|(name, _)| name == "SYSTEMROOT"));
+        command
+            .env("HOME", self.home.path())
+            .env("VRAM_FIT_CACHE", self.path("cache"))
+            .env("HF_ENDPOINT", &self.hub.url);
+        command.args(&words[variables.len()..]).envs(variables).current_dir(self.home.path());
+        command
+    }
+
+    pub fn run(&self, line: &str) -> Run {
+        let output = self.command(line).output().unwrap();
+        let [out, err] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Run { line: line.into(), code: output.status.code(), out, err }
+    }
+
+    #[track_caller]
+    pub fn json(&self, line: &str) -> Value {
+        serde_json::from_str(&self.run(&format!("{line} --format json")).exits(0, &[]).out).unwrap()
+    }
+
+    #[track_caller]
+    pub fn estimate(&self, line: &str) -> Value {
+        self.json(line)["estimates"][0].take()
+    }
+
+    #[track_caller]
+    pub fn fit(&self, line: &str) -> Value {
+        self.estimate(line)["fits"][0].take()
+    }
+}
+
+impl Run {
+    /// An error's words must be on stderr.
+    #[track_caller]
+    pub fn exits(self, code: i32, words: &[&str]) -> Self {
+        let (line, out, err) = (&self.line, &self.out, &self.err);
+        assert_eq!(self.code, Some(code), "vram-fit {line}\n{out}\n{err}");
+        for word in words {
+            assert!(
+                err.contains(word) || (code < 2 && out.contains(word)),
+                "no `{word}` from vram-fit {line}\n{out}\n{err}"
+            );
+        }
+        self
+    }
+}
+
+#[track_caller]
+pub fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap_or_else(|| panic!("{value} is not a number"))
+}
+
+#[track_caller]
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_else(|| panic!("{value} is not a string"))
+}
+
+#[track_caller]
+pub fn list(value: &Value) -> &[Value] {
+    value.as_array().unwrap_or_else(|| panic!("{value} is not a list"))
+}
+
+#[track_caller]
+pub fn assert_near(got: &Value, expected: f64, share: f64) {
+    assert!(
+        (number(got) / expected - 1.0).abs() <= share,
+        "{got} is not within {share} of {expected}"
+    );
+}
+
+pub fn warning_codes(report: &Value) -> Vec<&str> {
+    list(&report["warnings"]).iter().map(|warning| text(&warning["code"])).collect()
+}

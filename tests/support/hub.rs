@@ -1,0 +1,276 @@
+//! A Hub and its CDN on two local ports, with the real ones' redirects, ranges, gating and faults.
+
+use std::collections::HashMap;
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::thread;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::fixture;
+use super::repo::{File, Repo};
+
+pub const TOKEN: &str = "hf_madeUpForTests";
+const STALL: Duration = Duration::from_secs(5);
+const PAGE_SIZE: usize = 3;
+
+#[derive(Clone)]
+pub struct Hub {
+    pub url: String,
+    cdn: String,
+    state: Arc<Mutex<State>>,
+}
+
+#[derive(Default)]
+pub struct State {
+    /// With their commits. Any other id that names a fixture is served as that model.
+    repos: HashMap<String, (Repo, String)>,
+    pub renamed: HashMap<String, String>,
+    /// Files need `TOKEN`.
+    pub gated: bool,
+    /// No redirects, error codes or sizes in the first answer, and a paged tree.
+    pub mirror: bool,
+    pub rejects_tokens: bool,
+    pub latency: Duration,
+    /// Each applies to its count of the requests whose path holds its text.
+    pub faults: Vec<(Fault, usize, &'static str)>,
+    pub log: Vec<Request>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fault {
+    Status(u16),
+    RateLimit { seconds: u32 },
+    DropBody,
+    Stall,
+    StallBody,
+    IgnoreRange,
+    SignInPage,
+}
+
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub path: String,
+    pub range: Option<(u64, u64)>,
+    pub token: Option<String>,
+    is_head: bool,
+}
+
+struct Reply {
+    status: u16,
+    headers: Vec<(&'static str, String)>,
+    body: File,
+}
+
+impl Hub {
+    pub fn start() -> Self {
+        let listeners = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+        let [url, cdn] = listeners
+            .each_ref()
+            .map(|listener| format!("http://{}", listener.local_addr().unwrap()));
+        let hub = Self { url, cdn, state: Arc::default() };
+        for listener in listeners {
+            let hub = hub.clone();
+            thread::spawn(move || {
+                for stream in listener.incoming().flatten() {
+                    let hub = hub.clone();
+                    thread::spawn(move || hub.converse(&stream));
+                }
+            });
+        }
+        hub
+    }
+
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
+    }
+
+    /// Publishes a repository, or a new commit of one.
+    pub fn publish(&self, id: &str, repo: Repo) {
+        let repos = &mut self.state().repos;
+        let commit = repos.get(id).map_or(1, |(_, commit)| commit.parse::<u64>().unwrap() + 1);
+        repos.insert(id.into(), (repo, format!("{commit:040}")));
+    }
+
+    /// The requests since this was last called.
+    pub fn take_log(&self) -> Vec<Request> {
+        std::mem::take(&mut self.state().log)
+    }
+
+    fn converse(&self, mut stream: &TcpStream) -> io::Result<()> {
+        stream.set_nodelay(true)?;
+        let mut reader = BufReader::new(stream);
+        while let Some(request) = read_request(&mut reader) {
+            let (fault, latency) = self.state().admit(&request);
+            thread::sleep(if fault == Some(Fault::Stall) { STALL } else { latency });
+            let mut reply = match fault {
+                Some(Fault::Status(status)) => Reply::empty(status),
+                Some(Fault::RateLimit { seconds }) => {
+                    Reply::empty(429).with("ratelimit", format!("\"api\";r=0;t={seconds}"))
+                }
+                Some(Fault::SignInPage) => {
+                    Reply::ok("<html>Please sign in</html>").with("content-type", "text/html")
+                }
+                _ => self.route(&request),
+            };
+            let size = reply.body.size;
+            let (mut start, mut end) = (0, size);
+            if let Some((first, last)) = request.range.filter(|_| {
+                reply.status == 200
+                    && !matches!(fault, Some(Fault::IgnoreRange | Fault::SignInPage))
+            }) {
+                (start, end) = (first, size.min(last + 1));
+                reply = Reply { status: 206, ..reply }
+                    .with("content-range", format!("bytes {start}-{}/{size}", end - 1));
+            }
+            let headers: String =
+                reply.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+            stream.write_all(
+                format!(
+                    "HTTP/1.1 {} -\r\ncontent-length: {}\r\n{headers}\r\n",
+                    reply.status,
+                    end - start
+                )
+                .as_bytes(),
+            )?;
+            match fault {
+                Some(Fault::DropBody) => break,
+                Some(Fault::StallBody) => thread::sleep(STALL),
+                _ => {}
+            }
+            let body =
+                reply.body.head.get(start as usize..).unwrap_or_default().chain(io::repeat(0));
+            let length = if request.is_head { 0 } else { end - start };
+            io::copy(&mut BufReader::with_capacity(1 << 17, body.take(length)), &mut stream)?;
+        }
+        Ok(())
+    }
+
+    fn route(&self, request: &Request) -> Reply {
+        let (path, query) = request.path.split_once('?').unwrap_or((&request.path, ""));
+        let is_api = path.starts_with("/api/models/");
+        let is_cdn = path.starts_with("/cdn/");
+        let rest = path
+            .trim_start_matches("/api/models")
+            .trim_start_matches("/cdn")
+            .trim_start_matches('/');
+        let split =
+            ["/revision/", "/tree/", "/resolve/"].iter().find_map(|view| rest.split_once(view));
+        let (id, rest) = split.unwrap_or((rest, "main"));
+        let (revision, file) = rest.split_once('/').unwrap_or((rest, ""));
+
+        if !self.state().repos.contains_key(id) && fixture::model(id).is_some() {
+            let repo = Repo::of(id, 1);
+            self.state().repos.entry(id.into()).or_insert((repo, format!("{:040}", 1)));
+        }
+        let state = self.state();
+        if state.rejects_tokens && request.token.is_some() {
+            return Reply::empty(401)
+                .with("x-error-message", "Invalid credentials in Authorization header");
+        }
+        if let Some(new) = state.renamed.get(id) {
+            return Reply::empty(307).with("location", request.path.replace(id, new));
+        }
+        let Some((repo, commit)) = state.repos.get(id) else { return Reply::empty(401) };
+        if revision != "main" && revision != commit {
+            return Reply::empty(404).with("x-error-code", "RevisionNotFound");
+        }
+        if is_api {
+            return if path.contains("/tree/") {
+                tree(repo, &self.url, path, query)
+            } else {
+                info(id, commit, repo, state.mirror)
+            };
+        }
+        if state.gated && !is_cdn && request.token.as_deref() != Some(TOKEN) {
+            return Reply::empty(if request.token.is_some() { 403 } else { 401 })
+                .with("x-error-code", "GatedRepo");
+        }
+        match repo.files.get(file) {
+            None => Reply::empty(404).with("x-error-code", "EntryNotFound"),
+            Some(content)
+                if content.size > content.head.len() as u64 && !is_cdn && !state.mirror =>
+            {
+                Reply::empty(302)
+                    .with("location", format!("{}/cdn{path}?Signature=secret", self.cdn))
+            }
+            Some(content) => {
+                Reply::ok(content.clone()).with("etag", format!("\"{:040}\"", content.size))
+            }
+        }
+        .with("x-repo-commit", commit)
+    }
+}
+
+impl State {
+    fn admit(&mut self, request: &Request) -> (Option<Fault>, Duration) {
+        self.log.push(request.clone());
+        let due =
+            self.faults.iter_mut().find(|(_, left, text)| *left > 0 && request.path.contains(text));
+        let fault = due.map(|(fault, left, _)| {
+            *left -= 1;
+            *fault
+        });
+        (fault, self.latency)
+    }
+}
+
+impl Reply {
+    fn empty(status: u16) -> Self {
+        Self { status, headers: Vec::new(), body: "".into() }
+    }
+
+    fn ok(body: impl Into<File>) -> Self {
+        Self { body: body.into(), ..Self::empty(200) }
+    }
+
+    fn with(mut self, name: &'static str, value: impl Into<String>) -> Self {
+        self.headers.push((name, value.into()));
+        self
+    }
+}
+
+fn info(id: &str, commit: &str, repo: &Repo, is_mirror: bool) -> Reply {
+    let siblings = repo
+        .files
+        .iter()
+        .map(|(path, file)| json!({"rfilename": path, "size": (!is_mirror).then_some(file.size)}));
+    Reply::ok(json!({"id": id, "sha": commit, "siblings": siblings.collect::<Value>()}).to_string())
+}
+
+fn tree(repo: &Repo, url: &str, path: &str, query: &str) -> Reply {
+    let cursor = query.split_once("cursor=").map_or(0, |(_, cursor)| cursor.parse().unwrap());
+    let page = repo.files.iter().skip(cursor).take(PAGE_SIZE);
+    let entries: Value = page
+        .map(|(path, file)| json!({"type": "file", "oid": "0", "path": path, "size": file.size}))
+        .collect();
+    let (reply, next) = (Reply::ok(entries.to_string()), cursor + PAGE_SIZE);
+    if next < repo.files.len() {
+        reply.with("link", format!("<{url}{path}?recursive=true&cursor={next}>; rel=\"next\""))
+    } else {
+        reply
+    }
+}
+
+fn read_request(reader: &mut impl BufRead) -> Option<Request> {
+    let mut text = String::new();
+    while !text.ends_with("\r\n\r\n") {
+        reader.read_line(&mut text).ok().filter(|&read| read > 0)?;
+    }
+    let mut headers = [httparse::EMPTY_HEADER; 32];
+    let mut request = httparse::Request::new(&mut headers);
+    request.parse(text.as_bytes()).ok()?;
+    let header = |name: &str| {
+        str::from_utf8(request.headers.iter().find(|it| it.name.eq_ignore_ascii_case(name))?.value)
+            .ok()
+    };
+    let range = header("range").and_then(|range| range.strip_prefix("bytes=")?.split_once('-'));
+    Some(Request {
+        path: request.path?.into(),
+        range: range.and_then(|(first, last)| first.parse().ok().zip(last.parse().ok())),
+        token: header("authorization").map(|value| value.trim_start_matches("Bearer ").into()),
+        is_head: request.method == Some("HEAD"),
+    })
+}

@@ -1,0 +1,6 @@
+//! What the tests and the benchmark share: made-up repositories, and a Hub that serves them.
+
+pub mod fixture;
+pub mod gguf;
+pub mod hub;
+pub mod repo;
