@@ -36,7 +36,7 @@ deepseek_v4 dory dots3_note dots3_note_text electra ernie4_5_vl_moe florence2 ge
 glm46v glm4v glm5_next glm_ocr glmga granite_docling hrm_text hunyuan_v1_moe hyperclovax_vision_v2 idefics
 idefics2 inkling2 inkling2_loop inkling2_loop_text inkling2_text inkling_mm_model inkling_text instructblip
 instructblipvideo jetmoe kimi_linear kosmos-2.5 lfm2 lfm2_vl lfm3_vl lighton_ocr longcat_flash marian mbart
-mimo_v2_flash minimax mistral_large4 mllama molmo2 molmo3 moshi moss_transcribe_diarize muse_glimmer
+mimo_v2_flash minimax mistral_large4 mllama mllama_text_model molmo2 molmo3 moshi moss_transcribe_diarize muse_glimmer
 muse_spark mvp nemotron_h_omni ovis2_5 paddleocr_vl pegasus phi4_multimodal pix2struct plbart pp_formulanet
 prophetnet qwen2_5_omni_thinker qwen3_omni_moe_thinker qwen4 qwen4_text recurrent_gemma rembert roc_bert rwkv
 t5gemma2 trocr unlimited_ocr video_llava vision-encoder-decoder whisper xlnet xlstm xmod zamba zamba2

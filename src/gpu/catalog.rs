@@ -81,8 +81,8 @@ impl Catalog {
     pub fn rig(&self, typed: &str) -> Result<Rig> {
         let refuse = |why: &str| Error::usage(format_args!("--gpu {typed}: {why}"));
         // One product has a plus in its name.
-        let parts =
-            if self.card(typed).is_some() { vec![typed] } else { typed.split('+').collect() };
+        let is_one_card = typed.to_lowercase().contains("max+") && self.card(typed).is_some();
+        let parts = if is_one_card { vec![typed] } else { typed.split('+').collect() };
         let mut cards = Vec::new();
         for part in parts {
             let counted = name::counted(part).filter(|_| self.card(part).is_none());

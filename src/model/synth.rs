@@ -142,7 +142,8 @@ impl Builder<'_> {
         if kind == Kind::EncoderDecoder {
             self.attention("encoder_attn", index);
         }
-        let has_one_module = self.settings.config.family.norms == Some(1) && self.count(mixer::STATE_SIZE) > 0;
+        let has_one_module =
+            self.settings.config.family.norms == Some(1) && self.count(mixer::STATE_SIZE) > 0;
         if !has_one_module && letter.is_none() && !self.is_pure_mamba() {
             self.feed_forward(self.is_sparse(index));
         } else if mixer == Mixer::None {

@@ -5,8 +5,8 @@ use super::cache::Cells;
 use crate::model::{Kind, Model};
 use crate::units::Bytes;
 
-/// A pipeline over several cards keeps four copies of a micro-batch's inputs.
-const EXTRA_INPUT_COPIES: f64 = 3.0;
+/// A pipeline keeps this many copies of whatever enters or leaves a card (`GGML_SCHED_MAX_COPIES`).
+const PIPELINE_COPIES: f64 = 4.0;
 
 /// The widths that the buffer depends on, in floats for each token.
 pub(super) struct Shape {
@@ -18,11 +18,13 @@ pub(super) struct Shape {
     latent_queries: f64,
 }
 
-pub(super) struct Buffer {
-    logits: Bytes,
-    layers: Bytes,
-    feed_forward: Bytes,
-    input_copies: Bytes,
+/// What decides one card's buffer.
+pub(super) struct Duty {
+    pub is_first: bool,
+    pub has_output: bool,
+    pub is_pipelined: bool,
+    /// While a prompt is read, weights in RAM visit the first card one tensor at a time.
+    pub largest_visitor: Bytes,
 }
 
 impl Shape {
@@ -43,35 +45,31 @@ impl Shape {
         }
     }
 
-    pub(super) fn buffer(&self, cells: &Cells, options: &Options, is_pipelined: bool) -> Buffer {
+    pub(super) fn buffer(&self, cells: &Cells, options: &Options, duty: &Duty) -> Bytes {
         let Self { hidden, vocab, heads, ffn, latent_queries } = *self;
-        let mask = if heads > 0.0 { cells.per_stream as f64 } else { 0.0 };
-        let (attention, kept_mask) = if options.flash_attn() {
-            // The F32 mask and its F16 copy; only the copy lives on.
-            (1.5 * mask + 4.0 * hidden, 0.5 * mask)
-        } else {
-            // The mask, and each head's scores.
-            (mask * (heads + 1.0) + (4.0 * hidden).max(latent_queries), mask)
-        };
-        let feed_forward = kept_mask + 3.0 * hidden + 3.0 * ffn;
         let bytes = |floats: f64| Bytes::rounded(floats * 4.0 * cells.ubatch as f64);
-        Buffer {
-            logits: bytes(vocab + hidden),
-            layers: bytes(attention.max(feed_forward).max(mask + latent_queries)),
-            feed_forward: bytes(feed_forward),
-            input_copies: if is_pipelined {
-                bytes(EXTRA_INPUT_COPIES * (mask + hidden))
-            } else {
-                Bytes::ZERO
-            },
-        }
-    }
-}
+        let logits = if duty.has_output { vocab + hidden } else { 0.0 };
+        let feed_forward = 3.0 * hidden + 3.0 * ffn;
+        // The mask arrives as F32. Flash attention makes an F16 copy, and only that lives on.
+        let mask = if heads > 0.0 { cells.per_stream as f64 } else { 0.0 };
+        let (mask_copy, scores) =
+            if options.flash_attn() { (0.5 * mask, 0.0) } else { (0.0, heads * mask) };
+        let kept_mask = if options.flash_attn() { mask_copy } else { mask };
+        let attention = scores + latent_queries.max(4.0 * hidden);
 
-impl Buffer {
-    /// While a prompt is read, weights in RAM visit the first card one tensor at a time.
-    pub(super) fn on_card(&self, has_output: bool, largest_visitor: Bytes) -> Bytes {
-        let logits = if has_output { self.logits } else { Bytes::ZERO };
-        self.layers.max(logits).max(largest_visitor + self.feed_forward) + self.input_copies
+        let in_layers = attention.max(feed_forward);
+        match (duty.is_pipelined, duty.is_first) {
+            (true, true) => {
+                bytes(logits.max(in_layers + mask_copy) + PIPELINE_COPIES * (mask + hidden))
+            }
+            (true, false) => {
+                bytes(logits.max(in_layers) + PIPELINE_COPIES * (kept_mask + 2.0 * hidden))
+            }
+            (false, _) => {
+                let masking = mask + mask_copy + 4.0 * hidden;
+                let peak = logits.max(masking).max(mask + attention);
+                bytes(peak).max(bytes(kept_mask + feed_forward) + duty.largest_visitor)
+            }
+        }
     }
 }

@@ -155,14 +155,17 @@ impl<'a> Plan<'a> {
         }
 
         let is_pipelined = cards > 1 && offload == self.nothing_offloaded();
-        let buffer = self.compute.buffer(&cells, self.options, is_pipelined);
+        let compute = |is_first, has_output| {
+            let largest_visitor = if is_first { largest_in_ram } else { Bytes::ZERO };
+            let duty = compute::Duty { is_first, has_output, is_pipelined, largest_visitor };
+            self.compute.buffer(&cells, self.options, &duty)
+        };
         // Flash attention reads a quantized cache through an F16 copy of one layer's.
         let scratch = if self.cache_type.is_quantized() { widest_layer_cache } else { Bytes::ZERO };
         let has_projector = self.model.projector.is_some() && !self.options.no_mmproj;
         Stack::new(slots, host, |is_first, has_output| Usage {
             weights: if is_first { self.weights.beside } else { Bytes::ZERO },
-            compute: buffer
-                .on_card(has_output, if is_first { largest_in_ram } else { Bytes::ZERO }),
+            compute: compute(is_first, has_output),
             overhead: RUNTIME + scratch + PROJECTOR_RUNTIME * u64::from(is_first && has_projector),
             ..Usage::default()
         })

@@ -1,0 +1,104 @@
+#!/usr/bin/env python3
+"""Install the committed tree in each supported way, outside the checkout, and use it.
+
+Needs: pip install pre-commit pyyaml
+"""
+
+import json
+import os
+import subprocess
+import sys
+import tarfile
+import tempfile
+from pathlib import Path
+
+import yaml
+
+ROOT = Path(__file__).resolve().parents[2]
+# One build folder and no optimization: this checks packaging, and builds the crate five times.
+BUILD = {"CARGO_TARGET_DIR": str(ROOT / "target/install"), "CARGO_PROFILE_RELEASE_OPT_LEVEL": "0"}
+CARD = "---\nvram-fit:\n  - {{ gpu: {gpu}, quant: F16, context: 2048 }}\n---\n"
+
+
+def run(*command: str | Path, cwd: Path, code: int = 0, **variables: str) -> str:
+    done = subprocess.run(command, cwd=cwd, env=os.environ | BUILD | variables, capture_output=True, text=True)
+    assert done.returncode == code, f"{command} exited with {done.returncode}:\n{done.stdout}{done.stderr}"
+    return done.stdout
+
+
+def does_the_main_job(binary: Path, scratch: Path) -> None:
+    words = ["meta-llama/Llama-3.1-70B", "--offline", "--gpu", "rtx4090", "--quant", "Q4_K_M", "--context", "8k"]
+    fit = json.loads(run(binary, *words, "--format", "json", cwd=scratch))["estimates"][0]["fits"][0]
+    assert fit["cards_needed"] == 2, fit
+
+
+def write_model(folder: Path, gpu: str) -> None:
+    """Llama 2 7B, which is the Llama type's default config."""
+    folder.mkdir(exist_ok=True)
+    (folder / "config.json").write_text('{"model_type": "llama"}')
+    (folder / "README.md").write_text(CARD.format(gpu=gpu))
+
+
+def from_git(clone: Path, scratch: Path) -> None:
+    run("cargo", "install", "--locked", "--git", clone.as_uri(), "--root", scratch, "vram-fit", cwd=scratch)
+    does_the_main_job(scratch / "bin/vram-fit", scratch)
+
+
+def from_the_crate_archive(clone: Path, scratch: Path) -> None:
+    run("cargo", "package", "--locked", "--no-verify", "--target-dir", scratch, cwd=clone)
+    with tarfile.open(next(scratch.glob("package/*.crate"))) as archive:
+        archive.extractall(scratch / "unpacked")
+    run("cargo", "install", "--locked", "--path", next(scratch.glob("unpacked/*")), "--root", scratch, cwd=scratch)
+    does_the_main_job(scratch / "bin/vram-fit", scratch)
+
+
+def from_a_wheel(clone: Path, scratch: Path) -> None:
+    run(sys.executable, "-m", "pip", "wheel", clone, "--wheel-dir", scratch, cwd=scratch)
+    run(sys.executable, "-m", "venv", scratch / "clean", cwd=scratch)
+    run(scratch / "clean/bin/pip", "install", "--no-index", next(scratch.glob("*.whl")), cwd=scratch)
+    does_the_main_job(scratch / "clean/bin/vram-fit", scratch)
+
+
+def as_a_pre_commit_hook(clone: Path, scratch: Path) -> None:
+    model, commit = scratch / "model", run("git", "rev-parse", "HEAD", cwd=clone).strip()
+    config = {"repos": [{"repo": str(clone), "rev": commit, "hooks": [{"id": "vram-fit"}]}]}
+    run("git", "init", model, cwd=scratch)
+    (model / ".pre-commit-config.yaml").write_text(json.dumps(config))
+    for gpu, code, word in [("24gb", 0, "Passed"), ("8gb", 1, "README.md:3")]:
+        write_model(model, gpu)
+        run("git", "add", ".", cwd=model)
+        assert word in run("pre-commit", "run", cwd=model, code=code, PRE_COMMIT_HOME=str(scratch / "hooks"))
+
+
+def as_an_action(clone: Path, scratch: Path) -> None:
+    build, check = yaml.safe_load((clone / "action.yml").read_text())["runs"]["steps"]
+    summary = scratch / "summary.md"
+    runner = {"GITHUB_ACTIONS": "true", "GITHUB_ACTION_PATH": str(clone), "GITHUB_STEP_SUMMARY": str(summary)}
+
+    def step(script: str, code: int, **inputs: str) -> str:
+        assert "${{" not in script, "an expression is spliced into a script"
+        given = {name: inputs.get(value.strip("${} ").removeprefix("inputs."), "") for name, value in check["env"].items()}
+        return run("bash", "-eo", "pipefail", "-c", script, cwd=scratch, code=code, RUNNER_TEMP=str(scratch), **runner, **given)
+
+    odd = "--a $(touch ran) folder"
+    write_model(scratch / odd, "24gb")
+    write_model(scratch / "small", "8gb")
+    step(build["run"], 0)
+    step(check["run"], 0, paths=odd, strict="true")
+    assert "::error file=small/README.md,line=3" in step(check["run"], 1, paths=f"{odd}\nsmall\n", strict="false")
+    assert "FAILED" in summary.read_text() and not (scratch / "ran").exists()
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        clone = Path(folder, "clone")
+        run("git", "clone", ROOT, clone, cwd=ROOT)
+        for check in (from_git, from_the_crate_archive, from_a_wheel, as_a_pre_commit_hook, as_an_action):
+            scratch = Path(folder, check.__name__)
+            scratch.mkdir()
+            check(clone, scratch)
+            print(f"ok: {check.__name__}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
