@@ -71,7 +71,7 @@ pub(super) fn run(args: &Args, matches: &ArgMatches) -> Result<()> {
     resolve(&mut options, &report, units);
     match &target {
         Target::Hub { revision, .. } => {
-            set(&mut options, "model", report.model.id.clone());
+            set(&mut options, "model", target.hub_name().unwrap_or_default());
             options.extend(
                 args.hub
                     .revision

@@ -1,7 +1,7 @@
 //! The types that engines keep keys and values in.
 
 use super::Engine;
-use crate::format::ggml::GgmlType;
+use crate::quant::GgmlType;
 use crate::units::Bytes;
 
 #[derive(

@@ -94,7 +94,7 @@ impl Usage {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Footprint {
     pub card: Usage,
-    /// Weights that stay in RAM even then.
+    /// Weights that stay off the card even then.
     pub host_weights: Bytes,
 }
 

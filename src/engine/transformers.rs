@@ -4,7 +4,7 @@ use super::launch::Command;
 use super::weights::Weights;
 use super::{AttentionKernel, CacheType, Footprint, Stack, Usage};
 use crate::caveat::Caveats;
-use crate::model::{Attention, Kind, Layer, Model, Source};
+use crate::model::{Attention, Kind, Layer, Model, Packing, Source};
 use crate::quant::{Format, Quant};
 use crate::units::{Bytes, Tokens};
 
@@ -77,12 +77,16 @@ impl<'a> Plan<'a> {
             }
             working = working.max(self.working(layer, tokens));
         }
-        let head = self.weights.output;
-        slots.push(Usage {
-            weights: head.bytes(),
-            read_per_token: head.read_per_token() + self.weights.tied,
-            ..Usage::default()
-        });
+        let output = self.weights.output;
+        let read_per_token = output.read_per_token() + self.weights.tied;
+        let head = Usage { weights: output.bytes(), read_per_token, ..Usage::default() };
+        // accelerate deals modules in order, so the head is the first to go to RAM.
+        if in_ram > 0 && self.weights.tied == Bytes::ZERO {
+            host.hold(&head);
+            visitor = visitor.max(head.weights);
+        } else {
+            slots.push(head);
+        }
         first.weights += self.weights.input + self.weights.beside;
         first.compute += visitor;
         Stack::new(slots, host, |is_first, _| {
@@ -170,6 +174,7 @@ impl<'a> Plan<'a> {
     pub(crate) fn command(&self, weight_limits: &[Bytes], host: Bytes) -> Option<String> {
         let class = match self.model.kind {
             Kind::Other => return None,
+            _ if is_mlx(self.model, &self.quant) => return None,
             Kind::TextGenerator
                 if self.weights.beside == Bytes::ZERO || self.model.origin.base.is_some() =>
             {
@@ -211,6 +216,7 @@ impl<'a> Plan<'a> {
             bits.map(|bits| format!("quantization_config=t.BitsAndBytesConfig({bits}{offloads})")),
         );
         if weight_limits.len() > 1 || host > Bytes::ZERO {
+            // "auto" would even the cards out below these limits, and spill the rest to disk.
             let mib = |size: Bytes| size.get().div_ceil(Bytes::mib(1).get());
             let cards = weight_limits
                 .iter()
@@ -219,7 +225,7 @@ impl<'a> Plan<'a> {
             let ram = (host > Bytes::ZERO)
                 .then(|| format!(r#""cpu": "{}MiB""#, mib(host + self.largest_layer() * 2)));
             arguments.push(format!(
-                r#"device_map="auto", max_memory={{{}}}"#,
+                r#"device_map="sequential", max_memory={{{}}}"#,
                 cards.chain(ram).collect::<Vec<_>>().join(", ")
             ));
         } else {
@@ -241,10 +247,18 @@ impl<'a> Plan<'a> {
     }
 }
 
+fn is_mlx(model: &Model, quant: &Quant) -> bool {
+    model.packing == Some(Packing::Mlx) && quant.format() == Some(Format::Native)
+}
+
 fn doubt(model: &Model, quant: &Quant, caveats: &mut Caveats) {
     let any_layer = |test: fn(&Layer) -> bool| model.layers.iter().any(test);
     if model.kind == Kind::Other {
         caveats.compute_assumed("this is not a text transformer, so only its weights are counted; activations are not estimated");
+    } else if is_mlx(model, quant) {
+        caveats.compute_assumed(
+            "MLX is not modelled, so transformers' cache and working memory stand in for its own",
+        );
     } else if model.kind == Kind::EncoderDecoder {
         caveats.compute_assumed("the encoder is taken to need no more than the decoder");
     } else if any_layer(|layer| layer.state.is_some() || !layer.summaries.is_empty()) {

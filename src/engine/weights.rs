@@ -14,6 +14,8 @@ pub(super) struct Weights {
     pub tied: Bytes,
     /// Towers, a projector and an adapter.
     pub beside: Bytes,
+    /// In the file, and never read.
+    pub skipped: Bytes,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -55,7 +57,8 @@ impl Weights {
             has_head |= tensor.role == Role::Head;
             let block = match tensor.place {
                 Place::Layer(index) => weights.layers.get_mut(index).unwrap_or(&mut weights.output),
-                Place::Output => &mut weights.output,
+                // Only a tied head that conversion keeps comes here unloaded.
+                Place::Output | Place::Unloaded => &mut weights.output,
                 Place::Input => {
                     weights.input += bytes;
                     if tensor.role == Role::Embedding {
@@ -67,12 +70,19 @@ impl Weights {
                     weights.beside += bytes;
                     continue;
                 }
-                Place::Unloaded => continue,
+                Place::Prediction => {
+                    weights.skipped += bytes;
+                    continue;
+                }
             };
             let share =
                 if tensor.part == Part::Experts { &mut block.experts } else { &mut block.dense };
             share.bytes += bytes;
-            share.read_per_token += bytes.scaled(model.share_read(tensor));
+            share.read_per_token += if tensor.part == Part::Experts {
+                bytes.scaled(model.dims.active_share())
+            } else {
+                bytes
+            };
             share.largest_tensor = share.largest_tensor.max(bytes);
             match (tensor.part, tensor.role) {
                 (Part::Experts, _) => {}

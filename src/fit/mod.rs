@@ -33,7 +33,7 @@ use crate::model::Model;
 pub fn estimate(model: &Model, query: &Query) -> Result<Report> {
     let mut notes = Caveats::default();
     let contexts = query.contexts_for(model, query::DEFAULT_CONTEXTS, &mut notes)?;
-    let batch = query.checked_batch(&mut notes)?;
+    let batch = query.checked_batch()?;
     let sites = Site::all(query)?;
     let (mut estimates, mut advice) = (Vec::new(), Vec::new());
     for (engine, quants) in selection::tables(model, query, &mut notes)? {

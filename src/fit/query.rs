@@ -12,8 +12,6 @@ use crate::model::{Kind, Model};
 use crate::units::{Bytes, Tokens, number_and_suffix};
 
 pub(super) const DEFAULT_CONTEXTS: &[u64] = &[4096, 8192, 32_768, 131_072];
-/// From here on, a `--batch` is more likely meant as llama.cpp's `-b`.
-const SUSPICIOUS_BATCH: u64 = 256;
 
 /// Quantizations, contexts and rigs to size a model for. What is left unset has the command's default.
 #[derive(Clone, Debug, Default)]
@@ -113,14 +111,10 @@ impl Query {
         Ok(contexts)
     }
 
-    pub(super) fn checked_batch(&self, notes: &mut Caveats) -> Result<u64> {
+    pub(super) fn checked_batch(&self) -> Result<u64> {
         let batch = self.batch.unwrap_or(1);
         if !(1..=limits::BATCH).contains(&batch) {
             return Err(Error::usage("a batch is from 1 to 2^20 sequences"));
-        }
-        if batch >= SUSPICIOUS_BATCH && self.engine.is_none_or(|engine| engine == Engine::LlamaCpp)
-        {
-            notes.note("batch", format_args!("--batch {batch} holds {batch} whole sequences at once; it is not llama.cpp's -b (see --ubatch)"));
         }
         Ok(batch)
     }

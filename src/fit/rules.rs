@@ -79,7 +79,7 @@ pub(crate) fn compare(
 ) -> Result<Report> {
     let mut notes = Caveats::default();
     let contexts = query.contexts_for(model, &[DEFAULT_CONTEXT], &mut notes)?;
-    let batch = query.checked_batch(&mut notes)?;
+    let batch = query.checked_batch()?;
     let sites = if query.rigs.is_empty() { Vec::new() } else { Site::all(query)? };
     let query =
         &if query.quants.is_empty() { query.clone().quant(DEFAULT_QUANT) } else { query.clone() };

@@ -53,6 +53,8 @@ pub(super) fn tables(
 
 fn usual_engine(model: &Model) -> Engine {
     match (model.kind, model.packing) {
+        // vLLM cannot load it, and its users have cards that vLLM cannot run on.
+        (_, Some(Packing::Mlx)) => Engine::Transformers,
         (Kind::TextGenerator, Some(_)) => Engine::Vllm,
         (Kind::TextGenerator, None) => Engine::LlamaCpp,
         _ => Engine::Transformers,
@@ -76,8 +78,7 @@ pub(super) fn ladder(model: &Model, engine: Engine) -> Vec<Quant> {
             return Recipe::LADDER.iter().copied().map(Quant::Recipe).collect();
         }
         Engine::LlamaCpp => return files(model),
-        _ if model.packing.is_some() && model.packing != Some(Packing::Mlx) => &[Native],
-        Engine::Vllm if model.packing.is_some() => &[Native],
+        _ if model.packing.is_some() => &[Native],
         Engine::Vllm => &[Bf16, Fp8, Awq],
         Engine::Transformers => &[Fp32, Bf16, Int8, Nf4],
     };

@@ -141,7 +141,7 @@ fn adapt(run: &mut Run, method: Method) -> String {
 pub(crate) fn estimate(model: &Model, query: &Query, options: &Options) -> Result<Report> {
     let mut notes = Caveats::default();
     let contexts = query.contexts_for(model, &[DEFAULT_CONTEXT], &mut notes)?;
-    let batch = query.checked_batch(&mut Caveats::default())?;
+    let batch = query.checked_batch()?;
     let sites = Site::all(query)?;
     if options.method == Some(Method::Full)
         && (options.lora_rank.is_some() || options.lora_targets.is_some())

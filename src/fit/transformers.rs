@@ -1,4 +1,4 @@
-//! transformers on a rig: layers over cards and RAM, as `device_map="auto"` spreads them.
+//! transformers on a rig: layers over cards and RAM, as a `device_map` spreads them.
 
 use super::runner::{BUS_BANDWIDTH, Knobs, Outcome, Runner};
 use super::site::{self, Room, Site};

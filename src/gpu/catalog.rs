@@ -179,7 +179,7 @@ impl Entry {
         } else {
             return Ok(self);
         };
-        Err(format!("{}: {fault}", self.name))
+        Err(format!("card `{}`: {fault}", self.name))
     }
 
     fn memory(&self) -> Bytes {

@@ -37,9 +37,13 @@ pub(crate) struct Card {
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub(crate) enum Vendor {
+    #[serde(alias = "NVIDIA", alias = "Nvidia")]
     Nvidia,
+    #[serde(alias = "AMD")]
     Amd,
+    #[serde(alias = "Intel")]
     Intel,
+    #[serde(alias = "Apple")]
     Apple,
 }
 

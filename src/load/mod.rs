@@ -94,7 +94,9 @@ impl Loader {
     pub(crate) fn load_target(&self, target: &Target) -> Result<Model> {
         let records = block_on(|| self.records(target, true))?;
         let id = records.origin.id.clone();
-        model::build(records, &self.overrides).map_err(|error| error.within(id))
+        let names_itself = matches!(target, Target::Path(path) if path.is_file());
+        let built = model::build(records, &self.overrides);
+        built.map_err(|error| if names_itself { error } else { error.within(id) })
     }
 
     /// The text of a repository's card, and whether the repository holds GGUF files.

@@ -6,6 +6,8 @@ use crate::error::Error;
 use crate::format::json::Object;
 use crate::model::{Origin, Records};
 
+const PRESETS: &str = include_str!("presets.toml");
+
 #[derive(Deserialize)]
 pub(super) struct Preset {
     ids: Vec<String>,
@@ -13,16 +15,13 @@ pub(super) struct Preset {
     config: Object,
 }
 
-fn all() -> Vec<Preset> {
-    #[derive(Deserialize)]
-    struct File {
-        preset: Vec<Preset>,
-    }
-    toml::from_str::<File>(include_str!("presets.toml")).expect("tests load every preset").preset
-}
-
 pub(super) fn find(id: &str) -> Option<Preset> {
-    all().into_iter().find(|preset| preset.ids.iter().any(|known| known.eq_ignore_ascii_case(id)))
+    // Every run asks, so only a table that names the id is parsed.
+    let quoted = format!("\"{}\"", id.to_ascii_lowercase());
+    let tables =
+        PRESETS.split("[[preset]]").filter(|table| table.to_ascii_lowercase().contains(&quoted));
+    let mut presets = tables.filter_map(|table| toml::from_str::<Preset>(table).ok());
+    presets.find(|preset| preset.ids.iter().any(|known| known.eq_ignore_ascii_case(id)))
 }
 
 impl Preset {

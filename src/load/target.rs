@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use percent_encoding::percent_decode_str;
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use crate::error::{Error, Result};
 use crate::source::hub::is_repo_id;
@@ -28,6 +28,24 @@ impl Target {
     /// An existing path wins over an id.
     pub(crate) fn parse(text: &str) -> Result<Self> {
         if Path::new(text).exists() { Ok(Self::Path(text.into())) } else { Self::on_hub(text) }
+    }
+
+    /// A name for `on_hub` that keeps the file or folder, without the revision or a pasted query.
+    pub(crate) fn hub_name(&self) -> Option<String> {
+        let Self::Hub { id, pick, .. } = self else { return None };
+        let address = |view, path: &str| {
+            let steps: Vec<_> = path
+                .split('/')
+                .map(|step| utf8_percent_encode(step, NON_ALPHANUMERIC).to_string())
+                .collect();
+            format!("hf.co/{id}/{view}/main/{}", steps.join("/"))
+        };
+        Some(match pick {
+            Some(Pick::File(path)) => address("blob", path),
+            Some(Pick::Folder(path)) => address("tree", path),
+            Some(Pick::Quant(quant)) => format!("{id}:{quant}"),
+            None => id.clone(),
+        })
     }
 
     /// For names that come from a repository, which must not reach this machine's files.

@@ -227,7 +227,7 @@ pub(super) fn count_parameters(tensors: &[Tensor], file: &str) -> Result<u64> {
     if tensors.iter().map(Tensor::elements).fold(0, u64::saturating_add) > limits::PARAMETERS {
         return Err(Error::broken(file, "the model is past the limit of 1000T parameters"));
     }
-    Ok(tensors.iter().filter(|tensor| tensor.place != Place::Unloaded).map(Tensor::elements).sum())
+    Ok(tensors.iter().filter(|tensor| tensor.is_loaded()).map(Tensor::elements).sum())
 }
 
 fn layers(

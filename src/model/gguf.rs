@@ -126,7 +126,7 @@ fn tensor(record: &Record, layers: usize, vocab: u64) -> Tensor {
     let shape: Vec<_> = record.dimensions.iter().rev().copied().collect();
     let (name, place, (part, role)) = match naming::split_at_layer(name) {
         Some(("blk", index, rest)) if layers > 0 => {
-            let place = if index < layers { Place::Layer(index) } else { Place::Unloaded };
+            let place = if index < layers { Place::Layer(index) } else { Place::Prediction };
             (rest, place, naming::role_in_layer(rest, naming::part_in_layer(rest), shape.len()))
         }
         _ => match naming::role_outside(name, &shape, vocab) {

@@ -46,6 +46,24 @@ impl GgufArchitecture {
         self.windows().is_some()
     }
 
+    /// Whether `convert_hf_to_gguf.py` writes the prediction layers, which are then skipped on loading.
+    pub(crate) fn keeps_prediction_layers(&self) -> bool {
+        matches!(
+            self.name.as_str(),
+            "glm4" | "glm4moe" | "glm-dsa" | "exaone-moe" | "bailingmoe2" | "mimo2"
+        )
+    }
+
+    /// Whether it writes a tied head, where the checkpoint stores one.
+    pub(crate) fn keeps_tied_head(&self) -> bool {
+        !["gemma", "deepseek2", "pangu", "hunyuan"].iter().any(|start| self.name.starts_with(start))
+    }
+
+    /// Whether its recurrent layers state the attention layers' heads too, and not none.
+    pub(crate) fn states_heads_once(&self) -> bool {
+        self.name.starts_with("qwen")
+    }
+
     /// Falcon has exceptions of its own in the quantization recipes.
     pub(crate) fn is_falcon(&self) -> bool {
         self.name == "falcon"

@@ -128,7 +128,10 @@ impl Model {
                 .filter(|_| self.kind != Kind::Other)
                 .map(Tensor::elements)
                 .sum(),
-            unloaded_bytes: at(Place::Unloaded).map(|tensor| tensor.stored).sum(),
+            unloaded_bytes: at(Place::Unloaded)
+                .chain(at(Place::Prediction))
+                .map(|tensor| tensor.stored)
+                .sum(),
             largest_layer_bytes: Bytes::new(self.largest_piece(|tensor| tensor.stored.get())),
             cache_bytes_per_token: self.layers.iter().map(|layer| self.per_token(layer)).sum(),
         }

@@ -46,8 +46,8 @@ fn placed(stored: &Unpacked, stack: Option<&str>, outline: &Outline) -> Tensor {
     let split = naming::split_at_layer(stored.name);
     let (name, place, (part, role)) = match split {
         Some((own, index, rest)) if Some(own) == stack => {
-            // Layers past the config's count predict further tokens.
-            let place = if index < outline.layers { Place::Layer(index) } else { Place::Unloaded };
+            let place =
+                if index < outline.layers { Place::Layer(index) } else { Place::Prediction };
             (rest, place, naming::role_in_layer(rest, naming::part_in_layer(rest), rank))
         }
         _ => {

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::dims;
 use super::settings::{Config, Keys};
-use super::tensor::{Place, Tensor};
+use super::tensor::Tensor;
 use super::{Model, Origin, Records, Source};
 use crate::caveat::Caveats;
 use crate::error::{Error, Result};
@@ -154,9 +154,7 @@ fn too_little() -> Error {
 /// Resizes the matrices so that the model has `parameters`, keeping their input widths.
 pub(super) fn stretch(tensors: &mut [Tensor], from: u64, parameters: u64) {
     let factor = parameters as f64 / from.max(1) as f64;
-    for tensor in
-        tensors.iter_mut().filter(|tensor| tensor.cols > 1 && tensor.place != Place::Unloaded)
-    {
+    for tensor in tensors.iter_mut().filter(|tensor| tensor.cols > 1 && tensor.is_loaded()) {
         tensor.rows = (tensor.rows as f64 * factor).round().max(1.0) as u64;
         tensor.stored = tensor.stored.scaled(factor);
     }

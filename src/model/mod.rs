@@ -183,7 +183,7 @@ impl Model {
 
     /// The tensors that an engine puts in memory.
     pub(crate) fn loaded(&self) -> impl Iterator<Item = &Tensor> {
-        self.tensors.iter().filter(|tensor| tensor.place != Place::Unloaded)
+        self.tensors.iter().filter(|tensor| tensor.is_loaded())
     }
 
     pub(crate) fn tensors_by_layer(&self) -> Vec<Vec<&Tensor>> {
@@ -213,14 +213,5 @@ impl Model {
     /// The widest that a token's activations get in any layer's MLP.
     pub(crate) fn widest_ffn(&self) -> u64 {
         self.layers.iter().map(|layer| layer.ffn.active_width(&self.dims)).max().unwrap_or(0)
-    }
-
-    /// The share of a tensor that generating one token reads.
-    pub(crate) fn share_read(&self, tensor: &Tensor) -> f64 {
-        match tensor.place {
-            Place::Layer(_) if tensor.part == Part::Experts => self.dims.active_share(),
-            Place::Layer(_) | Place::Output | Place::Adapter => 1.0,
-            Place::Input | Place::Tower | Place::Unloaded => 0.0,
-        }
     }
 }

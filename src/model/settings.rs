@@ -89,7 +89,7 @@ impl<'a> Config<'a> {
         self.first_fault.borrow().clone()
     }
 
-    /// The keys that are switched on and that nothing has asked for.
+    /// The keys of a type that is not native which are switched on, and which nothing has asked for.
     pub(super) fn unread_keys(&self) -> Vec<&'a str> {
         let is_off = |value: &Value| value.is_null() || *value == false || *value == 0;
         let unread = self
@@ -127,7 +127,9 @@ impl<'a> Settings<'a> {
 
     /// An explicit `null` switches a family's default off.
     fn find(self, keys: Keys) -> Option<(&'static str, &'a Value)> {
-        self.config.asked.borrow_mut().extend(keys);
+        if !self.config.is_native {
+            self.config.asked.borrow_mut().extend(keys);
+        }
         let in_object = |object: &'a Object| {
             let found = keys.iter().filter_map(|&key| Some((key, lookup(object, key)?)));
             found.min_by_key(|(_, value)| value.is_null())

@@ -28,7 +28,9 @@ pub(crate) enum Place {
     /// Vision and audio encoders, the encoder of an encoder-decoder, or all of an image model.
     Tower,
     Adapter,
-    /// Stored and never loaded: buffers, a tied head's copy, multi-token prediction.
+    /// A layer past the last, for multi-token prediction. No engine loads it unasked.
+    Prediction,
+    /// Stored and never loaded: buffers, a tied head's copy, other modules for prediction.
     Unloaded,
 }
 
@@ -99,6 +101,10 @@ impl Tensor {
             self.role,
             Embedding | Lookup | Positions | Head | Router | Convolution | Decay | Bias | Vector
         )
+    }
+
+    pub(crate) fn is_loaded(&self) -> bool {
+        !matches!(self.place, Place::Prediction | Place::Unloaded)
     }
 
     pub(crate) fn is_norm(&self) -> bool {

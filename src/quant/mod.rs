@@ -7,6 +7,7 @@ use std::fmt;
 
 pub(crate) use self::format::Format;
 pub(crate) use self::recipe::{Converted, Recipe};
+pub(crate) use crate::format::ggml::GgmlType;
 use crate::units::{Bytes, number_and_suffix};
 
 #[derive(Clone, Debug, PartialEq)]

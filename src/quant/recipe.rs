@@ -100,8 +100,16 @@ impl Recipe {
 
     /// The size of each tensor that conversion keeps. Towers go to a projector file of their own.
     pub(crate) fn sizes(self, model: &Model) -> Vec<Converted<'_>> {
-        let mut tensors: Vec<_> =
-            model.loaded().filter(|tensor| tensor.place != Place::Tower).collect();
+        let architecture = model.gguf_architecture.as_ref();
+        let is_kept = |tensor: &&Tensor| match tensor.place {
+            Place::Tower => false,
+            Place::Prediction => architecture.is_some_and(|it| it.keeps_prediction_layers()),
+            Place::Unloaded => {
+                tensor.role == Role::Head && architecture.is_some_and(|it| it.keeps_tied_head())
+            }
+            _ => true,
+        };
+        let mut tensors: Vec<_> = model.tensors.iter().filter(is_kept).collect();
         // The order of the file: by layer, and routed experts before shared ones.
         tensors.sort_by_key(|tensor| (tensor.place, tensor.part != Part::Experts));
         let mut run = Run::new(self, model, &tensors);
@@ -154,6 +162,8 @@ struct Run<'a> {
     recipe: Recipe,
     model: &'a Model,
     is_tied: bool,
+    /// With the prediction layer, if the file has one.
+    layers: usize,
     /// Four or more query heads share a KV head.
     is_grouped: bool,
     is_70b: bool,
@@ -178,7 +188,9 @@ impl<'a> Run<'a> {
         let mut run = Self {
             recipe,
             model,
-            is_tied: model.tied_embedding().is_some(),
+            is_tied: tensors.iter().all(|tensor| tensor.role != Role::Head),
+            layers: model.layers.len()
+                + usize::from(tensors.iter().any(|tensor| tensor.place == Place::Prediction)),
             is_grouped: group >= 4,
             is_70b: architecture.is_some_and(|it| it.is_70b(model.layers.len(), group > 1)),
             is_falcon: architecture.is_some_and(|it| it.is_falcon()),
@@ -205,9 +217,9 @@ impl<'a> Run<'a> {
         ) {
             return F32.bytes(elements);
         }
-        if tensor.place == Place::Adapter
-            || contains_any(&tensor.name, &["altup", "laurel", "per_layer_model_proj"])
-        {
+        let is_exempt = tensor.role == Role::Matrix
+            && contains_any(&tensor.name, &["altup", "laurel", "per_layer_model_proj"]);
+        if is_exempt || tensor.place == Place::Adapter {
             return F16.bytes(elements);
         }
         if tensor.part == Part::Experts && tensor.dtype == "MXFP4" {
@@ -261,7 +273,7 @@ impl<'a> Run<'a> {
         if !base.is_quantized() {
             return base;
         }
-        let layer = tensor.layer().unwrap_or(0);
+        let layer = tensor.layer().unwrap_or(self.model.layers.len());
         let chosen = match category {
             _ if self.recipe == Recipe::MXFP4_MOE => (!is_stacked).then_some(Q8_0),
             Category::Output => Some(self.output(row)),
@@ -273,7 +285,7 @@ impl<'a> Run<'a> {
             Category::AttentionOut => self.attention_out(),
             Category::Down => self.down(layer),
             Category::GateOrUp => {
-                let layers = self.model.layers.len();
+                let layers = self.layers;
                 (self.recipe == Recipe::IQ3_XS && (layers / 8..7 * layers / 8).contains(&layer))
                     .then_some(IQ3_XXS)
             }
@@ -309,7 +321,7 @@ impl<'a> Run<'a> {
             Category::Value if self.is_grouped || experts >= 4 => Some(Q4_K),
             Category::Value => Some(raised),
             Category::Key if experts == 8 => Some(Q4_K),
-            Category::Down if self.downs_seen < self.model.layers.len() / 8 => Some(raised),
+            Category::Down if self.downs_seen < self.layers / 8 => Some(raised),
             Category::AttentionOut if experts == 8 => Some(Q5_K),
             Category::AttentionOut if is_roomier => Some(IQ3_S),
             Category::AttentionOut if matches!(self.recipe, Recipe::IQ1_S | Recipe::IQ1_M) => {
@@ -366,7 +378,7 @@ impl<'a> Run<'a> {
 
     fn down(&self, layer: usize) -> Option<GgmlType> {
         use Recipe as R;
-        let layers = self.model.layers.len();
+        let layers = self.layers;
         let (first_16th, first_8th, wide) =
             (layer < layers / 16, layer < layers / 8, gets_more_bits(layer, layers));
         Some(match self.recipe {

@@ -210,6 +210,15 @@ fn a_table_is_stale_when_a_figure_or_verdict_is_off_but_an_upgrade_forgives_figu
 }
 
 #[test]
+fn a_table_of_a_hub_model_remembers_which_file_it_is_about() {
+    let repo = Repo::of(LLAMA_70B, 1).with("small one/m-Q8_0.gguf", llama_8b_file("Q8_0"));
+    let user = User::with(repo);
+    user.run("card hf.co/a/model/blob/main/small%20one/m-Q8_0.gguf --write README.md")
+        .exits(0, &[]);
+    user.run("check").exits(0, &["up to date"]);
+}
+
+#[test]
 fn a_table_is_stale_when_the_model_changes() {
     let user = with_card("");
     user.run(WRITE).exits(0, &[]);

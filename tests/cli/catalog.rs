@@ -38,7 +38,7 @@ fn a_faulty_file_is_refused_with_the_line_or_the_card() {
     for (toml, words) in [
         ("schema = 2", "schema 2"),
         ("schema = 1\n[[gpu]]\nname = 'X1'\nmemory = 8", "line 4"),
-        ("schema = 1\n[[gpu]]\nname = 'X1'\nmemory_gb = nan", "X1: memory_gb"),
+        ("schema = 1\n[[gpu]]\nname = 'X1'\nmemory_gb = nan", "`X1`: memory_gb"),
     ] {
         user.write("own.toml", toml);
         user.run("gpus --catalog own.toml").exits(2, &["own.toml", words]);

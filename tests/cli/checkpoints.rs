@@ -173,6 +173,17 @@ fn packed_weights_count_unpacked_and_their_scales_do_not() {
 }
 
 #[test]
+fn an_mlx_checkpoint_is_sized_for_a_mac_and_marked() {
+    let user = User::with(packed(
+        json!({"quantization": {"bits": 4, "group_size": 64}}),
+        |it, rows, cols| {
+            format!("{it}.weight U32 {rows}x{};{it}.scales F16 {rows}x{}", cols / 8, cols / 64)
+        },
+    ));
+    user.run("model --gpu 'M4 16GB'").exits(0, &["native at 8K fits", "MLX is not modelled"]);
+}
+
+#[test]
 fn an_unknown_packing_falls_back_on_the_config_and_says_so() {
     let repo = packed(
         json!({"quantization_config": {"quant_method": "exl3", "bits": 4}}),

@@ -38,6 +38,11 @@ fn passing_faults_are_survived() {
 }
 
 #[test]
+fn a_generous_timeout_still_allows_another_attempt() {
+    suffering(Fault::Status(503), 1, "/api").run("inspect a/model --timeout 600").exits(0, &[]);
+}
+
+#[test]
 fn a_proxy_that_ignores_ranges_still_gives_the_rest_of_a_long_header() {
     let user = suffering(Fault::IgnoreRange, ALWAYS, "");
     assert_eq!(user.json("inspect Qwen/Qwen3-30B-A3B")["model"]["parameters"], 30_532_122_624u64);

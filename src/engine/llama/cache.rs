@@ -40,6 +40,7 @@ impl Cells {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct LayerCache {
     values_per_cell: u64,
     per_cell: Bytes,

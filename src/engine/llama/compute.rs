@@ -13,6 +13,7 @@ pub(super) struct Shape {
     hidden: f64,
     vocab: f64,
     heads: f64,
+    /// The up projection and the activation, and with a gate their product too.
     ffn: f64,
     /// The queries of latent attention, before and after they absorb the key projection.
     latent_queries: f64,
@@ -40,7 +41,8 @@ impl Shape {
             hidden: model.dims.hidden as f64,
             vocab: if model.kind == Kind::Encoder { 0.0 } else { model.dims.vocab as f64 },
             heads: model.attentions().map(|attention| attention.heads).max().unwrap_or(0) as f64,
-            ffn: model.widest_ffn() as f64,
+            ffn: model.widest_ffn() as f64
+                * if model.layers.iter().any(|layer| layer.ffn.gated) { 3.0 } else { 2.0 },
             latent_queries: latent.fold(0.0, f64::max),
         }
     }
@@ -49,7 +51,7 @@ impl Shape {
         let Self { hidden, vocab, heads, ffn, latent_queries } = *self;
         let bytes = |floats: f64| Bytes::rounded(floats * 4.0 * cells.ubatch as f64);
         let logits = if duty.has_output { vocab + hidden } else { 0.0 };
-        let feed_forward = 3.0 * hidden + 3.0 * ffn;
+        let feed_forward = 3.0 * hidden + ffn;
         // The mask arrives as F32. Flash attention makes an F16 copy, and only that lives on.
         let mask = if heads > 0.0 { cells.per_stream as f64 } else { 0.0 };
         let (mask_copy, scores) =

@@ -20,6 +20,8 @@ pub(crate) const RUNTIME: Bytes = Bytes::mib(400);
 /// The working memory of a vision encoder: one log leaves 1.4 GiB unaccounted, its weights included.
 const PROJECTOR_RUNTIME: Bytes = Bytes::mib(400);
 const DEFAULT_UBATCH: u64 = 512;
+/// From here on, a `--batch` is more likely meant as `-b`.
+const SUSPICIOUS_BATCH: u64 = 256;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Options {
@@ -59,7 +61,8 @@ pub(crate) struct Plan<'a> {
     batch: u64,
     pub cache_type: CacheType,
     weights: Weights,
-    caches: Vec<LayerCache>,
+    /// Runs of layers whose caches are alike, since searches size them thousands of times.
+    caches: Vec<(LayerCache, usize)>,
     compute: compute::Shape,
 }
 
@@ -86,8 +89,15 @@ impl<'a> Plan<'a> {
             .filter(|_| !options.no_mmproj)
             .map_or(Bytes::ZERO, |file| file.bytes);
         doubt(model, &mut caveats);
-        let caches =
+        if batch >= SUSPICIOUS_BATCH {
+            let message = format!(
+                "--batch {batch} holds {batch} whole sequences at once; it is not llama.cpp's -b (see --ubatch)"
+            );
+            caveats.note("batch", message);
+        }
+        let caches: Vec<_> =
             model.layers.iter().map(|layer| LayerCache::of(model, layer, cache_type)).collect();
+        let caches = caches.chunk_by(PartialEq::eq).map(|run| (run[0], run.len())).collect();
         let compute = compute::Shape::of(model);
         Ok(Self {
             model,
@@ -114,45 +124,47 @@ impl<'a> Plan<'a> {
     pub(crate) fn footprint(&self, context: Tokens) -> Footprint {
         let card = self.stack(context, self.nothing_offloaded(), 1).on_one_card();
         // A tied embedding is in RAM too, but counts once.
-        Footprint { card, host_weights: self.weights.input - self.weights.tied }
+        Footprint {
+            card,
+            host_weights: self.weights.input - self.weights.tied + self.weights.skipped,
+        }
     }
 
     pub(crate) fn stack(&self, context: Tokens, offload: Offload, cards: usize) -> Stack {
         let cells = cache::Cells::new(context, self.batch, self.options);
         let first_on_card = self.slot_count().saturating_sub(offload.gpu_layers);
         let mut host = Usage { weights: self.weights.input, ..Usage::default() };
-        let mut largest_in_ram = Bytes::ZERO;
+        let (mut largest_in_ram, mut widest_layer_cache) = (Bytes::ZERO, Bytes::ZERO);
         let mut slots = Vec::with_capacity(self.slot_count());
-        let mut widest_layer_cache = Bytes::ZERO;
-
-        let tied = Share {
-            bytes: self.weights.tied,
-            read_per_token: self.weights.tied,
-            largest_tensor: self.weights.tied,
-        };
-        for (index, block) in self.weights.layers.iter().chain([&self.weights.output]).enumerate() {
-            let on_card = index >= first_on_card;
-            let mut slot = Usage::default();
-            let (extra, extra_on_card) = match self.caches.get(index) {
-                Some(cache) => {
-                    slot.cache = cache.bytes(&cells);
-                    slot.read_per_token = slot.cache / self.batch;
-                    widest_layer_cache = widest_layer_cache.max(cache.as_f16(&cells));
-                    (block.experts, on_card && index >= offload.cpu_moe)
+        let mut deal =
+            |index: usize, mut slot: Usage, dense: &Share, other: &Share, other_may_stay: bool| {
+                let on_card = index >= first_on_card;
+                for (share, stays) in [(dense, on_card), (other, on_card && other_may_stay)] {
+                    let holder = if stays { &mut slot } else { &mut host };
+                    holder.weights += share.bytes;
+                    holder.read_per_token += share.read_per_token;
+                    if !stays {
+                        largest_in_ram = largest_in_ram.max(share.largest_tensor);
+                    }
                 }
-                None if on_card => (tied, true),
-                None => (Share { bytes: Bytes::ZERO, ..tied }, false),
+                if on_card { slots.push(slot) } else { host.hold(&slot) }
             };
-            for (share, share_on_card) in [(block.dense, on_card), (extra, extra_on_card)] {
-                let holder = if share_on_card { &mut slot } else { &mut host };
-                holder.weights += share.bytes;
-                holder.read_per_token += share.read_per_token;
-                if !share_on_card {
-                    largest_in_ram = largest_in_ram.max(share.largest_tensor);
-                }
+
+        let mut layers = self.weights.layers.iter().enumerate();
+        for (cache, count) in &self.caches {
+            let bytes = cache.bytes(&cells);
+            let cached =
+                Usage { cache: bytes, read_per_token: bytes / self.batch, ..Usage::default() };
+            widest_layer_cache = widest_layer_cache.max(cache.as_f16(&cells));
+            for (index, block) in layers.by_ref().take(*count) {
+                deal(index, cached, &block.dense, &block.experts, index >= offload.cpu_moe);
             }
-            if on_card { slots.push(slot) } else { host.hold(&slot) }
         }
+        // A tied head is a copy of the embedding on the card, and the embedding itself in RAM.
+        let tied = self.weights.tied;
+        let copy = if offload.gpu_layers > 0 { tied } else { Bytes::ZERO };
+        let head = Share { bytes: copy, read_per_token: tied, largest_tensor: tied };
+        deal(self.weights.layers.len(), Usage::default(), &self.weights.output.dense, &head, true);
 
         let is_pipelined = cards > 1 && offload == self.nothing_offloaded();
         let compute = |is_first, has_output| {

@@ -34,7 +34,8 @@ pub(super) fn verdict_in_words(quant: &str, context: Tokens, fit: &Fit) -> Strin
         Verdict::No => format!("does not run on {rig}"),
     };
     let speed = speed(fit).map(|speed| format!(" {}", super::sentence(&speed))).unwrap_or_default();
-    format!("{quant} at {context} {verdict}: {reason}.{speed}")
+    let context = fit.longest_context.map(|_| format!(" at {context}")).unwrap_or_default();
+    format!("{quant}{context} {verdict}: {reason}.{speed}")
 }
 
 pub(super) fn alternatives(advice: &Advice, estimate: &Estimate, unit: Unit) -> Document {
@@ -63,7 +64,7 @@ pub(super) fn alternatives(advice: &Advice, estimate: &Estimate, unit: Unit) -> 
     let no_help = || {
         let weights = estimate.weights_bytes - estimate.host_weights_bytes;
         let why = if weights > capacity(fit) {
-            format!(": the weights alone are {}", unit.size(weights))
+            format!(": the weights alone need {} of VRAM", unit.size(weights))
         } else {
             String::new()
         };

@@ -39,7 +39,8 @@ impl Answer for Report {
             document.push(Block::Table(table));
             document.extend(legend);
             document.extend(
-                is_grid.then(|| Block::Note("up to: the longest context that fits.".into())),
+                (is_grid && has_context(estimates))
+                    .then(|| Block::Note("up to: the longest context that fits.".into())),
             );
             document.extend(advice::under_table(&advice, estimates, unit));
         }
@@ -103,23 +104,30 @@ fn verdict(fit: &Fit) -> Cell {
 /// For one rig: a row for each quantization, and a column for each context.
 fn grid(estimates: &[Estimate], unit: Unit) -> Table {
     let rows: Vec<_> = estimates.chunk_by(|a, b| a.quant == b.quant).collect();
-    let contexts = rows[0].iter().map(|estimate| Column::figures(estimate.context.to_string()));
+    let has_context = has_context(estimates);
     let row = |row: &&[Estimate]| {
         let cells = row
             .iter()
             .map(|estimate| Cell { text: total(estimate, unit), ..verdict(&estimate.fits[0]) });
-        let longest = advice::longest(&row[0].fits[0]).unwrap_or_else(|| "-".into());
+        let longest = has_context
+            .then(|| advice::longest(&row[0].fits[0]).unwrap_or_else(|| "-".into()).into());
         [Cell::from(&row[0].quant), weights(&row[0], unit)]
             .into_iter()
             .chain(cells)
-            .chain([longest.into()])
+            .chain(longest)
             .collect()
     };
-    let columns = [Column::words(unit.symbol()), Column::figures("weights")]
-        .into_iter()
-        .chain(contexts)
-        .chain([Column::figures("up to")]);
+    let contexts =
+        rows[0].iter().map(|it| if has_context { it.context.to_string() } else { "total".into() });
+    let figures =
+        ["weights".into()].into_iter().chain(contexts).chain(has_context.then(|| "up to".into()));
+    let columns = [Column::words(unit.symbol())].into_iter().chain(figures.map(Column::figures));
     Table { columns: columns.collect(), rows: rows.iter().map(row).collect(), keys: 1 }
+}
+
+/// A model without layers has none.
+fn has_context(estimates: &[Estimate]) -> bool {
+    estimates[0].fits[0].longest_context.is_some()
 }
 
 /// A row for each estimate, and a column for each rig.

@@ -14,6 +14,8 @@ const MOST_ATTEMPTS: u32 = 6;
 const FIRST_PAUSE: Duration = Duration::from_millis(200);
 /// No attempt starts that could end later, so a Hub that stays down costs under 30 seconds.
 const PATIENCE: Duration = Duration::from_secs(25);
+/// A generous `--timeout` must not rule out trying again after a quick failure.
+const LONGEST_FORESEEN: Duration = Duration::from_secs(10);
 const LONGEST_RATE_LIMIT: Duration = Duration::from_secs(60);
 const TICK: Duration = Duration::from_secs(1);
 
@@ -21,6 +23,7 @@ impl Hub {
     pub(super) async fn get(&self, url: &Url, want: &Want, subject: Subject<'_>) -> Result<Reply> {
         let mut started = Instant::now();
         let (mut attempts, mut rate_limited) = (0, Duration::ZERO);
+        let another_attempt = self.timeout.min(LONGEST_FORESEEN);
         loop {
             let with_token = self.token.is_some() && !self.token_rejected.get();
             let fault = match self.attempt(url, want, with_token).await {
@@ -42,9 +45,9 @@ impl Hub {
                     Fault::Unreachable(_) if matches!(subject, Subject::Listing { .. }) => {
                         !self.impatient
                             && attempts < 3
-                            && started.elapsed() + self.timeout < PATIENCE
+                            && started.elapsed() + another_attempt < PATIENCE
                     }
-                    _ => fault.may_pass() && started.elapsed() + pause + self.timeout < PATIENCE,
+                    _ => fault.may_pass() && started.elapsed() + pause + another_attempt < PATIENCE,
                 };
             if !worth_another {
                 return Err(self.explain(&fault, subject));
