@@ -176,15 +176,15 @@ struct Run<'a> {
 impl<'a> Run<'a> {
     fn new(recipe: Recipe, model: &'a Model, tensors: &[&Tensor]) -> Self {
         // llama.cpp asks the first layer, and stores latent attention with one KV head.
-        let attention = model
-            .layers
-            .first()
-            .and_then(|layer| layer.attention.as_ref())
-            .or(model.attentions().next());
+        let architecture = model.gguf_architecture.as_ref();
+        let any = model
+            .attentions()
+            .next()
+            .filter(|_| architecture.is_some_and(|it| it.states_heads_once()));
+        let attention = model.layers.first().and_then(|layer| layer.attention.as_ref()).or(any);
         let group = attention.map_or(1, |it| {
             if it.latent.is_some() { it.heads } else { it.heads / it.kv_heads.max(1) }
         });
-        let architecture = model.gguf_architecture.as_ref();
         let mut run = Self {
             recipe,
             model,

@@ -155,7 +155,7 @@ fn quantized_sizes_are_llama_quantizes() {
             score.add(format!("{id} {quant}"), number(&estimate["weights_bytes"]), number(size));
         }
     }
-    score.publish("llama.cpp, quantized weights", 0.002, 1.0);
+    score.publish("llama.cpp, quantized weights", 0.001, 1.0);
 }
 
 #[test]

@@ -188,7 +188,7 @@ impl Hub {
             return Reply::empty(if request.token.is_some() { 403 } else { 401 })
                 .with("x-error-code", "GatedRepo");
         }
-        match repo.files.get(file) {
+        match repo.files.get(&*percent_encoding::percent_decode_str(file).decode_utf8_lossy()) {
             None => Reply::empty(404).with("x-error-code", "EntryNotFound"),
             Some(content)
                 if content.size > content.head.len() as u64 && !is_cdn && !state.mirror =>
