@@ -44,6 +44,10 @@ impl Error {
         Self::new(ErrorKind::Hub, message)
     }
 
+    pub(crate) fn overflow() -> Self {
+        Self::usage("the memory overflows 64 bits").with_hint("lower --context or --batch")
+    }
+
     pub(crate) fn with_hint(self, hint: impl fmt::Display) -> Self {
         Self { hint: Some(text::printable(&hint.to_string())), ..self }
     }

@@ -120,9 +120,7 @@ pub(crate) fn compare(
     if figures.iter().any(|figure| {
         figure.total_bytes.max(figure.own_bytes.unwrap_or_default()) == Bytes::TOO_LARGE
     }) {
-        return Err(
-            Error::usage("the memory overflows 64 bits").with_hint("lower --context or --batch")
-        );
+        return Err(Error::overflow());
     }
     let (largest, all) =
         (Bytes::new(model.largest_piece(Tensor::elements)), Bytes::new(model.parameters));

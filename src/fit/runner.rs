@@ -117,10 +117,7 @@ impl<'a> Job<'a> {
         let estimates = contexts.iter().map(|&context| {
             let Footprint { card, host_weights } = self.runner.footprint(context);
             if card.total() + host_weights == Bytes::TOO_LARGE {
-                return Err(Error::usage(format_args!(
-                    "at a context of {context} the memory overflows 64 bits"
-                ))
-                .with_hint("lower --context or --batch"));
+                return Err(Error::overflow());
             }
             let fits = sites
                 .iter()

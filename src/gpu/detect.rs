@@ -30,20 +30,17 @@ impl Catalog {
     }
 
     fn nvidia(&self, line: &str) -> Option<Card> {
-        let [name, total, used, free, capability] =
-            line.split(',').map(str::trim).collect::<Vec<_>>().try_into().ok()?;
+        let fields: Vec<_> = line.split(',').map(str::trim).collect();
+        let (&[name, total, used, free], rest) = fields.split_first_chunk()?;
         let mib = |field: &str| field.parse().ok().map(Bytes::mib);
         // With unified memory the sizes are `[N/A]`.
         let Some(total) = mib(total) else { return self.card(name) };
         let (in_use, free) = (mib(used)?, mib(free)?);
         let card = self.named_or_sized(name, total, Vendor::Nvidia);
+        let capability =
+            rest.first().and_then(|field| field.parse().ok()).or(card.compute_capability);
         // The total also counts what the driver keeps for itself.
-        Some(Card {
-            capacity: in_use + free,
-            in_use,
-            compute_capability: capability.parse().ok(),
-            ..card
-        })
+        Some(Card { capacity: in_use + free, in_use, compute_capability: capability, ..card })
     }
 
     fn amd(&self, found: &AmdCard) -> Option<Card> {
@@ -109,6 +106,21 @@ mod tests {
         assert_eq!(
             cards(&probe),
             [("RTX 4060 Ti 16GB".into(), 15976, 976), ("NVIDIA Z9 4GB".into(), 3900, 0)]
+        );
+    }
+
+    #[test]
+    fn without_a_capability_from_the_driver_the_catalogs_is_taken() {
+        // The figures of two cards, as their owners published them on GitHub.
+        let lines = "NVIDIA GeForce RTX 3060, 12288, 1025, 11086\nNVIDIA GeForce RTX 3070 Ti, 8192, 246, 7772\n";
+        let probe = Probe { nvidia_smi: Some(lines.into()), ..Probe::default() };
+        assert_eq!(
+            cards(&probe),
+            [("RTX 3060".into(), 12111, 1025), ("RTX 3070 Ti".into(), 8018, 246)]
+        );
+        assert_eq!(
+            Catalog::built_in().detected(&probe).unwrap().cards[0].compute_capability,
+            Some(8.6)
         );
     }
 

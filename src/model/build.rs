@@ -10,7 +10,9 @@ use super::mixer::Evidence;
 use super::packing::{self, Packing, Scheme};
 use super::settings::{Config, Settings};
 use super::tensor::{self, Part, Place, Role, Tensor};
-use super::{GgufArchitecture, Kind, Model, Origin, Projector, Source, gguf, reuse, synth};
+use super::{
+    GgufArchitecture, Kind, Model, Origin, Projector, Source, doubt, gguf, headerless, reuse, synth,
+};
 use crate::caveat::Caveats;
 use crate::error::{Error, Result};
 use crate::format::gguf::Header;
@@ -19,37 +21,6 @@ use crate::format::safetensors::Entry;
 use crate::limits;
 use crate::text::contains_any;
 use crate::units::Bytes;
-
-/// Words in the names of config keys that change what a layer caches.
-const BEARS_ON_THE_CACHE: &[&str] = &[
-    "window",
-    "chunk",
-    "sparse_att",
-    "linear_att",
-    "mamba",
-    "ssm",
-    "kv_",
-    "cache_",
-    "compress",
-    "index",
-    "lightning",
-    "hybrid",
-    "loop",
-    "recurr",
-    "cross_layer",
-    "cla_",
-    "local_att",
-    "pattern",
-    "block_configs",
-    "attn_type",
-    "attention_type",
-    "layer_type",
-    "swa",
-    "ut_steps",
-    "shared_layer",
-];
-/// A difference in size beyond this is not a few norms and biases.
-const AGREEMENT: f64 = 0.02;
 
 /// Everything that was read of one model.
 pub(crate) struct Records {
@@ -118,7 +89,9 @@ pub(crate) fn build(mut records: Records, overrides: &Overrides) -> Result<Model
     }
     let mut model = if has_gguf_header { gguf::model(&records)? } else { from_config(&records)? };
     if let Some(parameters) = overrides.parameters {
-        if !agree(model.parameters as f64, parameters as f64) && overrides.missing().is_empty() {
+        if !headerless::agree(model.parameters as f64, parameters as f64)
+            && overrides.missing().is_empty()
+        {
             model
                 .caveats
                 .weights_assumed("--params differs from what the other dimensions give, and wins");
@@ -169,7 +142,7 @@ fn from_config(records: &Records) -> Result<Model> {
         !stored.is_empty() && (packing != Some(Packing::Unknown) || kind == Kind::Other);
     let mut tensors = match (from_headers, kind, checkpoint_bytes) {
         (true, ..) => inventory::take(&stored, &outline),
-        (false, Kind::Other, Some(size)) => opaque(size, object, &mut caveats),
+        (false, Kind::Other, Some(size)) => headerless::opaque(size, object, &mut caveats),
         (false, Kind::Other, None) => {
             return Err(Error::broken(
                 file,
@@ -182,7 +155,7 @@ fn from_config(records: &Records) -> Result<Model> {
     let layers = layers(&tensors, implied, settings, &outline, &mut caveats)?;
     if kind != Kind::Other {
         checked()?;
-        doubt_the_family(&config, from_headers, &mut caveats);
+        doubt::the_family(&config, from_headers, &mut caveats);
     } else if config.is_known
         || object.is_empty()
         || contains_any(config.class().unwrap_or_default(), &["LM", "Generation"])
@@ -191,7 +164,7 @@ fn from_config(records: &Records) -> Result<Model> {
             .cache_assumed("no config gives the layers of a text decoder, so no cache is counted");
     }
     if !from_headers && kind != Kind::Other {
-        reconcile(&mut tensors, scheme, checkpoint_bytes, &mut caveats);
+        headerless::reconcile(&mut tensors, scheme, checkpoint_bytes, &mut caveats);
     }
     unload_borrowed_projections(&mut tensors, &layers);
     count_experts(&mut dims, &tensors, &mut caveats);
@@ -266,93 +239,6 @@ fn layers(
     Ok(layers)
 }
 
-fn doubt_the_family(config: &Config, from_headers: bool, caveats: &mut Caveats) {
-    let name = config.model_type().or(config.class()).unwrap_or("unnamed");
-    if config.has_odd_cache {
-        caveats.cache_assumed(format_args!(
-            "`{name}` models keep a cache of their own kind, which is not understood"
-        ));
-    }
-    if !config.is_native {
-        let mut strange = config.unread_keys();
-        strange
-            .retain(|key| contains_any(key, BEARS_ON_THE_CACHE) && !key.starts_with("chunk_size_"));
-        if !strange.is_empty() {
-            caveats.cache_assumed(format_args!(
-                "`{name}` is a new model type, and `{}` is not understood",
-                strange.join("`, `")
-            ));
-        }
-        caveats.cache_modelled();
-    }
-    if !from_headers && !config.has_usual_layout {
-        let why = format!(
-            "there are no headers to read, and the layout of `{name}` models does not follow from the config"
-        );
-        caveats.weights_assumed(&why);
-        caveats.cache_assumed(&why);
-    }
-}
-
-/// Makes tensors that were built from a config agree with the packing and the files' size.
-fn reconcile(tensors: &mut [Tensor], scheme: Scheme, size: Option<Bytes>, caveats: &mut Caveats) {
-    /// Scales and zero points, for the usual groups of 32 to 128 weights.
-    const SCALE_BITS: f64 = 0.25;
-    caveats.weights_modelled();
-    let total =
-        |tensors: &[Tensor]| tensors.iter().map(|tensor| tensor.stored).sum::<Bytes>().as_f64();
-    let parameters: u64 = tensors.iter().map(Tensor::elements).sum();
-    if let Some(packing) = scheme.packing() {
-        let bits = scheme.bits() as f64 + if packing == Packing::Fp8 { 0.0 } else { SCALE_BITS };
-        let packed = |tensor: &&mut Tensor| {
-            tensor.layer().is_some()
-                && tensor.is_linear()
-                && (packing != Packing::Mxfp4 || tensor.part == Part::Experts)
-        };
-        for tensor in tensors.iter_mut().filter(packed) {
-            tensor.stored = Bytes::rounded(tensor.elements() as f64 * bits / 8.0);
-            tensor.dtype = packing.to_string();
-        }
-        if size.is_none() || packing == Packing::Unknown {
-            caveats.weights_assumed(format_args!(
-                "the tensors of a checkpoint in {packing} were taken from its config"
-            ));
-        }
-    }
-    let Some(size) = size else { return };
-    let factor = size.as_f64() / total(tensors).max(1.0);
-    tensors.iter_mut().for_each(|tensor| tensor.stored = tensor.stored.scaled(factor));
-    let bytes_each = size.as_f64() / parameters.max(1) as f64;
-    if scheme.packing().is_none() && !agree(bytes_each, 2.0) && !agree(bytes_each, 4.0) {
-        caveats.weights_assumed(format_args!(
-            "the files hold {bytes_each:.2} bytes for each parameter that the config implies"
-        ));
-    }
-}
-
-/// A model of which only the files' size is known.
-fn opaque(size: Bytes, config: &Object, caveats: &mut Caveats) -> Vec<Tensor> {
-    let stated =
-        config.get("dtype").or_else(|| config.get("torch_dtype")).and_then(|dtype| dtype.as_str());
-    let (dtype, width) =
-        if stated.is_some_and(|dtype| dtype.ends_with("16")) { ("F16", 2) } else { ("F32", 4) };
-    caveats.weights_assumed(format_args!(
-        "there are no headers to read, so the files are taken as all {dtype}"
-    ));
-    let (name, dtype, rows) = ("weights".to_owned(), dtype.to_owned(), size.get() / width);
-    vec![Tensor {
-        name,
-        place: Place::Tower,
-        part: Part::Other,
-        role: Role::Vector,
-        rows,
-        cols: 1,
-        count: 1,
-        dtype,
-        stored: size,
-    }]
-}
-
 /// Checkpoints keep key and value projections for layers that never compute either.
 fn unload_borrowed_projections(tensors: &mut [Tensor], layers: &[Layer]) {
     for tensor in tensors {
@@ -378,8 +264,4 @@ fn count_experts(dims: &mut Dims, tensors: &[Tensor], caveats: &mut Caveats) {
         );
         dims.active_experts = dims.experts;
     }
-}
-
-fn agree(a: f64, b: f64) -> bool {
-    (a / b - 1.0).abs() <= AGREEMENT
 }

@@ -6,9 +6,11 @@
 
 mod build;
 mod dims;
+mod doubt;
 mod family;
 mod gguf;
 mod gguf_architecture;
+mod headerless;
 mod inspection;
 mod inventory;
 mod layer;

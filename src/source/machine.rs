@@ -8,7 +8,7 @@ use crate::units::Bytes;
 
 #[derive(Debug, Default)]
 pub(crate) struct Probe {
-    /// A line for each card: name, total, used and free MiB, and compute capability.
+    /// A line for each card: name, total, used and free MiB, and perhaps compute capability.
     pub nvidia_smi: Option<String>,
     pub amd: Vec<AmdCard>,
     /// The chip's name, the bytes of memory, and the GPU's share in MiB if one was set.
@@ -25,7 +25,10 @@ pub(crate) struct AmdCard {
 }
 
 pub(crate) fn probe() -> Probe {
-    let query = "--query-gpu=name,memory.total,memory.used,memory.free,compute_cap";
+    let nvidia_smi = |more: &str| {
+        let query = format!("--query-gpu=name,memory.total,memory.used,memory.free{more}");
+        output_of("nvidia-smi", &[&query, "--format=csv,noheader,nounits"])
+    };
     let apple = ["-in", "machdep.cpu.brand_string", "hw.memsize", "iogpu.wired_limit_mb"];
     let mut system = sysinfo::System::new();
     system.refresh_memory();
@@ -33,7 +36,8 @@ pub(crate) fn probe() -> Probe {
     let available =
         system.cgroup_limits().map_or(available, |limits| limits.total_memory.min(available));
     Probe {
-        nvidia_smi: output_of("nvidia-smi", &[query, "--format=csv,noheader,nounits"]),
+        // Driver 470 and older refuse the whole query over that field.
+        nvidia_smi: nvidia_smi(",compute_cap").or_else(|| nvidia_smi("")),
         amd: amd_cards(Path::new("/sys/class/drm")),
         apple_sysctl: cfg!(target_os = "macos").then(|| output_of("sysctl", &apple)).flatten(),
         available_ram: (available > 0).then_some(Bytes::new(available)),
