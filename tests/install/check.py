@@ -40,7 +40,7 @@ def write_model(folder: Path, gpu: str) -> None:
 
 
 def from_git(clone: Path, scratch: Path) -> None:
-    run("cargo", "install", "--locked", "--git", clone.as_uri(), "--root", scratch, "vram-fit", cwd=scratch)
+    run("cargo", "install", "--locked", "--git", clone.as_uri(), "--root", scratch, cwd=scratch)
     does_the_main_job(scratch / "bin/vram-fit", scratch)
 
 
