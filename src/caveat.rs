@@ -99,6 +99,13 @@ impl Caveats {
         self.note("assumed-compute", format_args!("working memory is assumed: {why}"));
     }
 
+    pub(crate) fn experts_not_quantized(&mut self) {
+        self.note(
+            "experts-not-quantized",
+            "bitsandbytes leaves the fused experts of transformers 5 at 16 bits",
+        );
+    }
+
     pub(crate) fn warnings(&self) -> &[Warning] {
         &self.warnings
     }

@@ -3,6 +3,7 @@
 use super::{Options, as_flow};
 use crate::caveat::Basis;
 use crate::fit::{Advice, Change, Estimate, Fit, Report, Verdict};
+use crate::report::view::fit::capacity;
 use crate::units::Bytes;
 
 /// What a claim says, beyond the options that size the model.
@@ -89,9 +90,7 @@ impl Judgement {
 
 fn on_rig(name: &str, estimate: &Estimate, fit: &Fit) -> String {
     let (rig, reason) = (&fit.gpu, &fit.reason);
-    let usable: Bytes =
-        fit.devices.iter().map(|device| device.capacity_bytes - device.reserved_bytes).sum();
-    let over = Some(estimate.total_bytes - usable).filter(|&over| over > Bytes::ZERO);
+    let over = Some(estimate.total_bytes - capacity(fit)).filter(|&over| over > Bytes::ZERO);
     let over = over
         .map(|over| format!(" needs {}, which is {over} too much, and", estimate.total_bytes))
         .unwrap_or_default();
@@ -108,9 +107,11 @@ fn mend(claim: &mut Options, advice: &Advice, wanted: Verdict, strict: bool) {
     let got = advice.fit.verdict;
     let is_true =
         got == wanted || (wanted.is_held() && got.is_held() && !(strict && got == Verdict::Tight));
-    let find = |change| advice.alternative(change).filter(|_| wanted.is_held());
     if is_true {
-    } else if let Some(shorter) = find(Change::ShorterContext) {
+        return;
+    }
+    let find = |change| advice.alternative(change).filter(|_| wanted.is_held());
+    if let Some(shorter) = find(Change::ShorterContext) {
         set(claim, "context", shorter.context.to_string());
     } else if let Some(smaller) = find(Change::BestQuant) {
         set(claim, "quant", smaller.quant.clone());

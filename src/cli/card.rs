@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::ArgMatches;
 use clap::parser::ValueSource;
 
-use super::model_flags::{self, DimensionFlags, HubFlags, folder_of};
+use super::model_flags::{self, DimensionFlags, HubFlags};
 use super::output;
 use super::recorded::{self, Recorded};
 use super::sizing_flags::{CatalogFlag, SizingFlags};
@@ -17,7 +17,7 @@ use crate::error::{Error, Result};
 use crate::fit::Report;
 use crate::load::Target;
 use crate::report::Unit;
-use crate::source::folder;
+use crate::source::folder::{self, folder_of};
 
 #[derive(clap::Args)]
 pub(super) struct Args {

@@ -6,7 +6,7 @@ use std::path::Path;
 use clap::ArgMatches;
 
 use super::Exit;
-use super::model_flags::{self, HubFlags, folder_of};
+use super::model_flags::{self, HubFlags};
 use super::output::{self, OutputFlags};
 use super::recorded::{self, ClaimFlags, Recorded};
 use super::sizing_flags::CatalogFlag;
@@ -18,6 +18,7 @@ use crate::fit::{Report, SCHEMA, Verdict};
 use crate::gpu::Catalog;
 use crate::load::{Loader, Target};
 use crate::report::{self, Format};
+use crate::source::folder::folder_of;
 
 /// A stale table lists this many of its differences.
 const DIFFERENCES_SHOWN: usize = 3;

@@ -1,6 +1,5 @@
 //! The flags that say which model, and how to reach it.
 
-use std::path::Path;
 use std::time::Duration;
 
 use super::progress::Progress;
@@ -10,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::limits::{DIMENSION, LAYERS};
 use crate::load::{Loader, Target};
 use crate::model::{Model, Overrides};
+use crate::source::folder::{folder_of, read_whole};
 use crate::units::parse_parameters;
 
 #[derive(clap::Args)]
@@ -101,17 +101,10 @@ impl ModelFlags {
 /// Loads with a progress bar. A folder's card may name the base that its GGUF pointers need.
 pub(super) fn load(mut loader: Loader, target: &Target) -> Result<Model> {
     if let (None, Target::Path(path)) = (&loader.base_model, target) {
-        let card = crate::source::folder::read_whole(&folder_of(path).join(card::FILE_NAME))
-            .unwrap_or_default();
+        let card = read_whole(&folder_of(path).join(card::FILE_NAME)).unwrap_or_default();
         loader.base_model = claims::base_model(&crate::format::json::decode(&card));
     }
     let progress = Progress::new();
     loader.observer = progress.observer();
     loader.load_target(target)
-}
-
-/// A folder itself, or the one that a file is in.
-pub(super) fn folder_of(path: &Path) -> &Path {
-    let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty());
-    if path.is_dir() { path } else { parent.unwrap_or(Path::new(".")) }
 }

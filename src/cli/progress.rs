@@ -22,7 +22,7 @@ impl Progress {
     pub(super) fn observer(&self) -> Observer {
         let (bar, has_warned) = (self.0.clone(), AtomicBool::new(false));
         Arc::new(move |event| match event {
-            source::Progress::Queued(files) => bar.inc_length(files as u64),
+            source::Progress::Queued => bar.inc_length(1),
             source::Progress::Read => bar.inc(1),
             source::Progress::RateLimited { left } if left.is_zero() => bar.set_message(READING),
             source::Progress::RateLimited { left } => {

@@ -265,9 +265,6 @@ fn doubt(model: &Model, quant: &Quant, caveats: &mut Caveats) {
         caveats.compute_assumed("recurrent and sparse layers are taken to have fused kernels; without them they need far more");
     }
     if model.dims.experts > 0 && matches!(quant.format(), Some(Format::Int8 | Format::Nf4)) {
-        caveats.note(
-            "experts-not-quantized",
-            "bitsandbytes leaves the fused experts of transformers 5 at 16 bits",
-        );
+        caveats.experts_not_quantized();
     }
 }

@@ -1,6 +1,5 @@
 //! What is being asked of a model.
 
-use std::fmt;
 use std::str::FromStr;
 
 use crate::caveat::Caveats;
@@ -135,15 +134,6 @@ impl FromStr for Context {
             Ok(Self::Max)
         } else {
             text.parse().map(Self::Tokens)
-        }
-    }
-}
-
-impl fmt::Display for Context {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Tokens(tokens) => tokens.fmt(f),
-            Self::Max => f.write_str("max"),
         }
     }
 }

@@ -127,9 +127,7 @@ impl<'a> Cursor<'a> {
             return Err(self.invalid("rank"));
         }
         let dimensions: Vec<_> = (0..rank).map(|_| self.unsigned(8)).collect::<Result<_, _>>()?;
-        let elements = dimensions.iter().try_fold(1u64, |product, &side| product.checked_mul(side));
-        let elements =
-            elements.filter(|&n| n <= limits::PARAMETERS).ok_or_else(|| self.invalid("shape"))?;
+        let elements = super::elements(&dimensions).ok_or_else(|| self.invalid("shape"))?;
         let kind = GgmlType::from_repr(self.unsigned(4)? as u32);
         let bytes = kind.map_or(Bytes::ZERO, |kind| kind.bytes(elements));
         Ok((self.unsigned(8)?, Record { name, dimensions, kind, bytes }))

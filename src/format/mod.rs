@@ -13,3 +13,9 @@ pub(crate) enum Parsed<T> {
     /// The header goes on at least to this offset, which is inside the file.
     NeedsUpTo(u64),
 }
+
+/// The elements of a tensor of this shape, unless they are more than any model has.
+fn elements(shape: &[u64]) -> Option<u64> {
+    let product = shape.iter().try_fold(1u64, |product, &side| product.checked_mul(side));
+    product.filter(|&count| count <= crate::limits::PARAMETERS)
+}

@@ -134,9 +134,7 @@ impl Stored<'_> {
         if end > data {
             return Err("data_offsets pass the end of the file, which may be a partial download");
         }
-        let elements = self.shape.iter().try_fold(1u64, |product, &side| product.checked_mul(side));
-        let elements =
-            elements.filter(|&n| n <= limits::PARAMETERS).ok_or("its shape overflows")?;
+        let elements = super::elements(&self.shape).ok_or("its shape overflows")?;
         match bits_of(&self.dtype) {
             Some(bits) if (elements * bits).div_ceil(8) != span => {
                 Err("its shape and dtype do not match its data_offsets")

@@ -101,11 +101,7 @@ pub(super) async fn records(reader: &Reader<'_>, files: &[String]) -> Result<Wei
             return Ok(Weights::Headers(safetensors::merge(headers.into_iter().flatten())));
         }
     }
-    let mut size = Bytes::ZERO;
-    for file in files {
-        size += reader.true_size(file).await?;
-    }
-    Ok(Weights::SizeOnly(size))
+    Ok(Weights::SizeOnly(reader.total_size(files).await?))
 }
 
 async fn choose(

@@ -7,7 +7,6 @@ use super::reader::{Reader, Record};
 use super::target::Pick;
 use crate::error::{Error, Result};
 use crate::model::{GgufRecords, Projector, Records};
-use crate::units::Bytes;
 
 /// Up to this many files, each one's own header is read.
 const FEW: usize = 4;
@@ -67,10 +66,7 @@ pub(super) async fn read(
         let header = |record| if let Record::Gguf(header) = record { Some(header) } else { None };
         let headers: Option<_> =
             read.remove(&row.set.stem).into_iter().flatten().map(header).collect();
-        let mut size = Bytes::ZERO;
-        for file in &row.set.files {
-            size += reader.true_size(file).await?;
-        }
+        let size = reader.total_size(&row.set.files).await?;
         let (quant, path) = (row.quant.clone(), row.set.files.first().cloned().unwrap_or_default());
         records.gguf.push(GgufRecords { quant, path, size, headers: headers.unwrap_or_default() });
     }

@@ -163,8 +163,7 @@ impl Loader {
             .file_name()
             .filter(|_| !path.is_dir())
             .map(|name| name.to_string_lossy().into_owned());
-        let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty());
-        let root = if file.is_some() { parent.unwrap_or(Path::new(".")) } else { path };
+        let root = if file.is_some() { folder::folder_of(path) } else { path };
         let listing = folder::list(root, file.is_none())?;
         let reader = Reader::new(listing, Store::Folder(root.into()), Memo::new(), &self.observer);
         let origin = Origin::new(&path.display().to_string(), Source::Local, None);

@@ -125,6 +125,15 @@ impl<'a> Reader<'a> {
         all_of(files, CONCURRENT_GGUF_FILES, read_file).await
     }
 
+    /// The true size of the files together.
+    pub(super) async fn total_size(&self, paths: &[String]) -> Result<Bytes> {
+        let mut total = Bytes::ZERO;
+        for path in paths {
+            total += self.true_size(path).await?;
+        }
+        Ok(total)
+    }
+
     /// A file's true size, which for an LFS pointer is what it points to.
     pub(super) async fn true_size(&self, path: &str) -> Result<Bytes> {
         let size = self.size(path)?;
@@ -139,7 +148,7 @@ impl<'a> Reader<'a> {
         if let Some(known) = self.memo.borrow().get(path) {
             return Ok(known.clone());
         }
-        (self.observer)(Progress::Queued(1));
+        (self.observer)(Progress::Queued);
         let record = read.await?;
         (self.observer)(Progress::Read);
         self.memo.borrow_mut().insert(path.to_owned(), record.clone());

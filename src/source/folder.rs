@@ -14,6 +14,12 @@ use crate::limits;
 /// Pipeline components and split GGUF files lie one folder down, and nothing lies deeper.
 const DEPTH: usize = 2;
 
+/// A folder itself, or the one that a file is in.
+pub(crate) fn folder_of(path: &Path) -> &Path {
+    let parent = path.parent().filter(|parent| !parent.as_os_str().is_empty());
+    if path.is_dir() { path } else { parent.unwrap_or(Path::new(".")) }
+}
+
 pub(crate) fn list(root: &Path, with_subfolders: bool) -> Result<Listing> {
     std::fs::read_dir(root).map_err(|cause| Error::broken(root.display(), cause))?;
     let hidden = |entry: &DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");

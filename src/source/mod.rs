@@ -58,7 +58,7 @@ impl Store<'_> {
 /// What a person who is waiting wants to know.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Progress {
-    Queued(usize),
+    Queued,
     Read,
     RateLimited { left: Duration },
 }

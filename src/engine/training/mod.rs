@@ -285,10 +285,7 @@ fn doubt(model: &Model, settings: &Settings, caveats: &mut Caveats) -> Result<()
         );
     }
     if settings.method == Method::Qlora && model.dims.experts > 0 && model.packing.is_none() {
-        caveats.note(
-            "experts-not-quantized",
-            "bitsandbytes leaves the fused experts of transformers 5 at 16 bits",
-        );
+        caveats.experts_not_quantized();
     }
     Ok(())
 }

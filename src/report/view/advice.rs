@@ -1,7 +1,7 @@
 //! The ways out, in words.
 
 use super::fit::capacity;
-use super::verdict_cell;
+use super::{or_dash, verdict_cell};
 use crate::fit::{Advice, Alternative, Change, Estimate, Fit, Verdict};
 use crate::limits;
 use crate::report::Unit;
@@ -100,7 +100,6 @@ pub(super) fn alternatives(advice: &Advice, estimate: &Estimate, unit: Unit) -> 
 fn for_each_rig(focus: &Advice, advice: &[&Advice]) -> Document {
     let row = |advice: &&Advice| {
         let fit = &advice.fit;
-        let or_dash = |text: Option<String>| text.unwrap_or_else(|| "-".into()).into();
         vec![
             fit.gpu.clone().into(),
             verdict_cell(fit.verdict, None, fit.count),

@@ -109,8 +109,7 @@ fn grid(estimates: &[Estimate], unit: Unit) -> Table {
         let cells = row
             .iter()
             .map(|estimate| Cell { text: total(estimate, unit), ..verdict(&estimate.fits[0]) });
-        let longest = has_context
-            .then(|| advice::longest(&row[0].fits[0]).unwrap_or_else(|| "-".into()).into());
+        let longest = has_context.then(|| super::or_dash(advice::longest(&row[0].fits[0])));
         [Cell::from(&row[0].quant), weights(&row[0], unit)]
             .into_iter()
             .chain(cells)

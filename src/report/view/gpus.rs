@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::or_dash;
 use crate::caveat::Warning;
 use crate::gpu::Card;
 use crate::report::document::{Block, Column, Document, Table};
@@ -29,19 +30,16 @@ impl Answer for Report<'_> {
 
     fn document(&self, unit: Unit) -> Document {
         let row = |Listed { card, aliases }: &Listed| {
-            let or_dash = |text: Option<String>| text.unwrap_or_else(|| "-".into());
-            let cells = [
-                card.name.clone(),
-                format!("{}{}", if card.measured { "" } else { "≈" }, unit.figure(card.capacity)),
+            let mark = if card.measured { "" } else { "≈" };
+            let also =
+                if card.unified { "unified" } else { aliases.first().map_or("", String::as_str) };
+            vec![
+                card.name.clone().into(),
+                format!("{mark}{}", unit.figure(card.capacity)).into(),
                 or_dash(card.bandwidth_gbs.map(|bandwidth| format!("{bandwidth:.0}"))),
                 or_dash(card.compute_capability.map(|capability| format!("{capability:.1}"))),
-                if card.unified {
-                    "unified".into()
-                } else {
-                    aliases.first().cloned().unwrap_or_default()
-                },
-            ];
-            cells.map(Into::into).into()
+                also.into(),
+            ]
         };
         let columns = vec![
             Column::words("card"),

@@ -18,6 +18,11 @@ use crate::units::Bytes;
 /// Marks a figure that rests on an assumption.
 pub(crate) const ASSUMED: &str = "~";
 
+/// A table's cell, where there may be nothing to say.
+fn or_dash(text: Option<String>) -> Cell {
+    text.unwrap_or_else(|| "-".into()).into()
+}
+
 fn title(model: &Summary) -> Block {
     let active = (model.active_parameters < model.parameters)
         .then(|| format!(" ({} active)", parameters(model.active_parameters)));

@@ -1,10 +1,10 @@
 //! `rules`' answer: each rule's figure beside this program's, then its parts and its flaw.
 
-use super::{legend, marked, title};
+use super::{legend, marked, or_dash, title};
 use crate::caveat::Warning;
 use crate::engine::rules::Task;
 use crate::fit::rules::{Figure, Report};
-use crate::report::document::{Block, Cell, Column, Document, Item, Table};
+use crate::report::document::{Block, Column, Document, Item, Table};
 use crate::report::{Answer, Unit};
 use crate::text;
 
@@ -78,7 +78,6 @@ fn comparison(figures: &[&Figure], unit: Unit) -> Table {
         Column::figures("ratio"),
     ];
     let rigs = figures[0].fits.iter().map(|fit| Column::figures(&fit.gpu));
-    let or_dash = |text: Option<String>| Cell::from(text.unwrap_or_else(|| "-".into()));
     let row = |figure: &&Figure| {
         let own = [
             figure.task.to_string().into(),
