@@ -4,7 +4,8 @@ use crate::support::fixture;
 use crate::user::{User, assert_near, text};
 use crate::{LLAMA_8B, LLAMA_70B};
 
-/// The first id of each preset that `fixtures/` lacks, with the billions of parameters on its Hub page.
+/// The first id of each preset that `fixtures/` lacks, with its billions of parameters.
+/// These are model-recalled, and were not checked against the Hub.
 const PUBLISHED: &str = "
     Llama-2-13b-hf 13.02; Llama-2-70b-hf 68.98; Meta-Llama-3-8B 8.03; Meta-Llama-3-70B 70.55; Llama-3.2-3B 3.213;
     Llama-4-Scout-17B-16E 108.6; Llama-4-Maverick-17B-128E 401.6; Llama-4-Maverick-17B-128E-Instruct 401.6;
