@@ -75,7 +75,7 @@ impl Loader {
         {
             return Some((found, "the cache"));
         }
-        let (commit, snapshot) = hf_home::snapshot_of_revision(id, revision).await?;
+        let (commit, snapshot) = hf_home::snapshot_of_revision(id, revision)?;
         let listing = Listing { id: id.to_owned(), commit: Some(commit), ..list(&snapshot).ok()? };
         let files = Folder(snapshot);
         let found = read(&Reader::new(listing, &files, Memo::new(), &self.observer)).await.ok()?;

@@ -1,7 +1,9 @@
 //! The `HF_*` variables, the stored login and the download cache, as huggingface_hub reads them.
 
 use std::ops::Range;
-use std::path::PathBuf;
+use std::path::{Component, Path, PathBuf};
+
+use hf_hub::{Cache, CacheRepo, Repo, RepoType};
 
 pub(crate) fn endpoint() -> Option<String> {
     variable("HF_ENDPOINT")
@@ -34,8 +36,7 @@ pub(super) fn read_downloaded(
     size: u64,
     range: &Range<u64>,
 ) -> Option<Vec<u8>> {
-    let repository = downloads()?.join(format!("models--{}", id.replace('/', "--")));
-    let file = repository.join("snapshots").join(commit).join(path);
+    let file = downloaded(id, commit)?.pointer_path(commit).join(path);
     if file.metadata().ok()?.len() != size {
         return None;
     }
@@ -43,19 +44,31 @@ pub(super) fn read_downloaded(
 }
 
 /// The commit and folder of a downloaded revision, found with no network.
-pub(crate) async fn snapshot_of_revision(id: &str, revision: &str) -> Option<(String, PathBuf)> {
-    let folder = downloads().filter(|folder| folder.is_dir())?;
-    // The scan makes no request, and hf-hub's own client would fail without certificates.
-    let unused = reqwest::Client::builder().tls_certs_only([]).build().ok()?;
-    let client = hf_hub::HFClient::builder().client(unused).cache_dir(folder).build().ok()?;
-    let cache = client.scan_cache().send().await.ok()?;
-    let repos = cache.repos.into_iter();
-    let repos =
-        repos.filter(|repo| repo.repo_type == "model" && repo.repo_id.eq_ignore_ascii_case(id));
-    let found = repos.flat_map(|repo| repo.revisions).find(|known| {
-        known.commit_hash == revision || known.refs.iter().any(|name| name == revision)
-    })?;
-    Some((found.commit_hash, found.snapshot_path))
+pub(crate) fn snapshot_of_revision(id: &str, revision: &str) -> Option<(String, PathBuf)> {
+    // A revision becomes part of a path, and may come from a web request.
+    if !Path::new(revision).components().all(|step| matches!(step, Component::Normal(_))) {
+        return None;
+    }
+    let repository = downloaded(&spelling_on_disk(id)?, revision)?;
+    let snapshot = repository.get("").unwrap_or_else(|| repository.pointer_path(revision));
+    let commit = snapshot.file_name()?.to_str()?.to_owned();
+    snapshot.is_dir().then_some((commit, snapshot))
+}
+
+fn downloaded(id: &str, revision: &str) -> Option<CacheRepo> {
+    let repository = Repo::with_revision(id.into(), RepoType::Model, revision.into());
+    Some(Cache::new(downloads()?).repo(repository))
+}
+
+/// The Hub ignores an id's case, and the cache keeps the one that was typed for the download.
+fn spelling_on_disk(id: &str) -> Option<String> {
+    let wanted = Repo::model(id.into()).folder_name();
+    let names =
+        downloads()?.read_dir().ok()?.filter_map(|it| it.ok()?.file_name().into_string().ok());
+    let found = names
+        .filter(|name| name.eq_ignore_ascii_case(&wanted))
+        .max_by_key(|name| *name == wanted)?;
+    Some(found.strip_prefix("models--")?.to_owned())
 }
 
 fn downloads() -> Option<PathBuf> {

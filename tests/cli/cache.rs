@@ -110,8 +110,11 @@ fn a_downloaded_model_is_read_from_the_hugging_face_cache() {
     user.write("hf/hub/models--a--model/refs/main", &commit);
     Repo::of(LLAMA_8B, 4)
         .write_to(&user.path(format!("hf/hub/models--a--model/snapshots/{commit}")));
-    for (flag, requests) in [("--offline", 0), ("", 1)] {
-        let model = user.json(&format!("HF_HOME=~/hf inspect a/model {flag}"))["model"].take();
+    let by_commit = format!("a/model --offline --revision {commit}");
+    for (words, requests) in
+        [("A/Model --offline", 0), (&by_commit, 0), ("a/model --offline", 0), ("a/model", 1)]
+    {
+        let model = user.json(&format!("HF_HOME=~/hf inspect {words}"))["model"].take();
         assert_eq!(
             (&model["parameters"], &model["revision"]),
             (&LLAMA_8B_PARAMETERS.into(), &commit.as_str().into())

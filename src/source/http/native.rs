@@ -67,6 +67,9 @@ impl NativeHttp {
         if let Some(client) = self.clients.borrow().get(&connect_timeout) {
             return Ok(client.clone());
         }
+        // reqwest is built with no provider of its own, since ring compiles far sooner than aws-lc.
+        // A program that has installed another keeps it.
+        let _ = rustls::crypto::ring::default_provider().install_default();
         let builder = || {
             let connected = self.connected.clone();
             Client::builder()
