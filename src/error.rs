@@ -19,7 +19,7 @@ pub enum ErrorKind {
 }
 
 /// A failure, worded for a person.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
     kind: ErrorKind,

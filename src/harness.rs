@@ -84,7 +84,7 @@ pub fn command(bytes: &[u8]) {
     let explain = |text: &str| explain::explain(&[text.to_owned()], &given, &MODEL, &CATALOG);
     let Ok(explanation) = explain(&crate::text::decode(bytes)) else { return };
     report::render(&explanation, Format::Table, Unit::Gib, 80);
-    if let Some(corrected) = &explanation.corrected_command {
+    if let Some(corrected) = explanation.corrected_command() {
         assert!(corrected.chars().all(crate::text::is_printable), "it is not one line of text");
     }
 }
@@ -115,12 +115,23 @@ fn size(config: &str, weights: Weights, gguf: Vec<GgufRecords>) {
     let _ = model.inspect();
     let query = Query::new().context(5000).rig(RIG.clone());
     for &engine in <Engine as strum::VariantArray>::VARIANTS {
-        if let Ok(report) = crate::estimate(&model, &query.clone().engine(engine)) {
+        if let Ok(report) = crate::advice::advise(&model, &query.clone().engine(engine)) {
             report::render(&report, Format::Table, Unit::Gib, 80);
         }
     }
     let _ = crate::training::estimate(&model, &query);
     let _ = crate::rules::compare(&model, &query);
+}
+
+/// Holds a generated page to the code. `UPDATE_DOCS=1` rewrites it.
+#[cfg(test)]
+pub(crate) fn assert_published(path: &str, wanted: &str) {
+    let file = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(path);
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        std::fs::write(&file, wanted).unwrap();
+    }
+    let published = std::fs::read_to_string(file).unwrap();
+    assert!(published == wanted, "{path} is stale: run UPDATE_DOCS=1 cargo test");
 }
 
 #[cfg(test)]

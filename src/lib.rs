@@ -37,6 +37,7 @@ mod model;
 mod model_card;
 mod options;
 mod placement;
+mod planner;
 mod quant;
 mod query;
 mod recommend;
@@ -49,23 +50,24 @@ mod text;
 mod training;
 mod units;
 
-pub use crate::advice::{Estimate, Fit, Report, estimate};
-pub use crate::caveat::{Bases, Basis, Warning};
+pub use crate::caveat::{Bases, Basis, Severity};
 #[cfg(feature = "cli")]
 #[doc(hidden)]
 pub use crate::cli::{run as run_command_line, run_with as run_command_line_with};
-pub use crate::engine::Engine;
+pub use crate::engine::{Engine, OllamaStatus};
 pub use crate::error::{Error, ErrorKind};
 pub use crate::hardware::{Catalog, Rig};
 pub use crate::load::Loader;
 pub use crate::load::request::ModelRequest;
 pub use crate::model::{Download, Model, Source, Summary};
 pub use crate::options::OptionInfo;
-pub use crate::placement::{Device, OllamaStatus, Verdict};
+pub use crate::placement::{Device, Verdict};
 pub use crate::quant::quality::{Quality, QualityLevel};
 pub use crate::query::Query;
+pub use crate::report::json::{Estimate, Fit, Report};
+pub use crate::report::words::Warning;
 pub use crate::report::{Format, Unit};
-pub use crate::request::{Answer, Command, OptionGroup, Request};
+pub use crate::request::{Answer, Command, OptionGroup, Request, estimate};
 #[doc(hidden)]
 pub use crate::serve::{Calculator, ModelReader};
 pub use crate::source::{Http, HttpFailure, HttpRequest, HttpResponse, LocalFiles, SearchHit};

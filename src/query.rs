@@ -2,7 +2,7 @@
 
 use strum::VariantArray;
 
-use crate::caveat::Caveats;
+use crate::caveat::{Caveat, Caveats};
 use crate::engine::options::KV_TYPE;
 use crate::engine::{CacheType, ENGINE, Engine};
 use crate::error::{Error, Result};
@@ -36,8 +36,7 @@ pub struct Query {
     pub(crate) ram_bandwidth: f64,
     /// Every option as it was given. Engines, training and the rest read their own from here.
     pub(crate) options: Options,
-    /// The options come from a pasted command, and no engine may improve on them.
-    pub(crate) as_written: bool,
+
     /// Warnings about the options, which every answer starts from.
     pub(crate) caveats: Caveats,
 }
@@ -56,7 +55,7 @@ impl Default for Query {
             ram: None,
             ram_bandwidth: DEFAULT_RAM_BANDWIDTH,
             options: Options::default(),
-            as_written: false,
+
             caveats: Caveats::default(),
         }
     }
@@ -128,7 +127,7 @@ impl Query {
             ram: options.get(&RAM)?,
             ram_bandwidth: options.get(&RAM_BANDWIDTH)?.unwrap_or(DEFAULT_RAM_BANDWIDTH),
             options: options.clone(),
-            as_written: false,
+
             caveats,
         };
         query.check_size(query.quants.len().max(1), query.contexts.len().max(1))?;
@@ -194,10 +193,7 @@ impl Query {
                 })?,
             };
             if let Some(limit) = limit.filter(|&limit| tokens > limit) {
-                notes.note(
-                    "past-the-limit",
-                    format_args!("a context of {tokens} is past the model's limit of {limit}"),
-                );
+                notes.add(Caveat::PastTheLimit { context: tokens, limit });
             }
             if !contexts.contains(&tokens) {
                 contexts.push(tokens);

@@ -33,6 +33,21 @@ pub(crate) fn nearest<'a>(
     ranked.iter().take(4).map(|(_, name)| *name).collect::<Vec<_>>().join(", ")
 }
 
+/// Text from a repository, which a workflow's log may show. GitHub's runner obeys `##[…]`
+/// anywhere in a line.
+pub(crate) fn inert(text: &str) -> String {
+    printable(text).replace("##[", "## [")
+}
+
+/// The first few names, and the number of the rest.
+pub(crate) fn some_of(names: &[impl AsRef<str>]) -> String {
+    let named: Vec<_> = names.iter().take(4).map(AsRef::as_ref).collect();
+    match names.len() - named.len() {
+        0 => named.join(", "),
+        more => format!("{} and {more} more", named.join(", ")),
+    }
+}
+
 /// `1 card`, `2 cards`.
 pub(crate) fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })

@@ -159,6 +159,13 @@ impl Tokens {
     }
 }
 
+impl Tokens {
+    /// Rounded down to a whole K, where that loses little.
+    pub(crate) fn in_whole_k(self) -> Self {
+        if self.0 < 4096 { self } else { Self(self.0 / 1024 * 1024) }
+    }
+}
+
 /// Exact, so that it can be typed back: `8K` or `8000`.
 impl fmt::Display for Tokens {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -1,129 +1,157 @@
-//! The answer to a query. Its fields are the JSON's, which `docs/schema.json` describes.
+//! The answer about one model. `report/` gives it words, tables and JSON.
 
-use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::deployment::Deployment;
-use super::estimate::{Estimate, Fit};
-use crate::caveat::Warning;
+use crate::caveat::Caveats;
 use crate::engine::Engine;
+use crate::error::Result;
 use crate::hardware::Rig;
 use crate::model::Summary;
-use crate::placement::Verdict;
-use crate::quant::quality::{Quality, QualityLevel};
-use crate::units::Tokens;
+use crate::placement::Machine;
+use crate::planner::policy::{Cost, Costs};
+use crate::planner::{Finding, Planner, Setup, Trial};
 
-pub(crate) const SCHEMA: u32 = 1;
-
-/// What fits where. It serializes to what `--format json` prints.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-#[non_exhaustive]
-pub struct Report {
-    /// The version of this layout. Adding a field does not raise it.
-    pub(crate) schema: u32,
-    /// What was assumed, and what else a reader should know.
-    pub warnings: Vec<Warning>,
-    /// The model's identity and dimensions.
+/// What fits where.
+#[derive(Debug)]
+pub(crate) struct Sizing {
     pub model: Summary,
-    /// One for each quantization and context.
-    pub estimates: Vec<Estimate>,
-    /// The ways out, for each engine and rig.
-    pub(crate) advice: Vec<Advice>,
-    /// The RAM's speed that the speeds of offloads rest on, in GB/s.
-    pub(crate) ram_bandwidth_gbs: f64,
-    /// Rigs and layouts that serve the users asked for, the best first.
-    pub(crate) plans: Vec<Deployment>,
-    /// The verdict in sentences. Their wording may change in any release.
-    pub headline: Vec<String>,
-    #[serde(skip)]
-    pub(crate) has_default_rigs: bool,
-    #[serde(skip)]
-    pub(crate) has_default_contexts: bool,
+    pub caveats: Caveats,
+    /// The rigs, which every table has.
+    pub machines: Vec<Arc<Machine>>,
+    pub tables: Vec<EngineTable>,
+    pub has_default_rigs: bool,
+    pub has_default_contexts: bool,
+    /// Every row is the checkpoint as it is stored, and no modelled engine loads that.
+    pub is_unloadable: bool,
 }
 
-/// What else one rig could do, seen from the table's most usual quantization and context.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub(crate) struct Advice {
+#[derive(Debug)]
+pub(crate) struct EngineTable {
     pub engine: Engine,
-    pub quant: String,
-    pub context: Tokens,
-    /// That quantization and context on the rig.
-    pub fit: Fit,
-    /// Ways that fit with headroom, in the order that a person would choose them.
-    pub alternatives: Vec<Alternative>,
-    /// Ways under another engine that run with a part of the model in RAM.
-    pub offloads: Vec<Alternative>,
-    #[serde(skip)]
-    pub rig: Rig,
+    /// One for each quantization, with a cell for each context. None is empty.
+    pub rows: Vec<Vec<TableCell>>,
+    /// One for each rig.
+    pub advice: Vec<RigAdvice>,
 }
 
-/// Another way to run the model.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
-pub(crate) struct Alternative {
+/// One quantization at one context, on each rig. It has at least one.
+#[derive(Clone, Debug)]
+pub(crate) struct TableCell(pub Vec<Finding>);
+
+/// What to run under one engine on one rig.
+#[derive(Debug)]
+pub(crate) struct RigAdvice {
+    /// The table's most usual quantization and context.
+    pub usual: Finding,
+    /// The set-up that the answer is about; `None` if nothing runs on this rig.
+    pub choice: Option<Way>,
+    /// What each change to the usual cell gives, the best first. The cell itself is one if it runs.
+    pub ways: Vec<Way>,
+    /// Rigs and layouts that serve the users asked for.
+    pub plans: Vec<Way>,
+}
+
+/// A set-up that runs.
+#[derive(Clone, Debug)]
+pub(crate) struct Way {
     pub change: Change,
-    pub quant: String,
-    /// The size of the weights over their count.
-    pub bits_per_weight: f64,
-    pub context: Tokens,
-    pub kv_type: String,
-    pub fit: Fit,
-    pub engine: Engine,
-    /// The way in words.
-    pub label: String,
-    pub quality: Option<Quality>,
-    /// The options that give this way when they replace the request's own. `null` leaves one out.
-    pub options: BTreeMap<String, Option<String>>,
-    /// The label without how far the way goes: `Q4_K_M on 2x RTX 4090`.
-    #[serde(skip)]
-    pub subject: String,
+    pub finding: Finding,
+    pub costs: Costs,
 }
 
-/// What a way out changes.
+/// What sets a way or a plan apart from the table's most usual cell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Change {
-    /// The quantization with the most bits that fits.
+    /// Its quantization and cache. As a plan: on the rig if that holds them, and else on the
+    /// smallest one that does.
+    AsAsked,
+    /// The quantization with the most quality that runs.
     BestQuant,
     ShorterContext,
     QuantizedCache,
     MoreCards,
     /// An option that was given is left out.
     FewerOptions,
+    /// A setting of the engine's is added.
+    Settings,
     /// A Mac's GPU is allowed more of its memory.
     WiredLimit,
     OtherEngine,
+    /// A plan on fewer GPUs than the rig has.
+    FewerGpus,
+    SmallerQuant,
+    SmallerQuantAndCache,
+    /// The first plan's GPUs, divided into as many replicas as they can be.
+    Replicas,
+    /// What it takes to let one sequence reach the model's limit, which the first plan does not.
+    LongestContext,
+    /// A plan with weights in RAM: a last resort.
+    Offload,
 }
 
-impl Report {
-    /// The plans for serving that belong to the same engine and rig as a piece of advice.
-    pub(crate) fn plans_for(&self, advice: &Advice) -> &[Deployment] {
-        let question = |plan: &Deployment| (plan.engine, plan.asked_rig.clone());
-        let mut runs = self.plans.chunk_by(|a, b| question(a) == question(b));
-        runs.find(|run| question(&run[0]) == (advice.engine, advice.rig.name())).unwrap_or_default()
+impl Sizing {
+    pub(crate) fn cells(&self) -> impl Iterator<Item = &TableCell> + Clone {
+        self.tables.iter().flat_map(EngineTable::cells)
     }
 
-    /// The estimate that a piece of advice is about.
-    pub(crate) fn focus_of(&self, advice: &Advice) -> Option<&Estimate> {
-        self.estimates.iter().find(|it| {
-            (it.engine, &it.quant, it.context) == (advice.engine, &advice.quant, advice.context)
-        })
+    pub(crate) fn advice(&self) -> impl Iterator<Item = &RigAdvice> + Clone {
+        self.tables.iter().flat_map(|table| &table.advice)
+    }
+
+    /// One for each engine.
+    pub(crate) fn advice_on(&self, rig: &Rig) -> impl Iterator<Item = &RigAdvice> {
+        let name = rig.name();
+        self.advice().filter(move |it| it.usual.setup.machine.rig.name() == name)
     }
 }
 
-impl Advice {
-    /// The best quantization that fits, unless it is the usual cell's own or could add nothing to it.
-    pub(crate) fn better_quant(&self, focus: &Estimate) -> Option<&Alternative> {
-        let loses_nothing =
-            focus.quality.is_some_and(|quality| quality.level == QualityLevel::Full);
-        if self.fit.verdict == Verdict::Fits && loses_nothing {
-            return None;
-        }
-        self.alternative(Change::BestQuant).filter(|best| best.quant != self.quant)
+impl EngineTable {
+    pub(crate) fn cells(&self) -> impl Iterator<Item = &TableCell> + Clone {
+        self.rows.iter().flatten()
+    }
+}
+
+impl TableCell {
+    /// On the first rig, for the figures that are the same on all.
+    pub(crate) fn first(&self) -> &Finding {
+        &self.0[0]
     }
 
-    pub(crate) fn alternative(&self, change: Change) -> Option<&Alternative> {
-        self.alternatives.iter().find(|alternative| alternative.change == change)
+    pub(crate) fn on(&self, machine: &Arc<Machine>) -> Option<&Finding> {
+        self.0.iter().find(|it| Arc::ptr_eq(&it.setup.machine, machine))
+    }
+}
+
+impl RigAdvice {
+    /// The choice, unless it gives up something that was asked for.
+    pub(crate) fn as_asked(&self) -> Option<&Way> {
+        self.choice.as_ref().filter(|way| !way.costs.has(Cost::NotAsked))
+    }
+
+    pub(crate) fn way(&self, change: Change) -> Option<&Way> {
+        self.ways.iter().find(|way| way.change == change)
+    }
+}
+
+impl Way {
+    pub(super) fn new(
+        planner: &Planner,
+        change: Change,
+        (trial, costs): (Trial, Costs),
+    ) -> Result<Self> {
+        Ok(Self { change, finding: planner.finding(trial)?, costs })
+    }
+
+    /// False if it runs, and would leave the system too little RAM.
+    pub(crate) fn is_advisable(&self) -> bool {
+        !self.costs.has(Cost::FullRam)
+    }
+
+    pub(crate) fn setup(&self) -> &Setup {
+        &self.finding.setup
     }
 }

@@ -1,74 +1,45 @@
 //! Several models side by side.
 
-use schemars::JsonSchema;
-use serde::Serialize;
-
-use super::answer::{Report, SCHEMA};
-use super::words;
-use crate::caveat::{Caveats, Warning};
-use crate::error::Result;
-use crate::hardware::Rig;
+use super::answer::Sizing;
+use crate::caveat::{Caveat, Caveats};
+use crate::error::{Error, Result};
 use crate::model::Model;
-use crate::placement::Verdict;
+use crate::planner::selection;
 use crate::query::Query;
 
-/// The main job's answer for each of several models.
-#[derive(Debug, Serialize, JsonSchema)]
-pub(crate) struct Comparison {
-    pub schema: u32,
-    /// Those of all reports. One that is about a single model starts with its name.
-    pub warnings: Vec<Warning>,
-    /// One for each model, in order.
-    pub reports: Vec<Report>,
-    /// How many of the models fit each rig, in sentences.
-    pub headline: Vec<String>,
+/// The answer for each of several models, on the same rigs. There is at least one.
+#[derive(Debug)]
+pub(crate) struct SideBySide {
+    /// Those of all models. One that is not about them all has their names.
+    pub caveats: Caveats,
+    pub sizings: Vec<Sizing>,
 }
 
-pub(crate) fn compare(models: &[&Model], query: &Query) -> Result<Comparison> {
-    let report = |model: &&Model| {
-        super::estimate(model, query).map_err(|error| error.within(&model.origin.id))
-    };
-    Comparison::of(models.iter().map(report).collect::<Result<_>>()?, query)
+pub(crate) fn compare(models: &[&Model], query: &Query) -> Result<SideBySide> {
+    match compare_some(models, query)? {
+        (comparison, failures) if failures.is_empty() => Ok(comparison),
+        (_, mut failures) => Err(failures.remove(0)),
+    }
 }
 
-impl Comparison {
-    pub(crate) fn of(reports: Vec<Report>, query: &Query) -> Result<Self> {
-        let mut notes = Caveats::default();
-        for report in &reports {
-            for warning in &report.warnings {
-                let is_shared = reports.iter().all(|other| other.warnings.contains(warning));
-                if is_shared || warning.is_small_print() {
-                    notes.extend([warning.clone()]);
-                } else {
-                    notes.note(
-                        warning.code,
-                        format_args!("{}: {}", report.model.id, warning.message),
-                    );
-                }
-            }
+/// The models that can be sized, and why the others cannot.
+pub(crate) fn compare_some(models: &[&Model], query: &Query) -> Result<(SideBySide, Vec<Error>)> {
+    let query = selection::with_rigs_for(models, query)?;
+    let (mut sizings, mut failures) = (Vec::new(), Vec::new());
+    for model in models {
+        match super::advise_on(model, &query) {
+            Ok(sizing) => sizings.push(sizing),
+            Err(error) => failures.push(error.within(&model.origin.id)),
         }
-        let rigs = query.machines()?.into_iter().enumerate();
-        let headline =
-            rigs.map(|(index, machine)| verdict_on(&machine.rig, index, &reports)).collect();
-        Ok(Self { schema: SCHEMA, warnings: notes.warnings().to_vec(), reports, headline })
     }
-}
-
-/// How many of the models fit the rig, which has this index in each report.
-fn verdict_on(rig: &Rig, index: usize, reports: &[Report]) -> String {
-    let runs = |report: &&Report| {
-        let verdict = report.advice.get(index).map(|advice| advice.fit.verdict);
-        verdict.is_some_and(|it| it.is_held() || (rig.is_cpu() && it == Verdict::Offload))
-    };
-    let fitting: Vec<_> = reports.iter().filter(runs).collect();
-    let (all, rig) = (reports.len(), words::rig(rig));
-    match fitting[..] {
-        [] if all == 1 => format!("{} does not fit {rig}.", words::model(&reports[0].model)),
-        [only] if all == 1 => format!("{} fits {rig}.", words::model(&only.model)),
-        [] => format!("None of the {all} models fits {rig}."),
-        [only] => format!("Of the {all} models, only {} fits {rig}.", words::model(&only.model)),
-        [_, _] if all == 2 => format!("Both models fit {rig}."),
-        _ if fitting.len() == all => format!("All {all} models fit {rig}."),
-        _ => format!("{} of the {all} models fit {rig}.", fitting.len()),
+    let mut caveats = Caveats::default();
+    for sizing in &sizings {
+        for (subjects, caveat) in sizing.caveats.with_subjects() {
+            let has_it = |other: &Sizing| other.caveats.iter().any(|it: &Caveat| it == caveat);
+            let own = std::slice::from_ref(&sizing.model.id);
+            caveats
+                .add_about(if sizings.iter().all(has_it) { subjects } else { own }, caveat.clone());
+        }
     }
+    Ok((SideBySide { caveats, sizings }, failures))
 }

@@ -1,87 +1,109 @@
-//! The main job: estimates for each quantization and context, and the ways out when one does not fit.
+//! The answer about a model: a table for each engine, and for each rig what to run.
 
 mod answer;
+pub(crate) mod choice;
 pub(crate) mod comparison;
-pub(crate) mod deployment;
-mod estimate;
-mod estimator;
-mod focus;
-pub(crate) mod headline;
-mod preference;
-pub(crate) mod selection;
-mod unused_options;
-mod ways_out;
-pub(crate) mod words;
+mod plans;
+mod tables;
+pub(crate) mod unused_options;
+mod ways;
 
-pub use self::answer::Report;
-pub(crate) use self::answer::{Advice, Alternative, Change, SCHEMA};
-pub use self::estimate::{Estimate, Fit};
-pub(crate) use self::estimator::Estimator;
-pub(crate) use self::preference::Preference;
-use self::ways_out::Adviser;
-use crate::caveat::Warning;
+pub(crate) use self::answer::{Change, EngineTable, RigAdvice, Sizing, TableCell, Way};
+use self::choice::Wishes;
+use self::tables::Asked;
+pub(crate) use self::tables::tables;
+use crate::engine::{Audience, Engine, Quants};
 use crate::error::Result;
-use crate::model::Model;
-use crate::placement::Machine;
-use crate::query::{DEFAULT_CONTEXTS, Query};
+use crate::model::{Kind, Model};
+use crate::planner::{Finding, Planner, Setup, policy, selection};
+use crate::query::Query;
 
-/// Sizes a model for each quantization and context of the query, on each of its rigs.
-///
-/// # Errors
-/// If the query names something unknown, or something that its engine cannot do with this model.
-pub fn estimate(model: &Model, query: &Query) -> Result<Report> {
-    let mut notes = query.caveats.clone();
-    let contexts = query.contexts_for(model, DEFAULT_CONTEXTS, &mut notes)?;
-    let tables = selection::tables(model, query, &mut notes)?;
-    let engines: Vec<_> = tables.iter().map(|(engine, _)| *engine).collect();
-    let on_macs = selection::with_rigs_for(&engines, query)?;
-    let query = on_macs.as_ref().unwrap_or(query);
-    let machines = query.machines()?;
-    query.check_size(tables.iter().map(|(_, quants)| quants.len()).sum(), contexts.len())?;
+/// Sizes a model for each quantization and context of the query, and advises on each rig.
+pub(crate) fn advise(model: &Model, query: &Query) -> Result<Sizing> {
+    advise_on(model, &*selection::with_rigs_for(&[model], query)?)
+}
 
-    let (mut estimates, mut advice, mut plans) = (Vec::new(), Vec::new(), Vec::new());
-    for (engine, quants) in tables {
-        let engines_own_context = |machine: &Machine| {
-            let own = engine.backend().default_context(model, machine, &query.options);
-            if query.contexts.is_empty() { own } else { None }
-        };
-        let mut contexts = contexts.clone();
-        for own in machines.iter().filter_map(engines_own_context) {
-            if let Err(position) = contexts.binary_search(&own) {
-                contexts.insert(position, own);
+/// The same on the query's rigs, also if they are default ones that the model's engine lacks.
+fn advise_on(model: &Model, query: &Query) -> Result<Sizing> {
+    let planner = Planner::new(model);
+    let asked = Asked::new(&planner, query)?;
+    let mut sizing = asked.tables()?;
+    for table in &mut sizing.tables {
+        for machine in &asked.machines {
+            let column = table.rows.iter().flatten().filter_map(|cell| cell.on(machine));
+            let context =
+                asked.usual_context(&column.clone().next().expect("a table has a cell").setup)?;
+            let Some(usual) = policy::usual_among(column.filter(|it| it.setup.context == context))
+            else {
+                continue;
+            };
+            let quants: Vec<_> =
+                table.rows.iter().map(|row| row[0].first().setup.quant.clone()).collect();
+            let advice = advice(&planner, query, usual.clone(), &asked.wishes(&quants))?;
+            if let Some(choice) = &advice.choice {
+                sizing.caveats.absorb(&choice.finding.caveats());
             }
+            table.advice.push(advice);
         }
-        let rows = quants.into_iter().map(|quant| Estimator::new(model, query, engine, quant));
-        let rows = rows.collect::<Result<Vec<_>>>()?;
-        for row in &rows {
-            notes.absorb(row.caveats());
-            estimates.extend(row.estimates(&contexts, &machines)?);
-        }
-        if let Some((focus, usual)) = focus::usual_row(&rows).zip(focus::usual_context(&contexts)) {
-            let adviser = Adviser::new(query, focus, &rows);
-            for machine in &machines {
-                let context = engines_own_context(machine).unwrap_or(usual);
-                advice.push(adviser.advise(context, machine)?);
-                plans.extend(deployment::plans(query, focus, context, machine));
-            }
-        }
-        notes.note(Warning::ALLOWANCE, engine.backend().runtime_allowance());
     }
-    let fits = estimates.iter().flat_map(|estimate| &estimate.fits);
-    notes.extend(fits.flat_map(|fit| fit.warnings.iter().cloned()));
-    unused_options::warn(model, query, &mut notes);
+    Ok(sizing)
+}
 
-    let report = Report {
-        schema: SCHEMA,
-        warnings: notes.warnings().to_vec(),
-        model: model.summary(),
-        estimates,
-        advice,
-        ram_bandwidth_gbs: query.ram_bandwidth,
-        plans,
-        headline: Vec::new(),
-        has_default_rigs: query.has_default_rigs,
-        has_default_contexts: query.contexts.is_empty(),
-    };
-    Ok(Report { headline: report.headline_in(&|size| size.to_string()), ..report })
+fn advice(
+    planner: &Planner,
+    query: &Query,
+    mut usual: Finding,
+    wishes: &Wishes,
+) -> Result<RigAdvice> {
+    let choice = choice::choose(planner, &usual.setup, wishes);
+    let choice =
+        choice.map(|found| Way::new(planner, change_of(&found.0.setup, &usual.setup), found));
+    let mut choice = choice.transpose()?;
+    let mut ways = ways::within_engine(planner, &usual, wishes.quants);
+    // The default rigs get a line each, and no more.
+    if !query.has_default_rigs {
+        ways.extend(ways::under_other_engines(
+            planner,
+            &usual.setup,
+            choice.as_ref().map(|it| &it.costs),
+        ));
+    }
+    ways.sort_by(|a, b| a.costs.cmp(&b.costs));
+    for finding in choice.iter_mut().map(|it| &mut it.finding).chain([&mut usual]) {
+        let remedies = ways::remedies(finding, &ways);
+        finding.outcome.notes.extend(remedies);
+    }
+    let plans =
+        to_serve(planner, query, &usual).map_or(Vec::new(), |it| plans::plans(planner, &it));
+    Ok(RigAdvice { usual, choice, ways, plans })
+}
+
+/// The greatest difference between a choice and the usual cell.
+fn change_of(choice: &Setup, usual: &Setup) -> Change {
+    let cases = [
+        (choice.quant != usual.quant, Change::BestQuant),
+        (choice.context < usual.context, Change::ShorterContext),
+        (choice.raised_limit.is_some(), Change::WiredLimit),
+        (choice.left_out_of(usual).next().is_some(), Change::FewerOptions),
+        (choice.cache_type != usual.cache_type, Change::QuantizedCache),
+    ];
+    cases.into_iter().find(|(differs, _)| *differs).map_or(Change::AsAsked, |(_, change)| change)
+}
+
+/// What to plan a server for: several users, or a checkpoint that a server's GPUs do not hold.
+/// In that case the tables may be those of another engine, which does run on the rig.
+fn to_serve(planner: &Planner, query: &Query, usual: &Finding) -> Option<Setup> {
+    let (model, rig, mut setup) = (planner.model, &usual.setup.machine.rig, usual.setup.clone());
+    let serves = |engine: &Engine| engine.capabilities().audience == Audience::Server;
+    if !serves(&setup.engine) && query.quants.is_empty() {
+        setup.engine = *selection::engines(model, query).first()?;
+        setup.quant = setup.engine.backend().quants(model, Quants::Usual).into_iter().next()?;
+    }
+    let wants_a_server = query.engines.iter().all(serves) || policy::is_server(rig);
+    let is_short = || !planner.trial(setup.clone()).is_ok_and(|it| it.outcome.verdict.is_held());
+    let is_planned = model.kind == Kind::TextGenerator
+        && serves(&setup.engine)
+        && setup.engine.runs_on(rig)
+        && (setup.users > 1 || (!query.has_default_rigs && wants_a_server && is_short()));
+    is_planned.then_some(setup)
 }

@@ -1,16 +1,16 @@
 //! Warnings for the options of every engine that can have no effect on this model or rig.
 
-use crate::caveat::{Caveats, Warning};
+use crate::caveat::Caveats;
 use crate::engine::options::KV_TYPE;
 use crate::model::{Kind, Model};
 use crate::options::AnyOption;
 use crate::options::workload::{BATCH, CONTEXT, RAM, RAM_BANDWIDTH};
 use crate::query::Query;
 
-pub(super) fn warn(model: &Model, query: &Query, notes: &mut Caveats) {
+pub(crate) fn warn(model: &Model, query: &Query, notes: &mut Caveats) {
     let mut warn_of = |options: &[&dyn AnyOption], why: &str| {
         for (name, _) in query.options.only(options).iter() {
-            notes.note(Warning::NO_EFFECT, format_args!("--{name} has no effect: {why}"));
+            notes.no_effect(name, why);
         }
     };
     match model.kind {

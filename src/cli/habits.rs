@@ -3,25 +3,13 @@
 use std::ffi::OsString;
 use std::path::Path;
 
-use super::output;
 use crate::hardware::Catalog;
 
-/// Subcommands that 0.1.0 did not have, so a script may use such a name for a model's folder.
-const LATER_SUBCOMMANDS: [&str; 3] = ["recommend", "explain", "serve"];
 const GPU_FLAGS: [&str; 2] = ["--gpu", "-g"];
 /// As in `2 x NVIDIA RTX PRO 6000 Blackwell Server Edition`.
 const MOST_WORDS_IN_A_RIG: usize = 10;
 
 pub(super) fn tidied(mut arguments: Vec<OsString>) -> Vec<OsString> {
-    if let Some(first) = arguments.get_mut(1)
-        && let Some(name) = LATER_SUBCOMMANDS.iter().find(|&&name| first == name)
-        && Path::new(name).exists()
-    {
-        output::warning(&format!(
-            "`{name}` is a path here, so it is read as a model; for the subcommand, run it from another folder"
-        ));
-        *first = Path::new(".").join(name).into();
-    }
     move_quoted_command_last(&mut arguments);
     let mut at = 1;
     while at < arguments.len() && arguments[at] != "--" {

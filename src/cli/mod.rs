@@ -75,7 +75,7 @@ fn answer(command: Command, matches: &ArgMatches) -> Result<Exit> {
         request.run_with(&loader)?
     };
     let layout = output::Layout::of(&request.options)?;
-    match &answer.0 {
+    match &answer.body {
         Body::Check(results) => model_card::show(&answer, results, layout),
         _ => layout.show(&answer).map(|()| Exit::Answered),
     }

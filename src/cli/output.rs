@@ -6,7 +6,7 @@ use anstyle::{AnsiColor, Style};
 
 use crate::error::{Error, Result};
 use crate::options::Options;
-use crate::report::{FORMAT, Format, JSON, UNITS, Unit};
+use crate::report::{FORMAT, Format, JSON, UNITS, Unit, words};
 use crate::request::Answer;
 
 const USUAL_WIDTH: usize = 80;
@@ -37,7 +37,7 @@ impl Layout {
 
     pub(super) fn show(self, answer: &Answer) -> Result<()> {
         // The warnings come first, so that a good run ends on its answer.
-        answer.alerts().for_each(|it| warning(&it.message));
+        words::alerts(answer.caveats(), self.unit).for_each(|it| warning(&it.message));
         print(&answer.render_in_colour(self.format, self.unit, width()))
     }
 }

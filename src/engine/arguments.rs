@@ -1,6 +1,6 @@
 //! An engine's command line as it was pasted, and what its engine makes of it.
 
-use crate::caveat::Warning;
+use crate::caveat::Caveat;
 use crate::options::Options;
 
 /// One command, split into words as a shell would, with nothing run or expanded.
@@ -31,9 +31,11 @@ pub(crate) struct ParsedCommand {
     pub options: Options,
     /// Flags that the engine's parser does not know, as they were written.
     pub unknown_flags: Vec<String>,
-    pub warnings: Vec<Warning>,
+    pub warnings: Vec<Caveat>,
     /// Why the engine would reject the command whatever the rig, naming the flag.
     pub refusal: Option<String>,
+    /// How many times the model's limit its positions are scaled to reach, as by YaRN.
+    pub context_factor: Option<f64>,
 }
 
 /// A command's flags and their values. A parser takes out those that it knows.

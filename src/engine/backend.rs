@@ -2,81 +2,32 @@
 
 use super::arguments::{ParsedCommand, ShellCommand};
 use super::cache_type::CacheType;
-use crate::caveat::Caveats;
+use super::outcome::Outcome;
+use crate::caveat::{Caveats, Phrase};
 use crate::error::Result;
-use crate::hardware::{Gpu, Rig};
+use crate::hardware::Gpu;
 use crate::model::{Download, Model};
 use crate::options::{OptionList, Options};
-use crate::placement::{Footprint, GpuBudget, Machine, Outcome, Verdict};
+use crate::placement::{Footprint, GpuBudget, Machine, Verdict};
 use crate::quant::Quant;
 use crate::units::Tokens;
 
-/// One engine: its options, quantizations and versions, and the way to its memory figures.
+/// One engine: what it can load, and the way to its memory figures.
 pub(crate) trait Backend: Sync {
-    /// The options that it takes beyond those of every engine. Giving one selects the engine.
-    fn options(&self) -> OptionList;
-
-    /// Says what to write instead, unless it models this `--engine-version`.
-    fn check_version(&self, _version: &str) -> Result<(), String> {
-        Err("one version is modelled".into())
-    }
-
-    /// A version as people name it, after the engine's name.
-    fn describe_version(&self, version: &str) -> String {
-        version.to_owned()
-    }
-
-    /// The version to judge a stored table by, if its marker records none.
-    fn unrecorded_version(&self) -> Option<&'static str> {
-        None
-    }
-
-    /// The values that `--kv-type` may have. The first quantized one is offered as a way out.
-    fn cache_types(&self) -> &'static [CacheType];
+    fn capabilities(&self) -> &'static Capabilities;
 
     fn suitability(&self, model: &Model) -> Suitability;
 
-    /// Whether it has a backend for this GPU at all.
-    fn runs_on(&self, _gpu: &Gpu) -> bool {
-        true
-    }
-
-    /// Whether people run it on this GPU often enough to offer it beside the default engine.
-    fn is_offered_on(&self, _gpu: &Gpu) -> bool {
-        false
-    }
-
-    /// Whether asking for this quantization, on these rigs, means this engine.
-    fn is_selected_by(&self, quant: &str, rigs: &[Rig]) -> bool;
-
-    /// The rows of the default table, from the most bits to the fewest.
-    fn default_quants(&self, model: &Model) -> Vec<Quant>;
-
-    /// The rows of `--quant all`.
-    fn all_quants(&self, model: &Model) -> Vec<Quant>;
+    /// Its quantizations of the model, from the most bits to the fewest.
+    fn quants(&self, model: &Model, which: Quants) -> Vec<Quant>;
 
     /// The quantization that a typed name means for this model.
     fn quant_named(&self, model: &Model, name: &str) -> Option<Quant>;
 
-    /// Its usual quantization of each width, which `--quant q4` and `8bit` stand for.
-    fn quants_by_width(&self) -> &'static [(u32, &'static str)] {
-        &[]
-    }
-
-    /// The quantization that most of its users run, which advice starts from, and its bits per weight.
-    fn usual_quant(&self) -> (&'static str, f64) {
-        ("bf16", 16.0)
-    }
-
-    /// The context that it picks by itself on this machine, if that depends on the machine. The
-    /// default table then has it among its columns, and the answer is about it.
-    fn default_context(
-        &self,
-        _model: &Model,
-        _machine: &Machine,
-        _options: &Options,
-    ) -> Option<Tokens> {
-        None
+    /// Sets of its own options that the planner may add to those `given`, in the order to try
+    /// them. The empty set leaves the engine to itself.
+    fn settings_to_try(&self, _model: &Model, _given: &Options, _on: &Machine) -> Vec<Options> {
+        vec![Options::default()]
     }
 
     /// Reads a pasted command; `None` if it starts another program.
@@ -84,27 +35,84 @@ pub(crate) trait Backend: Sync {
         None
     }
 
-    /// Sets the engine up for one quantization of a model.
-    fn plan<'a>(&self, workload: Workload<'a>) -> Result<Box<dyn EnginePlan + 'a>>;
-
-    /// A sentence that says what every total assumes for the runtime's own memory.
-    fn runtime_allowance(&self) -> String;
-
-    /// The options that a stored table must record, so that a later release with other defaults
-    /// judges the same figures.
-    fn pinned_options(&self, _version: &str, _kv_type: &str) -> Options {
-        Options::default()
-    }
+    fn runner<'a>(&self, workload: Workload<'a>) -> Result<Box<dyn Runner + 'a>>;
 }
 
-/// How well an engine suits a model. With no other hint, the best suited engine is taken.
+/// What holds for an engine whatever the model.
+pub(crate) struct Capabilities {
+    pub audience: Audience,
+    /// The options that it takes beyond those of every engine. Giving one selects the engine.
+    pub options: OptionList,
+    /// Whether it has a back end for this GPU at all.
+    pub runs_on: fn(&Gpu) -> bool,
+    /// The rigs to show when none is named, if it runs on none of the usual ones.
+    pub default_rigs: &'static [&'static str],
+    /// The values that `--kv-type` may have. Advice offers the first quantized one.
+    pub cache_types: &'static [CacheType],
+    /// Whether someone who asks for a quantization by this name means this engine.
+    pub owns_quant: fn(&str) -> bool,
+    /// Its usual quantization of each width, which `--quant q4` and `8bit` stand for.
+    pub quants_by_width: &'static [(u32, &'static str)],
+    /// The quantization that most of its users run, and its bits per weight.
+    pub usual_quant: (&'static str, f64),
+    /// Says what to write instead, unless it models this `--engine-version`.
+    pub check_version: fn(&str) -> Result<(), String>,
+    /// What people put before and after a version, behind the engine's name.
+    pub around_version: (&'static str, &'static str),
+    /// Several GPUs can share one layer, so that more GPUs than layers may help.
+    pub splits_layers: bool,
+    /// Its users leave the context to it, so the answer is about the one that it picks.
+    pub picks_context: bool,
+    /// What every total assumes for the runtime's own memory.
+    pub allowance: fn() -> Phrase,
+}
+
+impl Capabilities {
+    /// What an engine's own capabilities start from.
+    pub(super) const PLAIN: Self = Self {
+        audience: Audience::Library,
+        options: &[],
+        runs_on: |_| true,
+        default_rigs: &[],
+        cache_types: &[CacheType::F32, CacheType::F16, CacheType::Bf16],
+        owns_quant: |_| false,
+        quants_by_width: &[],
+        usual_quant: ("bf16", 16.0),
+        check_version: |_| Err("one version is modelled".into()),
+        around_version: ("", ""),
+        splits_layers: false,
+        picks_context: false,
+        allowance: || "nothing for the runtime".into(),
+    };
+}
+
+/// Whom an engine is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Audience {
+    /// One person's own machine. What it offloads is computed on the CPU.
+    Home,
+    /// The same, around another engine. It is advised only to someone who asks for it.
+    Wrapper,
+    /// Many users at once. What it offloads crosses the bus at every step.
+    Server,
+    /// Python code, for any kind of model. It offloads as a server does.
+    Library,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Quants {
+    /// The rows of the default table.
+    Usual,
+    /// The rows of `--quant all`.
+    All,
+}
+
+/// How well an engine suits a model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Suitability {
     /// It cannot load the checkpoint, even after a conversion.
     Unable,
     Able,
-    /// It is what people usually run such a checkpoint with.
-    Usual,
     /// The files are in this engine's own format, so a quantization's name selects no other.
     OwnFormat,
     /// The model was named as this engine names models.
@@ -127,30 +135,9 @@ pub(crate) struct Workload<'a> {
     pub as_written: bool,
 }
 
-/// An engine that is set up for one quantization of a model, at any context and on any rig.
-pub(crate) trait EnginePlan {
-    /// The release or build that is modelled.
-    fn version(&self) -> String;
-
-    fn cache_type(&self) -> CacheType;
-
-    /// The cache's type as `--kv-type` takes it, or both types if keys and values differ.
-    fn cache_type_name(&self) -> String {
-        self.cache_type().to_string()
-    }
-
-    /// Where this quantization can be had, if the command names another repository than the model's.
-    fn download(&self) -> Option<Download> {
-        None
-    }
-
-    /// The context that a pasted command gets when it states none; `None` for the model's limit.
-    fn unstated_context(&self, _machine: &Machine) -> Option<Tokens> {
-        None
-    }
-
-    /// The model's caveats, and the engine's own.
-    fn caveats(&self) -> &Caveats;
+/// An engine with one quantization of a model loaded, at any context and on any rig.
+pub(crate) trait Runner {
+    fn profile(&self) -> Profile;
 
     fn footprint(&self, context: Tokens) -> Footprint;
 
@@ -160,13 +147,40 @@ pub(crate) trait EnginePlan {
     /// The placement to use on the machine as it is, offloading if it must.
     fn place(&self, context: Tokens, machine: &Machine) -> Result<Outcome>;
 
-    /// Whether `place` would give `Fits`. An engine overrides this if options can fix an offload.
-    fn fits(&self, context: Tokens, machine: &Machine) -> bool {
-        self.verdict_without_offload(context, &machine.budgets) == Verdict::Fits
+    /// The context that it takes when none is stated; `None` for the model's limit.
+    fn default_context(&self, _machine: &Machine) -> Option<Tokens> {
+        None
     }
+}
 
-    /// Whether several GPUs can share one layer, so that more GPUs than layers may help.
-    fn splits_layers(&self) -> bool {
-        false
+/// What holds for a runner on any rig and at any context.
+#[derive(Clone, Debug)]
+pub(crate) struct Profile {
+    /// The release or build that is modelled.
+    pub version: String,
+    pub cache_type: CacheType,
+    /// The cache's type as `--kv-type` takes it, or both types if keys and values differ.
+    pub cache_name: String,
+    /// Where this quantization can be had, if the command names another repository than the model's.
+    pub download: Option<Download>,
+    /// The model's caveats, and the engine's own.
+    pub caveats: Caveats,
+    /// Its options decide what is offloaded, so only `place` tells whether it fits.
+    pub places_as_told: bool,
+    /// The defaults that a stored table must record, so that a later release judges the same figures.
+    pub pinned: Options,
+}
+
+impl Profile {
+    pub(super) fn new(version: impl ToString, cache_type: CacheType, caveats: &Caveats) -> Self {
+        Self {
+            version: version.to_string(),
+            cache_type,
+            cache_name: cache_type.to_string(),
+            download: None,
+            caveats: caveats.clone(),
+            places_as_told: false,
+            pinned: Options::default(),
+        }
     }
 }

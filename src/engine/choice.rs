@@ -5,6 +5,7 @@ use strum::VariantArray;
 use super::Engine;
 use super::options::ENGINE_VERSION;
 use crate::error::{Error, Result};
+use crate::hardware::Rig;
 use crate::options::{AnyOption, NamedOption, Options};
 
 pub(crate) const ENGINE: NamedOption<Engine> = NamedOption::new(
@@ -18,10 +19,21 @@ pub(crate) const ENGINE: NamedOption<Engine> = NamedOption::new(
 );
 
 impl Engine {
+    /// Whether it has a back end for every GPU of the rig.
+    pub(crate) fn runs_on(self, rig: &Rig) -> bool {
+        rig.gpus.iter().all(|gpu| (self.capabilities().runs_on)(gpu))
+    }
+
+    /// `llama.cpp build 9222`.
+    pub(crate) fn with_its_version(self, version: &str) -> String {
+        let (before, after) = self.capabilities().around_version;
+        format!("{self} {before}{version}{after}")
+    }
+
     /// Every option that only some engines take, once, in the order of the engines.
     pub(crate) fn own_options() -> Vec<&'static dyn AnyOption> {
         let mut options: Vec<&dyn AnyOption> = Vec::new();
-        for &option in Self::VARIANTS.iter().flat_map(|engine| engine.backend().options()) {
+        for &option in Self::VARIANTS.iter().flat_map(|engine| engine.capabilities().options) {
             if options.iter().all(|known| known.info().name != option.info().name) {
                 options.push(option);
             }
@@ -32,7 +44,7 @@ impl Engine {
     /// The engines that list this option among their own.
     pub(crate) fn owners_of(name: &str) -> Vec<Self> {
         let takes = |engine: &Self| {
-            engine.backend().options().iter().any(|option| option.info().name == name)
+            engine.capabilities().options.iter().any(|option| option.info().name == name)
         };
         Self::VARIANTS.iter().copied().filter(takes).collect()
     }
@@ -66,7 +78,7 @@ impl Engine {
     /// Those of `owners` that have this version. If none has, the error says what each of
     /// `candidates` takes.
     fn with_version(version: &str, owners: &[Self], candidates: &[Self]) -> Result<Vec<Self>> {
-        let complaint = |engine: &Self| engine.backend().check_version(version).err();
+        let complaint = |engine: &Self| (engine.capabilities().check_version)(version).err();
         let having: Vec<_> = owners.iter().copied().filter(|it| complaint(it).is_none()).collect();
         let asked: Vec<_> = candidates.iter().filter(|engine| owners.contains(engine)).collect();
         if asked.is_empty() {

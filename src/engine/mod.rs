@@ -1,7 +1,7 @@
 //! The engines that run models. Each is whole in its own folder, behind the [`Backend`] trait.
 
 pub(crate) mod arguments;
-pub(crate) mod backend;
+mod backend;
 mod cache_type;
 mod choice;
 pub(crate) mod command_line;
@@ -9,15 +9,21 @@ mod llama_cpp;
 mod mlx;
 mod ollama;
 pub(crate) mod options;
-pub(crate) mod serving;
+mod outcome;
+mod serving;
 mod sglang;
 pub(crate) mod transformers;
 mod vllm;
 mod weights;
 
-pub(crate) use self::backend::{Backend, EnginePlan, Workload};
+pub(crate) use self::backend::{
+    Audience, Backend, Capabilities, Profile, Quants, Runner, Suitability, Workload,
+};
 pub(crate) use self::cache_type::CacheType;
 pub(crate) use self::choice::ENGINE;
+pub use self::ollama::OllamaStatus;
+pub(crate) use self::outcome::{Details, Note, Outcome, Reason};
+pub(crate) use self::serving::{GPUS_PER_NODE, Pool};
 
 /// Makes [`Engine`] from the list below: a variant, its name in JSON, its name for people, any
 /// other spellings, and its [`Backend`].
@@ -44,6 +50,10 @@ macro_rules! engines {
 
             pub(crate) fn backend(self) -> &'static dyn Backend {
                 match self { $(Self::$variant => &$backend,)* }
+            }
+
+            pub(crate) fn capabilities(self) -> &'static Capabilities {
+                self.backend().capabilities()
             }
         }
     };

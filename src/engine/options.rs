@@ -4,6 +4,7 @@ use strum::VariantArray;
 
 use super::cache_type::CacheType;
 use crate::options::{NamedOption, values};
+use crate::units::Tokens;
 
 pub(crate) const KV_TYPE: NamedOption<CacheType> = NamedOption::new(
     "kv-type",
@@ -13,12 +14,19 @@ pub(crate) const KV_TYPE: NamedOption<CacheType> = NamedOption::new(
 )
 .hidden_aliases(&["kv-cache-dtype"]);
 
-/// Each engine reads the text in its own way, through `Backend::check_version`.
+/// Each engine reads the text in its own way, through `Capabilities::check_version`.
 pub(crate) const ENGINE_VERSION: NamedOption<String> = NamedOption::new(
     "engine-version",
     "VERSION",
     "An older release or build, where its figures differ [default: the current one]",
     values::text,
+);
+
+pub(crate) const AVERAGE_CONTEXT: NamedOption<Tokens> = NamedOption::new(
+    "average-context",
+    "TOKENS",
+    "Tokens in a typical sequence, where --context is the longest [default: --context]",
+    str::parse,
 );
 
 pub(crate) fn cache_type(text: &str) -> Result<CacheType, String> {

@@ -1,6 +1,6 @@
 //! A model's weights in some format, summed for each layer.
 
-use crate::caveat::Caveats;
+use crate::caveat::{Caveat, Caveats};
 use crate::model::{Model, Part, Place, Role, Tensor};
 use crate::quant::{Format, Quant};
 use crate::units::Bytes;
@@ -109,14 +109,14 @@ pub(crate) fn torch_sizer<'a, S: Fn(&Tensor) -> Bytes>(
     let format = quant.format();
     let as_stored = format.is_some_and(|format| format.is_as_stored(model));
     match (quant, model.packing) {
-            _ if as_stored => {}
-            (Quant::Format(format), Some(packing)) => caveats.note(
-                "other-checkpoint",
-                format_args!("this checkpoint is in {packing}; the {format} figures are for a copy in that format"),
-            ),
-            (Quant::Format(Format::Fp32 | Format::Fp16 | Format::Bf16), None) => {}
-            _ => caveats.weights_modelled(),
-        }
+        _ if as_stored => {}
+        (Quant::Format(format), Some(packing)) => caveats.add(Caveat::OtherCheckpoint {
+            stored: packing.to_string(),
+            sized: format.to_string(),
+        }),
+        (Quant::Format(Format::Fp32 | Format::Fp16 | Format::Bf16), None) => {}
+        _ => caveats.weights_modelled(),
+    }
     if !as_stored && format.is_some_and(|format| format.packing().is_some()) {
         caveats.weights_modelled();
     }

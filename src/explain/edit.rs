@@ -4,7 +4,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::launch::Launch;
+use super::pasted::Pasted;
 use super::secrets::typed;
 use super::shell::{self, Word};
 use crate::engine::arguments::{ParsedCommand, ShellCommand};
@@ -35,7 +35,7 @@ pub(super) struct Edit {
 
 /// A command whose flags can be changed.
 pub(super) struct Editable<'a> {
-    launch: &'a Launch,
+    launch: &'a Pasted,
     /// The arguments before the first flag.
     operands: Vec<Word>,
     flags: Vec<Flag>,
@@ -67,7 +67,7 @@ impl Flag {
 
 impl<'a> Editable<'a> {
     /// `None` if the command has too many flags.
-    pub(super) fn new(launch: &'a Launch) -> Option<Self> {
+    pub(super) fn new(launch: &'a Pasted) -> Option<Self> {
         let (mut operands, mut flags) = (Vec::new(), Vec::<Flag>::new());
         for word in launch.invocation.arguments.iter().cloned() {
             let is_flag = word.text.starts_with('-') && word.text.parse::<f64>().is_err();

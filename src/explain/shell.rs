@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use regex_lite::Regex;
 
-use crate::caveat::Warning;
+use crate::caveat::Caveat;
 use crate::error::{Error, Result};
 
 const LOOKAHEAD_BYTES: usize = 256;
@@ -78,7 +78,7 @@ pub(super) fn from_words(words: &[String]) -> Vec<Statement> {
 }
 
 /// The commands in a text, and a warning for each line that a shell would not join to its command.
-pub(super) fn split(text: &str) -> Result<(Vec<Statement>, Vec<Warning>)> {
+pub(super) fn split(text: &str) -> Result<(Vec<Statement>, Vec<Caveat>)> {
     let text = text.replace("\r\n", "\n").replace('\r', "\n").replace(['\u{feff}', '\u{200b}'], "");
     // Word processors and blogs curl quotes.
     let text = text.replace(['“', '”'], "\"").replace(['‘', '’'], "'");
@@ -93,12 +93,9 @@ pub(super) fn split(text: &str) -> Result<(Vec<Statement>, Vec<Warning>)> {
         match (words.first(), statements.last_mut()) {
             (None, _) => {}
             (Some(first), Some(previous)) if first.text.starts_with('-') && first.text != "-" => {
-                let message = format!(
-                    "a shell would end the command before `{}`; it is read as if that line were continued",
-                    first.text.split('=').next().unwrap_or_default()
-                );
                 if warnings.is_empty() {
-                    warnings.push(Warning::new("broken-line", message));
+                    let before = first.text.split('=').next().unwrap_or_default().into();
+                    warnings.push(Caveat::BrokenLine { before });
                 }
                 previous.extend(words);
             }
@@ -342,7 +339,7 @@ mod tests {
     fn a_line_of_flags_joins_its_command_with_a_warning() {
         let (statements, warnings) = split("run -a \\ # why\n  -c 8").unwrap();
         assert_eq!(
-            (statements.len(), statements[0].len(), warnings[0].code),
+            (statements.len(), statements[0].len(), <&str>::from(warnings[0].code())),
             (1, 4, "broken-line")
         );
     }

@@ -1,7 +1,7 @@
 //! The GPUs of a rig that a command lets its program see.
 
 use super::invocation::Invocation;
-use crate::caveat::Caveats;
+use crate::caveat::{Caveat, Caveats};
 use crate::hardware::Rig;
 
 /// The variables that hide GPUs, in the order in which they act.
@@ -60,12 +60,6 @@ fn select(mut rig: Rig, list: &str, written: &str, caveats: &mut Caveats) -> Opt
     if !list.contains('$') {
         rig.gpus.truncate(items.len());
     }
-    caveats.note(
-        "visible-gpus",
-        format_args!(
-            "{written} does not match the GPUs of {whole}; it is taken to mean {}",
-            rig.name()
-        ),
-    );
+    caveats.add(Caveat::VisibleGpus { written: written.into(), rig: whole, taken: rig.name() });
     Some(rig)
 }

@@ -6,6 +6,7 @@ pub(crate) mod json;
 pub(crate) mod lfs;
 #[cfg_attr(not(feature = "native"), allow(dead_code, reason = "a browser cannot reach Ollama"))]
 pub(crate) mod manifest;
+pub(crate) mod names;
 pub(crate) mod safetensors;
 
 /// What a parser makes of the first bytes of a file.

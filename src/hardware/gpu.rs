@@ -75,6 +75,16 @@ impl Gpu {
         self.memory == Bytes::ZERO
     }
 
+    /// Whether it is built for a data centre, where it comes in nodes and by the hour.
+    pub(crate) fn is_for_servers(&self) -> bool {
+        let is_large = self.memory >= Bytes::gib(64) && !self.unified;
+        self.nvlink || is_large || super::instances::are_rented(&self.name)
+    }
+
+    pub(crate) fn is_for_laptops(&self) -> bool {
+        self.name.contains("Laptop")
+    }
+
     pub(crate) fn is_apple(&self) -> bool {
         self.vendor == Some(Vendor::Apple)
     }

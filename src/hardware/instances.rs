@@ -87,6 +87,10 @@ pub(super) fn all() -> impl Iterator<Item = (&'static str, &'static str, usize)>
     rows.flat_map(|&(gpu, count, names)| names.iter().map(move |&name| (name, gpu, count)))
 }
 
+pub(super) fn are_rented(gpu: &str) -> bool {
+    INSTANCES.iter().any(|(name, ..)| *name == gpu)
+}
+
 /// Each provider's smallest instance type that has exactly this rig's GPUs.
 pub(crate) fn holding(rig: &Rig) -> Vec<&'static str> {
     let Some(wanted) = rig.repeatable_gpu() else { return Vec::new() };

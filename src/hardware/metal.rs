@@ -56,29 +56,15 @@ pub(super) fn default_limit(ram: Bytes, macos: Macos) -> Bytes {
     ram.scaled(*share).max(ram - MOST_KEPT_BY_MACOS)
 }
 
-/// A Mac whose GPU may use more of its memory than it does by default.
-pub(crate) struct RaisedLimit {
-    pub rig: Rig,
-    /// A whole number of MiB.
-    pub limit: Bytes,
-}
-
-impl RaisedLimit {
-    /// The command that sets the limit until the next restart.
-    pub(crate) fn command(&self) -> String {
-        format!("sudo sysctl iogpu.wired_limit_mb={}", self.limit.get() >> 20)
-    }
-
-    /// The value of `--wired-limit` that gives the same rig.
-    pub(crate) fn option_value(&self) -> String {
-        format!("{}MiB", self.limit.get() >> 20)
-    }
+/// The command that lets a Mac's GPU use this much until the next restart.
+pub(crate) fn wired_limit_command(limit: Bytes) -> String {
+    format!("sudo sysctl iogpu.wired_limit_mb={}", limit.get() >> 20)
 }
 
 impl Rig {
     /// The same Mac under the highest limit that leaves macOS room to work: a sixteenth of the
     /// RAM, and from 4 to 16 GiB. `None` for any other rig, or if the limit is as high already.
-    pub(crate) fn with_highest_wired_limit(&self) -> Option<RaisedLimit> {
+    pub(crate) fn with_highest_wired_limit(&self) -> Option<Self> {
         let [gpu] = self.gpus.as_slice() else { return None };
         let left_to_macos = (gpu.memory / 16).clamp(Bytes::gib(4), Bytes::gib(16));
         let limit = Bytes::mib((gpu.memory - left_to_macos).get() >> 20);
@@ -86,7 +72,7 @@ impl Rig {
             return None;
         }
         let gpus = vec![Arc::new(Gpu { capacity: limit, ..Gpu::clone(gpu) })];
-        Some(RaisedLimit { rig: Self { gpus, ram: self.ram }, limit })
+        Some(Self { gpus, ram: self.ram })
     }
 }
 
@@ -99,9 +85,8 @@ mod tests {
     fn only_a_mac_with_memory_to_spare_can_raise_its_limit() {
         let raised = |name| Catalog::built_in().rig(name).unwrap().with_highest_wired_limit();
         let mac = raised("M4 Pro 48GB").unwrap();
-        assert_eq!(mac.rig.gpus[0].capacity, Bytes::gib(44));
-        assert_eq!(mac.command(), "sudo sysctl iogpu.wired_limit_mb=45056");
-        assert_eq!(mac.option_value().parse(), Ok(mac.limit));
+        assert_eq!(mac.gpus[0].capacity, Bytes::gib(44));
+        assert_eq!(wired_limit_command(Bytes::gib(44)), "sudo sysctl iogpu.wired_limit_mb=45056");
         for name in ["M1 8GB", "Strix Halo", "rtx4090", "cpu"] {
             assert!(raised(name).is_none(), "{name}");
         }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::metal::{self, Macos};
 use super::{Catalog, Rig};
-use crate::caveat::{Caveats, Warning};
+use crate::caveat::Caveats;
 use crate::error::{Error, Result};
 use crate::options::{NamedOption, OptionList, Options, values};
 use crate::units::Bytes;
@@ -100,15 +100,12 @@ fn set_metal_limits(rigs: &mut [Rig], options: &Options, caveats: &mut Caveats) 
         };
         Arc::make_mut(gpu).capacity = limit;
     }
-    let mut no_effect = |name: &str, why: &str| {
-        caveats.note(Warning::NO_EFFECT, format_args!("--{name} has no effect: {why}"));
-    };
     if macos.is_some() && (!has_mac || wired_limit.is_some()) {
         let why = if has_mac { "--wired-limit replaces its limit" } else { "no rig is a Mac" };
-        no_effect(MACOS.name(), why);
+        caveats.no_effect(MACOS.name(), why);
     }
     if wired_limit.is_some() && !has_mac {
-        no_effect(WIRED_LIMIT.name(), "no rig is a Mac");
+        caveats.no_effect(WIRED_LIMIT.name(), "no rig is a Mac");
     }
     Ok(())
 }

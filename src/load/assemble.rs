@@ -11,6 +11,7 @@ use super::repository::{self, Found};
 use super::selection::{Pick, Selection};
 use super::target::Target;
 use super::{Loader, OPTIONAL_WAIT, gguf};
+use crate::caveat::{Caveat, Code};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{self, Model, Origin, Overrides, Records, Source};
 use crate::source::http::within;
@@ -81,7 +82,7 @@ impl Loader {
     fn id_for_uploads<'a>(&self, target: &'a Target) -> Option<&'a str> {
         let Target::Hub { id, revision, pick: None } = target else { return None };
         let is_main = self.revision.as_ref().or(revision.as_ref()).is_none_or(|it| it == MAIN);
-        let is_gguf = gguf::words(id).any(|word| word == "gguf");
+        let is_gguf = crate::format::names::words(id).any(|word| word == "gguf");
         let is_wanted = self.finds_uploads && is_main && !is_gguf && self.overrides.is_empty();
         if is_wanted { Some(id) } else { None }
     }
@@ -177,8 +178,8 @@ impl Loader {
             Some(own) => format!("; {} is counted in its place", own.path),
             None => String::new(),
         };
-        let message = format!("--mmproj {name} is not counted, since {why}{instead}");
-        records.caveats.note("unmodelled-flag", message);
+        let instead = format!("it is not counted, since {why}{instead}");
+        records.caveats.add(Caveat::unmodelled(format_args!("--mmproj {name}"), instead));
         Ok(())
     }
 
@@ -238,9 +239,9 @@ impl Loader {
 
 /// The warnings about how a draft was read become the model's, since they bear on its figures.
 fn attached(mut model: Model, draft: Model) -> Model {
-    for warning in draft.caveats.warnings() {
-        if ["preset", "preset-unchecked", "cached"].contains(&warning.code) {
-            model.caveats.note(warning.code, format_args!("the draft: {}", warning.message));
+    for caveat in draft.caveats.iter() {
+        if matches!(caveat.code(), Code::Preset | Code::PresetUnchecked | Code::Cached) {
+            model.caveats.add_about(&["the draft".into()], caveat.clone());
         }
     }
     model.draft = Some(Box::new(draft));

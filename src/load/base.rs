@@ -68,7 +68,7 @@ impl NeedsBase {
     }
 
     pub(super) fn complete(&self, records: &mut Records, base: Records) {
-        records.caveats.absorb(base.caveats);
+        records.caveats.absorb(&base.caveats);
         (records.config, records.weights) = (base.config, base.weights);
         if matches!(self, Self::Adapter { .. }) {
             records.origin.base = Some(base.origin.id);

@@ -4,7 +4,7 @@ use futures_util::future::join;
 
 use super::reader::{Reader, Record};
 use super::shards::{FileSet, file_sets, missing_shard, within_limit};
-use crate::caveat::Caveats;
+use crate::caveat::{Caveat, Caveats};
 use crate::error::Result;
 use crate::format::safetensors;
 use crate::model::Weights;
@@ -125,12 +125,7 @@ async fn named_by_index(
             Err(missing_shard(shard))
         }
         Some(shard) => {
-            caveats.note(
-                "stale-index",
-                format_args!(
-                    "{index} names {shard}, which is absent; the files that are there were read"
-                ),
-            );
+            caveats.add(Caveat::StaleIndex { index: index.clone(), shard: shard.clone() });
             Ok(None)
         }
     }
@@ -151,7 +146,7 @@ fn largest<'a>(
     let chosen = sets.iter().max_by_key(size)?;
     if sets.len() > 1 {
         let count = sets.len();
-        caveats.weights_assumed(format_args!(
+        caveats.weights_assumed(format!(
             "nothing says which of {count} checkpoints is the model, so the largest, {}, was read",
             chosen.stem
         ));

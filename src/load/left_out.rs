@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::paths::{some_of, split};
+use super::paths::split;
 use super::{checkpoint, gguf, pipeline};
-use crate::caveat::{Caveats, Warning};
+use crate::caveat::{Caveat, Caveats};
 use crate::source::Listing;
 
 const WEIGHTS_EXTENSIONS: [&str; 15] = [
@@ -50,10 +50,10 @@ pub(super) fn note(listing: &Listing, folder: &str, counted: &[String], caveats:
     };
     let counted: BTreeSet<_> = counted.iter().map(String::as_str).collect();
     let uncounted = weights_files(listing, folder).filter(|path| !counted.contains(path));
-    let (copies, others): (Vec<_>, Vec<_>) = uncounted.partition(is_copy);
+    let (copies, others): (Vec<_>, Vec<_>) =
+        uncounted.map(str::to_owned).partition(|it| is_copy(&it.as_str()));
     if !copies.is_empty() {
-        let message = format!("not counted, as other copies of the weights: {}", some_of(&copies));
-        caveats.note(Warning::COPIES_LEFT_OUT, message);
+        caveats.add(Caveat::CopiesLeftOut(copies));
     }
     if others.is_empty() {
         return;
@@ -65,18 +65,19 @@ pub(super) fn note(listing: &Listing, folder: &str, counted: &[String], caveats:
     } else {
         "only safetensors, GGUF and PyTorch's usual files can be read"
     };
-    let cause = if counted.is_empty() { "the size comes from the config, since " } else { "" };
-    let message =
-        format!("{cause}these weights are not counted: {}; {next_step}", some_of(&others));
-    caveats.note("weights-left-out", message);
+    caveats.add(Caveat::WeightsLeftOut {
+        paths: others,
+        is_from_config: counted.is_empty(),
+        next_step,
+    });
 }
 
 fn note_dangling_links(listing: &Listing, folder: &str, caveats: &mut Caveats) {
     let links = listing.dangling_links.iter().filter(|path| path.starts_with(folder));
-    let links: Vec<_> = links.filter(|path| is_weights(path) || path.ends_with(".json")).collect();
+    let links: Vec<_> =
+        links.filter(|path| is_weights(path) || path.ends_with(".json")).cloned().collect();
     if !links.is_empty() {
-        let message = format!("not read, as links to files that do not exist: {}", some_of(&links));
-        caveats.note("dangling-links", message);
+        caveats.add(Caveat::DanglingLinks(links));
     }
 }
 

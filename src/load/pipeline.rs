@@ -31,7 +31,7 @@ pub(super) async fn read(
     });
     let (mut entries, mut unread, mut counted) = (Vec::new(), Bytes::ZERO, Vec::new());
     for (name, class, weights, files, caveats) in try_join_all(components).await? {
-        records.caveats.absorb(caveats);
+        records.caveats.absorb(&caveats);
         let (parameters, bytes) = match weights {
             Weights::Headers(own) => {
                 let elements =
@@ -52,7 +52,7 @@ pub(super) async fn read(
             Weights::Absent => {
                 // Schedulers and tokenizers have no weights, and no file of this name.
                 if reader.listing().has(&format!("{folder}{name}/config.json")) {
-                    records.caveats.weights_assumed(format_args!(
+                    records.caveats.weights_assumed(format!(
                         "the pipeline's {name} has no weights that can be read, and is not counted"
                     ));
                 }

@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 
 use serde::Deserialize;
 
+use crate::caveat::Caveat;
 use crate::error::Error;
 use crate::format::json::Object;
 use crate::model::{Origin, Records, Source, Weights};
@@ -46,14 +47,7 @@ impl Preset {
     /// The preset in place of a repository that could not be read because of `cause`.
     pub(super) fn records(self, origin: Origin, cause: &Error) -> Records {
         let mut records = self.records_by_choice(origin);
-        let how = if cfg!(feature = "native") { "set HF_TOKEN to" } else { "give this page" };
-        records.caveats.note(
-            "preset",
-            format_args!(
-                "answered from a built-in preset, because {cause}. To read a gated model itself, \
-                 accept its terms and {how} a token from https://huggingface.co/settings/tokens"
-            ),
-        );
+        records.caveats.add(Caveat::Preset(cause.clone()));
         records
     }
 
@@ -61,12 +55,7 @@ impl Preset {
     pub(crate) fn records_by_choice(self, origin: Origin) -> Records {
         let mut records = Records::empty(Origin { source: Source::Preset, ..origin });
         if let Some(source) = self.unchecked_source {
-            let message = format!(
-                "the preset for {} could not be checked against the published config; it comes \
-                 from {source}",
-                records.origin.id
-            );
-            records.caveats.note("preset-unchecked", message);
+            records.caveats.add(Caveat::PresetUnchecked { id: records.origin.id.clone(), source });
         }
         if let Some(name) = self.layout {
             let tensors = layout::tensors(&name).expect("a test reads every layout");

@@ -4,7 +4,7 @@ use super::reader::{Memo, Reader};
 use super::repository::{self, Found};
 use super::selection::Selection;
 use super::{Loader, preset};
-use crate::caveat::Warning;
+use crate::caveat::Caveat;
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Origin, Source};
 use crate::source::http::Client;
@@ -60,7 +60,7 @@ impl Loader {
         revision: &str,
         has_preset: bool,
         read: impl AsyncFn(&Reader<'_>) -> Result<T>,
-    ) -> Result<(T, Option<Warning>)> {
+    ) -> Result<(T, Option<Caveat>)> {
         let typed_id = id.to_lowercase();
         let listing_key = ["listing", &self.endpoint, &typed_id, revision];
         let remembered: Option<Listing> = self.cache.get(&listing_key);
@@ -83,8 +83,7 @@ impl Loader {
             if !hub.token_was_rejected() {
                 return Ok((found, None));
             }
-            let message = "the Hub rejected the token, so the model was read without it";
-            Ok((found, Some(Warning::new("token-rejected", message))))
+            Ok((found, Some(Caveat::TokenRejected)))
         };
         let cause = match online.await {
             Err(cause) if cause.kind() == ErrorKind::Hub => cause,
@@ -96,10 +95,7 @@ impl Loader {
             if self.offline {
                 return Ok((found, None));
             }
-            let message = format!(
-                "{cause}; this answer is from {place}, and the model may have changed since"
-            );
-            return Ok((found, Some(Warning::new("cached", message))));
+            return Ok((found, Some(Caveat::Cached { cause, place })));
         }
         if may_be_misspelt && !has_preset {
             return Err(self.with_suggestions(http, id, cause).await);

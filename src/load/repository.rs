@@ -6,15 +6,16 @@ use futures_util::future::{join_all, try_join3};
 use serde_json::Value;
 
 use super::base::{self, ADAPTER_CONFIG, NeedsBase};
-use super::paths::{some_of, split};
+use super::paths::split;
 use super::reader::Reader;
 use super::selection::{Pick, Selection};
 use super::{checkpoint, gguf, left_out, pipeline};
-use crate::caveat::Caveats;
+use crate::caveat::{Caveat, Caveats};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::json::Object;
 use crate::model::{Origin, Records, Weights};
 use crate::source::Listing;
+use crate::text::some_of;
 
 const CONFIG: &str = "config.json";
 const MISTRAL_CONFIG: &str = "params.json";
@@ -51,11 +52,8 @@ pub(super) async fn read(
     let weights_folder = folder_of_weights(listing, &folder);
     let has = |name: &str| listing.has(&format!("{weights_folder}{name}"));
     if weights_folder != folder {
-        let mut message = format!("the only weights are in {weights_folder}, so those were read");
-        if !has(CONFIG) && listing.has(&format!("{folder}{CONFIG}")) {
-            message.push_str("; an engine needs the config and the tokenizer copied beside them");
-        }
-        records.caveats.note("subfolder", message);
+        let lacks_config = !has(CONFIG) && listing.has(&format!("{folder}{CONFIG}"));
+        records.caveats.add(Caveat::Subfolder { folder: weights_folder.to_string(), lacks_config });
     }
     records.origin.subfolder = weights_folder.strip_suffix('/').map(str::to_owned);
     let mut needs = None;
@@ -159,7 +157,7 @@ async fn read_checkpoint(
     )
     .await?;
     (records.config, records.side_configs, records.weights) = (config, side_configs, weights);
-    records.caveats.absorb(side_caveats);
+    records.caveats.absorb(&side_caveats);
     Ok(files)
 }
 
@@ -187,7 +185,7 @@ async fn read_side_configs(
         match result {
             Ok(config) => configs.extend(config.map(|config| (name.to_owned(), config))),
             Err(error) if error.kind() == ErrorKind::Broken => {
-                caveats.note("unreadable-config", format_args!("{error}; it was ignored"));
+                caveats.add(Caveat::UnreadableConfig(error));
             }
             Err(error) => return Err(error),
         }
@@ -209,10 +207,7 @@ fn with_model_type(mut config: Object) -> Object {
 async fn read_single_file(reader: &Reader<'_>, file: &str, records: &mut Records) -> Result<()> {
     if file.ends_with(checkpoint::SAFETENSORS) {
         records.weights = checkpoint::records(reader, &[file.to_owned()]).await?;
-        records.caveats.note(
-            "one-file",
-            "a safetensors file alone has no config; give its folder for the cache too",
-        );
+        records.caveats.add(Caveat::OneFile);
     } else if file.to_lowercase().ends_with(".json") {
         let config = reader.config_if_present(file).await?;
         let config = config.ok_or_else(|| Error::broken(file, "there is no such file"))?;

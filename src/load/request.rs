@@ -1,11 +1,12 @@
 //! The options that say which model to read, and how to reach it.
 
 use super::{Loader, Target};
-use crate::caveat::Warning;
+use crate::caveat::Caveat;
 use crate::error::{Error, Result};
 use crate::limits::{DIMENSION, LAYERS as MOST_LAYERS};
 use crate::model::{Model, Overrides, Source};
 use crate::options::workload::{DRAFT, QUANT};
+use crate::options::workload::{MMPROJ, REVISION};
 use crate::options::{NamedOption, OptionList, Options, values};
 #[cfg(feature = "native")]
 use crate::source::http::block_on;
@@ -27,8 +28,6 @@ const KV_HEADS: NamedOption<u64> = dimension("kv-heads", "Key and value heads");
 const INTERMEDIATE: NamedOption<u64> = dimension("intermediate", "Width of the MLP");
 const VOCAB: NamedOption<u64> = dimension("vocab", "Vocabulary size");
 
-pub(crate) const REVISION: NamedOption<String> =
-    NamedOption::new("revision", "REV", "A branch, tag or commit", values::text);
 pub(crate) const TOKEN: NamedOption<String> = NamedOption::new(
     "token",
     "TOKEN",
@@ -47,9 +46,6 @@ const TIMEOUT: NamedOption<f64> = NamedOption::new(
 .local();
 
 /// The loader reads this file, and llama.cpp lists the option as its own.
-pub(crate) const MMPROJ: NamedOption<String> =
-    NamedOption::new("mmproj", "FILE", "A projector to size with a local GGUF model", values::text)
-        .local();
 
 pub(crate) const DIMENSION_OPTIONS: OptionList =
     &[&PARAMS, &LAYERS, &HIDDEN, &HEADS, &KV_HEADS, &INTERMEDIATE, &VOCAB];
@@ -181,8 +177,8 @@ impl Loader {
     }
 
     /// A warning for each loading option that was typed and had no effect on this model.
-    fn unused_options(&self, request: &ModelRequest, model: &Model) -> Vec<Warning> {
-        let mut messages = Vec::new();
+    fn unused_options(&self, request: &ModelRequest, model: &Model) -> Vec<Caveat> {
+        let mut unused = Vec::new();
         let is_from_hub = |model: &Model| {
             matches!(model.origin.source, Source::Hub | Source::Preset)
                 || model.origin.base.is_some()
@@ -190,17 +186,21 @@ impl Loader {
         let models = || [model].into_iter().chain(model.draft.as_deref());
         if let Some(revision) = &self.revision {
             if matches!(model.origin.source, Source::Manual | Source::Local | Source::Ollama) {
-                messages.push("--revision has no effect, since the model is not on the Hub".into());
+                unused.push(Caveat::no_effect(REVISION.name(), "the model is not on the Hub"));
             } else if let Some(Ok(Target::Hub { revision: Some(in_address), .. })) =
                 request.name().map(Target::on_hub)
                 && in_address != *revision
                 && in_address != MAIN
             {
-                messages.push(format!("--revision {revision} replaces the address's {in_address}"));
+                let (option, why) = (
+                    format!("the address's {in_address}"),
+                    format!("--revision {revision} replaces it"),
+                );
+                unused.push(Caveat::NoEffect { option, why: why.into() });
             }
         }
         if self.projector.is_some() && model.origin.source == Source::Manual {
-            messages.push("--mmproj has no effect on typed dimensions".into());
+            unused.push(Caveat::no_effect(MMPROJ.name(), "the model is typed dimensions"));
         }
         // GGUF pointers on disk take their dimensions from a base model on the Hub.
         let needed_a_base = !model.gguf_files.is_empty() && model.gguf_metadata.is_empty();
@@ -208,12 +208,11 @@ impl Loader {
         let asked_ollama = models().any(|model| model.origin.source == Source::Ollama);
         for &name in &self.network_options {
             if self.offline {
-                messages.push(format!("--{name} has no effect in offline mode"));
+                unused.push(Caveat::no_effect(name, "this is offline mode"));
             } else if !(asked_the_hub || (asked_ollama && name == TIMEOUT.name())) {
-                messages
-                    .push(format!("--{name} has no effect, since nothing is read from the Hub"));
+                unused.push(Caveat::no_effect(name, "nothing is read from the Hub"));
             }
         }
-        messages.into_iter().map(|message| Warning::new("no-effect", message)).collect()
+        unused
     }
 }

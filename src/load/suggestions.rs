@@ -1,8 +1,8 @@
 //! "Did you mean": the ids nearest to a name that the Hub does not have.
 
-use super::gguf::words;
 use super::{Loader, OPTIONAL_WAIT, preset};
 use crate::error::Error;
+use crate::format::names::words;
 use crate::source::Http;
 use crate::source::http::within;
 

@@ -5,8 +5,9 @@
 
 use std::time::Duration;
 
-use super::gguf::{self, Purpose, words};
+use super::gguf::{self, Purpose};
 use super::{Loader, preset};
+use crate::format::names::{quant_span, words};
 use crate::model::{Model, Upload, UploadFormat, Uploads};
 use crate::source::Http;
 use crate::source::hub::ListedRepository;
@@ -118,7 +119,7 @@ fn upload(row: &ListedRepository, model_id: &str) -> Option<Upload> {
 /// A name without its format and its publisher, so that `meta-llama_Llama-3.1-8B-Q4_K_M-GGUF` and
 /// `Meta-Llama-3.1-8B-AWQ` give the same as `Llama-3.1-8B`.
 fn identity(name: &str, publisher: &str) -> String {
-    let name = match gguf::quant_span(name) {
+    let name = match quant_span(name) {
         Some((start, end)) => format!("{}-{}", &name[..start], &name[end..]),
         None => name.to_owned(),
     };

@@ -4,6 +4,7 @@ use super::config::overrides::Overrides;
 use super::records::{Records, Weights};
 use super::tensors::from_file_size;
 use super::{Model, Origin, Source, checkpoint, gguf};
+use crate::caveat::Caveat;
 use crate::error::{Error, Result};
 
 pub(crate) fn build(mut records: Records, overrides: &Overrides) -> Result<Model> {
@@ -22,20 +23,20 @@ pub(crate) fn build(mut records: Records, overrides: &Overrides) -> Result<Model
             .ok_or_else(|| Error::usage("the model has no config to change"))?;
         *config = overrides.applied_to(config)?;
         records.weights = Weights::Absent;
-        records.caveats.note(
-            "overridden",
-            "typed dimensions replace the model's own, and any tower is left out",
-        );
+        records.caveats.add(Caveat::Overridden { own_parameters: None });
     }
     let mut model =
         if has_gguf_header { gguf::model(&records)? } else { checkpoint::model(&records)? };
     if let Some(parameters) = overrides.parameters {
-        if !from_file_size::nearly_equal(model.parameters as f64, parameters as f64)
-            && overrides.missing().is_empty()
-        {
-            model
-                .caveats
-                .weights_assumed("--params differs from what the other dimensions give, and wins");
+        if !from_file_size::nearly_equal(model.parameters as f64, parameters as f64) {
+            if records.origin.source != Source::Manual && !overrides.changes_shapes() {
+                model.caveats.add(Caveat::Overridden { own_parameters: Some(model.parameters) });
+                model.caveats.weights_assumed("the model's tensors are scaled to --params");
+            } else if overrides.missing().is_empty() {
+                model.caveats.weights_assumed(
+                    "--params differs from what the other dimensions give, and wins",
+                );
+            }
         }
         from_file_size::scale_to_parameters(&mut model.tensors, model.parameters, parameters);
         model.parameters = parameters;
@@ -43,7 +44,7 @@ pub(crate) fn build(mut records: Records, overrides: &Overrides) -> Result<Model
     }
     model.gguf_files = gguf::files(&records.gguf)?;
     if let Some(why) = model.unloadable_format() {
-        model.caveats.note("unloadable-format", why);
+        model.caveats.add(Caveat::UnloadableFormat(why));
     }
     Ok(model)
 }

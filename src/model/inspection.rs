@@ -5,13 +5,14 @@ use serde::Serialize;
 
 use super::provenance::Provenance;
 use super::{AttentionSpan, Kind, Layer, Model, Place, Summary, Tensor};
-use crate::caveat::Warning;
+use crate::caveat::Caveats;
 use crate::text;
 use crate::units::Bytes;
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub(crate) struct Inspection {
-    pub warnings: Vec<Warning>,
+    #[schemars(with = "Vec<crate::Warning>")]
+    pub warnings: Caveats,
     pub model: Summary,
     pub kind: Kind,
     pub derived_from: Provenance,
@@ -74,7 +75,7 @@ impl Model {
         stored_types.sort_by_key(|stored| std::cmp::Reverse(stored.bytes));
         let at = |place| self.tensors.iter().filter(move |tensor| tensor.place == place);
         Inspection {
-            warnings: self.caveats.warnings().to_vec(),
+            warnings: self.caveats.clone(),
             model: self.summary(),
             kind: self.kind,
             derived_from: self.provenance.clone(),

@@ -26,7 +26,7 @@ pub(crate) use self::config::attention_span::AttentionSpan;
 pub(crate) use self::config::dims::{Dims, Kind, Mechanics};
 pub(crate) use self::config::overrides::Overrides;
 pub(crate) use self::config::raw::RawConfig;
-pub(crate) use self::gguf::architecture::{Build as LlamaCppBuild, GgufArchitecture};
+pub(crate) use self::gguf::architecture::GgufArchitecture;
 pub(crate) use self::inspection::Inspection;
 pub(crate) use self::layers::layer::{Attention, Ffn, Layer, State};
 pub(crate) use self::records::{GgufRecords, Records, Weights};
@@ -219,6 +219,18 @@ impl Model {
         let packing = self.packing?;
         let loader = packing.only_loader()?;
         Some(format!("the checkpoint is in {packing} format, which only {loader} loads"))
+    }
+
+    /// Whether the checkpoint is someone's quantization of a model, and not the model as its makers
+    /// trained or first released it. They use FP8, MXFP4 and plain integers, and then seldom put the
+    /// format in the name.
+    pub(crate) fn is_requantized(&self) -> bool {
+        match self.packing {
+            Some(Packing::Fp8 | Packing::Mxfp4 | Packing::Integers) => {
+                crate::format::names::says_quantized(&self.origin.id)
+            }
+            packing => packing.is_some(),
+        }
     }
 
     /// The model's identity and dimensions.

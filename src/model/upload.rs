@@ -81,6 +81,10 @@ impl Uploads {
         Self(uploads)
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// The GGUF file of exactly this quantization: `Q4_K_M` does not match `UD-Q4_K_M`.
     pub(crate) fn gguf(&self, quant: &str) -> Option<Download> {
         // Uploaders shorten llama.cpp's MXFP4_MOE to MXFP4.

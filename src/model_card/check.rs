@@ -9,18 +9,18 @@ use super::recorded::{self, COMMAND, EXPECT, MAX_VRAM, MODEL, STRICT, THIS_REPOS
 use super::results::Place;
 use super::staleness::{Body, Writer};
 use super::{FILE_NAME, Flaw, Results, as_flow, claims, table};
-use crate::advice::Report;
-use crate::caveat::Warning;
+use crate::advice;
+use crate::caveat::Caveat;
 use crate::error::{Error, Result};
-use crate::explain::{self, Launch};
+use crate::explain::{self, Pasted};
 use crate::hardware::Catalog;
 use crate::hardware::options::GPU;
-use crate::load::request::REVISION;
 use crate::load::{Loader, Target};
 use crate::options::Options;
+use crate::options::workload::REVISION;
 use crate::options::workload::{CONTEXT, QUANT};
 use crate::placement::Verdict;
-use crate::report::{self, UNITS, Unit};
+use crate::report::{UNITS, Unit};
 use crate::source::folder::folder_of;
 
 /// A stale table lists this many of its differences.
@@ -141,8 +141,8 @@ impl Checker<'_> {
             subject = self.models.subject(repository, &Options::default())?;
             subject.base_model = Some(base);
             if claim.has(&REVISION) {
-                let message = "`revision` has no effect: a GGUF repository's own files are sized";
-                self.results.warn([Warning::new("no-effect", message)]);
+                let why = "a GGUF repository's own files are sized".into();
+                self.results.warn([Caveat::NoEffect { option: "`revision`".into(), why }]);
             }
         }
         self.judge_options(&subject, &claim)
@@ -153,8 +153,8 @@ impl Checker<'_> {
             return Err(Error::usage("a claim needs `quant` and `context`, or a `command`"));
         }
         let expected = self.expectation(claim, Wanted::Verdict(Verdict::Fits))?;
-        let report = self.models.size(subject, claim)?;
-        self.note_warnings(&report);
+        let report = self.models.size(subject, claim, advice::advise)?;
+        self.results.warn(report.caveats.iter().cloned());
         Ok(judge::judge(&report, claim, &expected))
     }
 
@@ -168,7 +168,7 @@ impl Checker<'_> {
     ) -> Result<Judgement> {
         let expected = self.expectation(claim, Wanted::ToStart)?;
         let (command, mut given) = ([command], claim.clone());
-        let launch = Launch::read(&command)?;
+        let launch = Pasted::read(&command)?;
         let mut subject = self.models.subject(repository, claim)?;
         match launch.remote_model() {
             _ if claim.has(&MODEL) => {}
@@ -180,7 +180,7 @@ impl Checker<'_> {
         }
         let model = self.models.load(&subject, &launch.loading_options(&given))?;
         let explanation = explain::explain(&command, &given, &model, self.models.catalog)?;
-        self.note_warnings(&explanation.report);
+        self.results.warn(explanation.caveats.iter().cloned());
         Ok(judge::judge_command(&explanation, claim, &expected))
     }
 
@@ -221,8 +221,8 @@ impl Checker<'_> {
         let mut judgement =
             Judgement { facts: vec!["it is up to date".into()], ..Judgement::default() };
         for report in &reports {
-            self.note_warnings(report);
-            let doubts = judge::doubts(report, &options).into_iter();
+            self.results.warn(report.caveats.iter().cloned());
+            let doubts = judge::doubts(&report.caveats, &options, self.unit).into_iter();
             let new: Vec<_> = doubts.filter(|doubt| !judgement.doubts.contains(doubt)).collect();
             judgement.doubts.extend(new);
         }
@@ -238,9 +238,5 @@ impl Checker<'_> {
             ));
         }
         Ok(judgement.under(self.strict))
-    }
-
-    fn note_warnings(&mut self, report: &Report) {
-        self.results.warn(report::alerts(&report.warnings).cloned());
     }
 }

@@ -2,27 +2,19 @@
 
 use super::as_flow;
 use super::recorded::{COMMAND, EXPECT, MAX_VRAM};
-use crate::advice::{Advice, Change, Estimate, Fit, Report};
-use crate::caveat::Basis;
+use crate::advice::{Change, RigAdvice, Sizing, TableCell};
+use crate::caveat::{Caveats, Severity};
 use crate::engine::ENGINE;
 use crate::explain::Explanation;
 use crate::hardware::options::GPU;
 use crate::load::request::DIMENSION_OPTIONS;
 use crate::options::Options;
-use crate::options::workload::{CONTEXT, QUANT};
+use crate::options::workload::{CONTEXT, QUANT, RAM};
 use crate::placement::Verdict;
-use crate::report::Unit;
+use crate::planner::Finding;
+use crate::planner::policy::DESKTOP_RAM;
+use crate::report::{Unit, words};
 use crate::units::Bytes;
-
-/// The warnings under which the figures may be right, and the claim still misleads.
-const DOUBTFUL_CODES: [&str; 6] = [
-    "past-the-limit",
-    "no-such-file",
-    "unknown-flag",
-    "not-expanded",
-    "broken-line",
-    "no-container-gpu",
-];
 
 /// What a claim says, beyond the options that size the model.
 pub(super) struct Expectation {
@@ -50,13 +42,15 @@ pub(super) struct Judgement {
     pub nearest: Option<String>,
 }
 
-pub(super) fn judge(report: &Report, claim: &Options, expected: &Expectation) -> Judgement {
+pub(super) fn judge(sizing: &Sizing, claim: &Options, expected: &Expectation) -> Judgement {
     let mut mended = claim.clone();
-    let mut found = findings(report, &mut mended, expected);
-    if let (Wanted::Verdict(wanted), [advice]) = (expected.on_rigs, &report.advice[..]) {
+    let mut found = findings(sizing.cells(), &sizing.caveats, &mut mended, expected);
+    if let (Wanted::Verdict(wanted), [advice]) =
+        (expected.on_rigs, &sizing.advice().collect::<Vec<_>>()[..])
+    {
         mend(&mut mended, advice, wanted, expected.strict);
     }
-    if mended != *claim && report.estimates.len() == 1 {
+    if mended != *claim && sizing.cells().count() == 1 {
         found.nearest = Some(as_flow(&mended));
     }
     found.under(expected.strict)
@@ -68,9 +62,10 @@ pub(super) fn judge_command(
     expected: &Expectation,
 ) -> Judgement {
     let mut mended = claim.clone();
-    let mut found = findings(&explanation.report, &mut mended, expected);
+    let mut found =
+        findings(explanation.cells().iter(), &explanation.caveats, &mut mended, expected);
     if let (Wanted::ToStart, [_], Some(corrected)) =
-        (expected.on_rigs, &explanation.rigs[..], &explanation.corrected_command)
+        (expected.on_rigs, &explanation.rigs[..], explanation.corrected_command())
     {
         mended.set(COMMAND.name(), corrected);
     }
@@ -80,25 +75,30 @@ pub(super) fn judge_command(
     found.under(expected.strict)
 }
 
-/// Also raises the claim's `max-vram` to what would be true.
-fn findings(report: &Report, claim: &mut Options, expected: &Expectation) -> Judgement {
+/// Also raises the claim's `max-vram`, and states its `ram`, as would be true.
+fn findings<'a>(
+    cells: impl Iterator<Item = &'a TableCell>,
+    caveats: &Caveats,
+    claim: &mut Options,
+    expected: &Expectation,
+) -> Judgement {
     let (mut found, unit) = (Judgement::default(), expected.unit);
-    for estimate in &report.estimates {
-        let name = format!("{} at {}", estimate.quant, estimate.context);
-        let total = estimate.total_bytes;
+    let in_whole_gib = |size: Bytes| format!("{}GiB", size.get().div_ceil(Bytes::gib(1).get()));
+    let states_ram = claim.has(&RAM);
+    for cell in cells {
+        let (name, total) = (name(cell.first()), cell.first().total());
         let need = format!("{name} needs {}", unit.size(total));
         match expected.max_vram {
             Some(ceiling) if total > ceiling => {
                 let (over, ceiling) = (unit.size(total - ceiling), unit.size(ceiling));
                 found.faults.push(format!("{need}, which is {over} over {ceiling}"));
-                let whole_gib = total.get().div_ceil(Bytes::gib(1).get());
-                claim.set(MAX_VRAM.name(), format!("{whole_gib}GiB"));
+                claim.set(MAX_VRAM.name(), in_whole_gib(total));
             }
             Some(_) => found.facts.push(need),
             None => {}
         }
-        for fit in &estimate.fits {
-            let findings = match (expected.on_rigs, fit.verdict) {
+        for fit in &cell.0 {
+            let findings = match (expected.on_rigs, fit.verdict()) {
                 (Wanted::Nothing, _) => continue,
                 (Wanted::Verdict(Verdict::Fits) | Wanted::ToStart, Verdict::Tight) => {
                     &mut found.doubts
@@ -108,34 +108,30 @@ fn findings(report: &Report, claim: &mut Options, expected: &Expectation) -> Jud
                 (Wanted::ToStart, got) if got != Verdict::No => &mut found.facts,
                 _ => &mut found.faults,
             };
-            findings.push(on_rig(&name, estimate, fit, unit));
+            findings.push(on_rig(fit, unit));
+            if fit.verdict() == Verdict::Offload && fit.outcome.ram() > DESKTOP_RAM && !states_ram {
+                found.faults.push(format!(
+                    "{name} takes {} of RAM, so the claim must state `ram`",
+                    unit.size(fit.outcome.ram())
+                ));
+                claim.set(RAM.name(), in_whole_gib(fit.outcome.ram()));
+            }
         }
         // A total under the ceiling says little if the engine refuses the model on any GPU.
-        let never_runs = |fit: &Fit| fit.verdict == Verdict::No && fit.cards_needed.is_none();
-        if expected.on_rigs == Wanted::Nothing
-            && estimate.fits.iter().all(never_runs)
-            && let Some(fit) = estimate.fits.last()
-        {
-            found.doubts.push(on_rig(&name, estimate, fit, unit));
+        let never_runs = |fit: &Finding| fit.verdict() == Verdict::No && fit.cards_needed.is_none();
+        if expected.on_rigs == Wanted::Nothing && cell.0.iter().all(never_runs) {
+            found.doubts.extend(cell.0.last().map(|fit| on_rig(fit, unit)));
         }
     }
-    found.doubts.extend(doubts(report, claim));
+    found.doubts.extend(doubts(caveats, claim, unit));
     found
 }
 
 /// What makes a table or a claim less than it seems, although its figures are right.
-pub(super) fn doubts(report: &Report, options: &Options) -> Vec<String> {
-    let has_guess = report
-        .estimates
-        .iter()
-        .any(|estimate| [estimate.basis.weights, estimate.basis.cache].contains(&Basis::Assumed));
-    let mut doubts = Vec::new();
-    for warning in &report.warnings {
-        let explains_a_guess = matches!(warning.code, "assumed-weights" | "assumed-cache");
-        if has_guess && explains_a_guess || DOUBTFUL_CODES.contains(&warning.code) {
-            doubts.push(warning.message.clone());
-        }
-    }
+pub(super) fn doubts(caveats: &Caveats, options: &Options, unit: Unit) -> Vec<String> {
+    let doubts =
+        words::warnings(caveats, unit).into_iter().filter(|it| it.severity == Severity::Doubt);
+    let mut doubts: Vec<_> = doubts.map(|warning| warning.message).collect();
     let dimensions = options.only(DIMENSION_OPTIONS);
     if !dimensions.is_empty() {
         doubts.push(format!("{} replaces the model's own dimensions", as_flow(&dimensions)));
@@ -152,42 +148,54 @@ impl Judgement {
     }
 }
 
-fn on_rig(name: &str, estimate: &Estimate, fit: &Fit, unit: Unit) -> String {
-    let (rig, reason) = (&fit.gpu, &fit.reason);
-    let over = estimate.total_bytes - fit.usable_bytes();
-    match fit.verdict {
-        Verdict::Fits => format!("{name} fits {rig}: {reason}"),
-        Verdict::Tight => format!("{name} is tight on {rig}: {reason}"),
-        Verdict::Offload if over > Bytes::ZERO => format!(
-            "{name} needs {}, which is {} too much, and runs on {rig} only by offloading: {reason}",
-            unit.size(estimate.total_bytes),
+fn name(fit: &Finding) -> String {
+    format!("{} at {}", fit.setup.quant, fit.setup.context)
+}
+
+fn on_rig(fit: &Finding, unit: Unit) -> String {
+    let (machine, mut subject) = (&fit.setup.machine, name(fit));
+    let over = fit.total() - machine.free();
+    if fit.verdict() == Verdict::Offload && over > Bytes::ZERO {
+        subject += &format!(
+            " needs {}, which is {} too much, and",
+            unit.size(fit.total()),
             unit.size(over)
-        ),
-        Verdict::Offload => format!("{name} runs on {rig} only by offloading: {reason}"),
-        Verdict::No => format!("{name} does not run on {rig}: {reason}"),
+        );
     }
+    format!(
+        "{subject} {}: {}",
+        words::verdict_on(fit.verdict(), &machine.rig.name()),
+        words::reasons(&fit.outcome, unit)
+    )
 }
 
 /// Changes the one thing that keeps the claim closest to what was meant.
-fn mend(claim: &mut Options, advice: &Advice, wanted: Verdict, strict: bool) {
-    let got = advice.fit.verdict;
+fn mend(claim: &mut Options, advice: &RigAdvice, wanted: Verdict, strict: bool) {
+    let got = advice.usual.verdict();
     let is_true =
         got == wanted || (wanted.is_held() && got.is_held() && !(strict && got == Verdict::Tight));
     if is_true {
         return;
     }
-    let find = |change| if wanted.is_held() { advice.alternative(change) } else { None };
-    if let Some(shorter) = find(Change::ShorterContext) {
-        claim.set(CONTEXT.name(), shorter.context);
-    } else if let Some(smaller) = find(Change::BestQuant) {
-        claim.set(QUANT.name(), &smaller.quant);
-        if smaller.quant.chars().all(|c| !c.is_uppercase()) {
-            // Such a name alone could select another engine.
-            claim.set(ENGINE.name(), advice.engine.id());
-        }
-    } else if let Some(more) = find(Change::MoreCards) {
-        claim.set(GPU.name(), &more.fit.gpu);
+    let usual = &advice.usual.setup;
+    let changes = [Change::ShorterContext, Change::BestQuant, Change::MoreCards];
+    let Some(way) = changes.into_iter().find_map(|it| advice.way(it)).filter(|_| wanted.is_held())
+    else {
+        return claim.set(EXPECT.name(), got);
+    };
+    let setup = way.setup();
+    setup.left_out_of(usual).for_each(|name| claim.remove(name));
+    if setup.context != usual.context {
+        claim.set(CONTEXT.name(), setup.context);
+    } else if setup.gpus() != usual.gpus() {
+        claim.set(GPU.name(), setup.machine.rig.name());
     } else {
-        claim.set(EXPECT.name(), got);
+        claim.set(QUANT.name(), &setup.quant);
+    }
+    // Without its options, or by a name in lower case, the claim could select another engine.
+    let is_ambiguous =
+        setup.quant != usual.quant && !setup.quant.to_string().contains(char::is_uppercase);
+    if is_ambiguous || setup.left_out_of(usual).next().is_some() {
+        claim.set(ENGINE.name(), setup.engine.id());
     }
 }

@@ -6,10 +6,10 @@ use std::path::{Component, Path};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::first_release;
 use super::staleness::Body;
-use crate::advice::Report;
-use crate::engine::options::ENGINE_VERSION;
-use crate::engine::{ENGINE, Engine};
+use crate::advice::{Sizing, TableCell};
+use crate::engine::ENGINE;
 use crate::hardware::options::GPU;
 use crate::options::Options;
 use crate::options::workload::{BATCH, CONTEXT, QUANT};
@@ -112,32 +112,33 @@ impl Marker {
         }
     }
 
-    /// Records `options` and all that the defaults chose for `reports`, so that a later release
+    /// Records `options` and all that the defaults chose for `sizings`, so that a later release
     /// with other defaults checks the same tables.
     pub(super) fn pinning(
         mut options: Options,
-        reports: &[Report],
+        sizings: &[Sizing],
         unit: Unit,
         path: Option<String>,
     ) -> Self {
-        let estimates: Vec<_> = reports.iter().flat_map(|report| &report.estimates).collect();
+        let quants = |cells: Vec<&TableCell>| {
+            distinct(cells.iter().map(|it| it.first().setup.quant.to_string()))
+        };
         let mut tables = Vec::new();
-        for same_engine in estimates.chunk_by(|a, b| a.engine == b.engine) {
-            let first = same_engine[0];
-            let mut table = Options::from_iter([(ENGINE.name(), first.engine.id())]);
-            table.set(QUANT.name(), distinct(same_engine.iter().map(|it| it.quant.clone())));
-            let pinned =
-                first.engine.backend().pinned_options(&first.engine_version, &first.kv_type);
-            overlay(&mut table, &pinned);
+        for own in sizings.iter().flat_map(|sizing| &sizing.tables) {
+            let mut table = Options::from_iter([(ENGINE.name(), own.engine.id())]);
+            table.set(QUANT.name(), quants(own.cells().collect()));
+            overlay(&mut table, &own.rows[0][0].first().profile.pinned);
             tables.push(table);
         }
-        if let Some(first) = estimates.first() {
-            let rigs: Vec<_> = first.fits.iter().map(|fit| fit.gpu.as_str()).collect();
+        let cells = || sizings.iter().flat_map(Sizing::cells);
+        if let Some(cell) = cells().next() {
+            let rigs: Vec<_> = cell.0.iter().map(|it| it.setup.machine.rig.name()).collect();
             options.set(GPU.name(), rigs.join(","));
-            options.set(BATCH.name(), first.batch);
+            options.set(BATCH.name(), cell.first().setup.users);
         }
-        options.set(QUANT.name(), distinct(estimates.iter().map(|it| it.quant.clone())));
-        options.set(CONTEXT.name(), distinct(estimates.iter().map(|it| it.context.to_string())));
+        options.set(QUANT.name(), quants(cells().collect()));
+        options
+            .set(CONTEXT.name(), distinct(cells().map(|it| it.first().setup.context.to_string())));
         options.set(UNITS.name(), <&str>::from(unit));
         if let [only] = &tables[..] {
             overlay(&mut options, only);
@@ -150,38 +151,19 @@ impl Marker {
     pub(super) fn options_of_each_table(&self, stored: &Body) -> Vec<Options> {
         let mut tables = self.tables.clone();
         if tables.is_empty() {
-            tables = self.unrecorded_tables(stored).unwrap_or_else(|| vec![Options::default()]);
+            tables = first_release::unrecorded_tables(&self.options, stored)
+                .filter(|_| self.is_stored)
+                .unwrap_or_else(|| vec![Options::default()]);
         }
         let complete = |own: &Options| {
             let mut options = self.options.clone();
             overlay(&mut options, own);
-            if self.is_stored
-                && let Ok(Some(engine)) = options.get(&ENGINE)
-                && let Some(version) = engine.backend().unrecorded_version()
-                && !options.has(&ENGINE_VERSION)
-            {
-                options.set(ENGINE_VERSION.name(), version);
+            if self.is_stored {
+                first_release::add_unrecorded_version(&mut options);
             }
             options
         };
         tables.iter().map(complete).collect()
-    }
-
-    /// Release 0.1.0 recorded no engine if there were several. The text names them, and it is
-    /// followed here so that a change in which engine a quantization selects makes nothing stale.
-    fn unrecorded_tables(&self, stored: &Body) -> Option<Vec<Options>> {
-        if !self.is_stored || self.options.has(&ENGINE) {
-            return None;
-        }
-        let (asked, shown) = (self.options.get(&QUANT).ok()??, stored.quants_by_engine()?);
-        if !asked.iter().all(|quant| shown.iter().any(|(_, quants)| quants.contains(&&**quant))) {
-            return None;
-        }
-        let table = |(engine, quants): (Engine, Vec<&str>)| {
-            let own = asked.iter().filter(|quant| quants.contains(&quant.as_str())).cloned();
-            Options::from_iter([(ENGINE.name(), engine.id()), (QUANT.name(), &distinct(own))])
-        };
-        Some(shown.into_iter().map(table).collect())
     }
 }
 

@@ -10,6 +10,7 @@ pub(crate) mod claims;
 mod fence;
 #[cfg(feature = "native")]
 mod file;
+mod first_release;
 mod front_matter;
 mod judge;
 pub(crate) mod marker;

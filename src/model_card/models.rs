@@ -7,15 +7,15 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use super::marker::Marker;
 use super::recorded::{self, MODEL};
 use super::staleness::Body;
-use crate::advice::{self, Report};
-use crate::caveat::Warning;
+use crate::advice::{self, Sizing};
 use crate::error::Result;
 use crate::hardware::Catalog;
-use crate::load::request::{ModelRequest, REVISION};
+use crate::load::request::ModelRequest;
 use crate::load::{Loader, Target};
 use crate::model::Model;
 use crate::options::Options;
 use crate::options::workload::QUANT;
+use crate::options::workload::REVISION;
 use crate::query::Query;
 
 /// The repository that a card belongs to.
@@ -79,7 +79,7 @@ impl<'a> Models<'a> {
         repository: &Repository,
         marker: &Marker,
         stored: &Body,
-    ) -> Result<Vec<Report>> {
+    ) -> Result<Vec<Sizing>> {
         let mut repository = repository.clone();
         if let Some(path) = &marker.path {
             repository.target = part_of(&repository.target, path)?;
@@ -87,18 +87,24 @@ impl<'a> Models<'a> {
         let mut reports = Vec::new();
         for options in marker.options_of_each_table(stored) {
             let options = recorded::read(&options)?;
-            reports.push(self.size(&self.subject(&repository, &options)?, &options)?);
+            reports.push(self.size(
+                &self.subject(&repository, &options)?,
+                &options,
+                advice::tables,
+            )?);
         }
         Ok(reports)
     }
 
-    pub(super) fn size(&mut self, subject: &Subject, options: &Options) -> Result<Report> {
+    pub(super) fn size(
+        &mut self,
+        subject: &Subject,
+        options: &Options,
+        answer: fn(&Model, &Query) -> Result<Sizing>,
+    ) -> Result<Sizing> {
         // The options come first, so that a slip in them does not wait for the network.
         let query = Query::from_options(options, self.catalog)?;
-        let model = self.load(subject, options)?;
-        let mut report = advice::estimate(&model, &query)?;
-        note_missing_files(&model, &mut report);
-        Ok(report)
+        answer(&*self.load(subject, options)?, &query)
     }
 
     pub(super) fn load(&mut self, subject: &Subject, options: &Options) -> Result<Rc<Model>> {
@@ -144,21 +150,6 @@ impl Loaded {
         model.gguf_files.is_empty()
             || self.quants == quants
             || matches!(quants, [quant] if has_header_of(quant))
-    }
-}
-
-/// A GGUF repository's card may speak only of its files. The main job warns of a missing recipe,
-/// and not of a width such as `2bpw` or of another engine's format.
-fn note_missing_files(model: &Model, report: &mut Report) {
-    const CODE: &str = "no-such-file";
-    if model.gguf_files.is_empty() || report.warnings.iter().any(|warning| warning.code == CODE) {
-        return;
-    }
-    let has_file = |quant: &str| model.gguf_files.iter().any(|file| file.quant == quant);
-    if let Some(missing) = report.estimates.iter().find(|estimate| !has_file(&estimate.quant)) {
-        report
-            .warnings
-            .push(Warning::new(CODE, format!("there is no {} file here", missing.quant)));
     }
 }
 

@@ -1,10 +1,11 @@
 //! The options of `check` and `card`, and those that a claim or a table's marker may record.
 
-use crate::caveat::Warning;
+use crate::caveat::Caveat;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::hardware::options::{AUTO, GPU};
-use crate::load::request::{DIMENSION_OPTIONS, REVISION};
+use crate::load::request::DIMENSION_OPTIONS;
+use crate::options::workload::REVISION;
 use crate::options::workload::{RAM, RAM_BANDWIDTH, RESERVE};
 use crate::options::{AnyOption, NamedOption, OptionList, Options, values};
 use crate::placement::Verdict;
@@ -72,12 +73,11 @@ pub(super) fn read(written: &Options) -> Result<Options> {
 }
 
 /// A warning for each option that can change neither a claim's outcome nor a table.
-pub(super) fn without_effect(options: &Options, names_a_rig: bool) -> Vec<Warning> {
+pub(super) fn without_effect(options: &Options, names_a_rig: bool) -> Vec<Caveat> {
     let mut unused = vec![(RAM_BANDWIDTH.name(), "claims and tables have no speeds")];
     if !names_a_rig {
         unused.extend([RESERVE.name(), RAM.name()].map(|name| (name, "the claim names no GPU")));
     }
     unused.retain(|(name, _)| options.text(name).is_some());
-    let warning = |(name, why)| Warning::new("no-effect", format!("--{name} has no effect: {why}"));
-    unused.into_iter().map(warning).collect()
+    unused.into_iter().map(|(name, why)| Caveat::no_effect(name, why)).collect()
 }

@@ -4,17 +4,18 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::judge::Judgement;
-use crate::advice::SCHEMA;
-use crate::caveat::Warning;
+use crate::caveat::{Caveat, Caveats, Severity};
 use crate::error::{Error, ErrorKind};
 use crate::report::document::{Block, Cell, Column, Document, Table};
+use crate::report::json::SCHEMA;
 use crate::report::{Unit, View};
-use crate::text::{counted, printable};
+use crate::text::{counted, inert};
 
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct Results {
     schema: u32,
-    warnings: Vec<Warning>,
+    #[schemars(with = "Vec<crate::Warning>")]
+    warnings: Caveats,
     checks: Vec<Check>,
     /// Why cards and claims could not be checked. Each of them is among the checks too.
     #[serde(skip)]
@@ -84,7 +85,12 @@ impl Check {
 
 impl Results {
     pub(super) fn new() -> Self {
-        Self { schema: SCHEMA, warnings: Vec::new(), checks: Vec::new(), errors: Vec::new() }
+        Self {
+            schema: SCHEMA,
+            warnings: Caveats::default(),
+            checks: Vec::new(),
+            errors: Vec::new(),
+        }
     }
 
     /// Adds a claim's judgement, or the reason why there is none.
@@ -120,13 +126,9 @@ impl Results {
         self.checks.push(check);
     }
 
-    pub(super) fn warn(&mut self, warnings: impl IntoIterator<Item = Warning>) {
-        for warning in warnings {
-            let warning = Warning::new(warning.code, inert(&warning.message));
-            if !self.warnings.contains(&warning) {
-                self.warnings.push(warning);
-            }
-        }
+    pub(super) fn warn(&mut self, caveats: impl IntoIterator<Item = Caveat>) {
+        self.warnings
+            .extend(caveats.into_iter().filter(|it| it.code().severity() != Severity::Footnote));
     }
 
     pub(crate) fn passed(&self) -> bool {
@@ -161,12 +163,6 @@ impl Results {
     }
 }
 
-/// Text from a repository, which a workflow's log will show. GitHub's runner obeys `##[…]`
-/// anywhere in a line.
-fn inert(text: &str) -> String {
-    printable(text).replace("##[", "## [")
-}
-
 fn inert_error(error: &Error) -> Error {
     let message = inert(&error.to_string());
     let safe =
@@ -186,7 +182,11 @@ pub(super) fn file_name_for_a_log(file: &str) -> String {
 impl View for Results {
     const ROWS: &str = "checks";
 
-    fn warnings(&self) -> &[Warning] {
+    fn json(&self) -> impl Serialize {
+        self
+    }
+
+    fn caveats(&self) -> &Caveats {
         &self.warnings
     }
 
@@ -199,7 +199,7 @@ impl View for Results {
             [check.outcome(), &check.place(), &check.claim, &check.message].map(Cell::from).into()
         };
         let columns = ["result", "where", "claim", "finding"].map(Column::words).into();
-        let table = Table { columns, rows: self.checks.iter().map(row).collect(), keys: 2 };
+        let table = Table::new(columns, self.checks.iter().map(row).collect(), 2);
         vec![Block::Title("vram-fit check".into(), self.tally()), Block::Table(table)]
     }
 }
@@ -207,7 +207,8 @@ impl View for Results {
 /// What `card` did.
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct Written {
-    pub warnings: Vec<Warning>,
+    #[schemars(with = "Vec<crate::Warning>")]
+    pub warnings: Caveats,
     /// The block, or with `--write` what became of the file.
     pub text: String,
 }
@@ -215,7 +216,11 @@ pub(crate) struct Written {
 impl View for Written {
     const ROWS: &str = "warnings";
 
-    fn warnings(&self) -> &[Warning] {
+    fn json(&self) -> impl Serialize {
+        self
+    }
+
+    fn caveats(&self) -> &Caveats {
         &self.warnings
     }
 

@@ -2,8 +2,9 @@
 
 use strum::VariantArray;
 
-use super::table::{ASSUMED, ASSUMED_LEGEND, FIRST_VERDICT_COLUMN, KEY_COLUMNS, METHOD};
+use super::table::{FIRST_VERDICT_COLUMN, KEY_COLUMNS, METHOD};
 use crate::engine::Engine;
+use crate::report::view::{ASSUMED, ASSUMED_LEGEND};
 
 /// A figure may drift this far before the table is stale.
 const TOLERANCE: f64 = 0.02;
@@ -59,7 +60,7 @@ impl Body {
     }
 
     /// The engines that the sentences under the tables name, in order.
-    fn engines(&self) -> Vec<Option<Engine>> {
+    pub(super) fn engines(&self) -> Vec<Option<Engine>> {
         let named = |sentence: &str| {
             let starts = |engine: &Engine| sentence.starts_with(&format!("{engine} "));
             Engine::VARIANTS.iter().copied().find(starts)
@@ -67,14 +68,9 @@ impl Body {
         self.prose.split(METHOD).skip(1).map(named).collect()
     }
 
-    /// Each table's engine and the quantizations of its rows, if every table names its engine.
-    pub(super) fn quants_by_engine(&self) -> Option<Vec<(Engine, Vec<&str>)>> {
-        let engines: Vec<_> = self.engines().into_iter().collect::<Option<_>>()?;
-        if engines.len() != self.tables.len() {
-            return None;
-        }
-        let quants = self.tables.iter().map(|it| it.rows.iter().map(|row| &*row[0]).collect());
-        Some(engines.into_iter().zip(quants).collect())
+    /// The first cell of every row of each table.
+    pub(super) fn quants(&self) -> Vec<Vec<&str>> {
+        self.tables.iter().map(|it| it.rows.iter().map(|row| &*row[0]).collect()).collect()
     }
 
     /// Each way in which this stored text is out of date.

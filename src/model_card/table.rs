@@ -1,19 +1,13 @@
-//! The table that a card shows. Users store it, so its cells and sentences are part of format 1
-//! and do not follow the terminal's.
+//! The table that a card shows. Users store it, so its cells and sentences are part of format 1.
 
-use crate::advice::{Estimate, Fit, Report};
-use crate::caveat::Basis;
-use crate::engine::Engine;
-use crate::placement::Verdict;
+use crate::advice::{EngineTable, Sizing, TableCell};
+use crate::caveat::{Basis, Code};
+use crate::planner::Finding;
 use crate::report::document::{Block, Cell, Column, Document, Table};
-use crate::report::{Unit, markdown};
-use crate::text;
-use crate::units::Bytes;
+use crate::report::view::fit::conditions;
+use crate::report::view::{CardCount, marked};
+use crate::report::{Unit, markdown, words};
 
-/// Marks a figure that rests on an assumption.
-pub(super) const ASSUMED: &str = "~";
-/// The legend's sentence for that mark.
-pub(super) const ASSUMED_LEGEND: &str = "~ rests on an assumption; see the warnings.";
 /// The sentence under each table starts with these words, and goes on with the engine's name.
 pub(super) const METHOD: &str = "Estimated by vram-fit for ";
 /// A row starts with the quantization and the context, which together name it.
@@ -22,100 +16,60 @@ pub(super) const KEY_COLUMNS: usize = 2;
 pub(super) const FIRST_VERDICT_COLUMN: usize = 4;
 
 /// A table for each engine, and then what was assumed.
-pub(super) fn render(reports: &[Report], unit: Unit) -> String {
+pub(super) fn render(sizings: &[Sizing], unit: Unit) -> String {
     let mut document = Document::new();
-    let by_engine =
-        reports.iter().flat_map(|it| it.estimates.chunk_by(|a, b| a.engine == b.engine));
-    for estimates in by_engine {
-        let first = &estimates[0];
-        let table = table(estimates, unit);
-        let legend = legend(&table);
-        document.push(Block::Table(table));
+    for own in sizings.iter().flat_map(|sizing| &sizing.tables) {
+        document.push(Block::Table(table(own, unit)));
         document.push(Block::Text(format!(
-            "{METHOD}{}, with {}, on idle cards unless memory was reserved. The total includes the cache, working memory and an allowance for the runtime.",
-            engine_and_version(first.engine, &first.engine_version),
-            conditions(estimates),
-        )));
-        if !legend.is_empty() {
-            document.push(Block::Note(legend));
-        }
+"{METHOD}{}, with {}, on idle cards unless memory was reserved. The total includes the cache, working memory and an allowance for the runtime.",
+own.engine.with_its_version(&own.rows[0][0].first().profile.version),
+conditions(own.cells()).join(" and "),
+)));
+        let counts: Vec<_> = own.cells().flat_map(|cell| &cell.0).map(card_count).collect();
+        document.extend(CardCount::legend(
+            &counts,
+            own.cells().any(|it| it.first().basis().is_guess()),
+        ));
     }
     let mut assumptions = Vec::new();
-    for warning in reports.iter().flat_map(|report| &report.warnings) {
-        if warning.code.starts_with("assumed") && !assumptions.contains(&warning.message) {
-            assumptions.push(warning.message.clone());
+    for caveat in sizings.iter().flat_map(|sizing| sizing.caveats.iter()) {
+        let is_assumption = matches!(
+            caveat.code(),
+            Code::AssumedWeights | Code::AssumedCache | Code::AssumedCompute
+        );
+        if is_assumption && !assumptions.contains(&caveat) {
+            assumptions.push(caveat);
         }
     }
-    document.extend(assumptions.into_iter().map(Block::Warning));
+    document.extend(assumptions.into_iter().map(|it| Block::Warning(words::message(it, unit))));
     markdown::render(&document)
 }
 
-/// `llama.cpp build 9222`.
-fn engine_and_version(engine: Engine, version: &str) -> String {
-    format!("{engine} {}", engine.backend().describe_version(version))
-}
-
-/// `1 sequence and f16 cache`. The cache is named only if all rows have the same type.
-fn conditions(estimates: &[Estimate]) -> String {
-    let first = &estimates[0];
-    let sequences = text::counted(first.batch, "sequence");
-    let is_shared = estimates.iter().all(|estimate| estimate.kv_type == first.kv_type);
-    let has_cache = estimates.iter().any(|estimate| estimate.cache_bytes > Bytes::ZERO);
-    if is_shared && has_cache {
-        format!("{sequences} and {} cache", first.kv_type)
-    } else {
-        sequences
-    }
-}
-
-/// A row for each estimate, and a column for each rig.
-fn table(estimates: &[Estimate], unit: Unit) -> Table {
+/// A row for each cell, and a column for each rig.
+fn table(table: &EngineTable, unit: Unit) -> Table {
     let mut columns = vec![
         Column::words("quant"),
         Column::figures("context"),
         Column::figures("weights"),
         Column::figures(format!("total {}", unit.symbol())),
     ];
-    columns.extend(estimates[0].fits.iter().map(|fit| Column::words(&fit.gpu)));
-    let figure = |size, is_assumed| {
-        format!("{}{}", if is_assumed { ASSUMED } else { "" }, unit.figure(size))
-    };
-    let row = |estimate: &Estimate| {
+    columns.extend(table.rows[0][0].0.iter().map(|it| Column::words(it.setup.machine.rig.name())));
+    let row = |cell: &TableCell| {
+        let it = cell.first();
         let own = [
-            estimate.quant.clone(),
-            estimate.context.to_string(),
-            figure(estimate.weights_bytes, estimate.basis.weights == Basis::Assumed),
-            figure(estimate.total_bytes, estimate.basis.is_guess()),
+            it.setup.quant.to_string(),
+            it.setup.context.to_string(),
+            marked(unit.figure(it.footprint.weights()), it.basis().weights == Basis::Assumed),
+            marked(unit.figure(it.total()), it.basis().is_guess()),
         ];
-        own.into_iter().chain(estimate.fits.iter().map(verdict)).map(Cell::from).collect()
+        own.into_iter()
+            .map(Cell::from)
+            .chain(cell.0.iter().map(|it| card_count(it).cell()))
+            .collect()
     };
-    Table { columns, rows: estimates.iter().map(row).collect(), keys: KEY_COLUMNS }
+    Table::new(columns, table.cells().map(row).collect(), KEY_COLUMNS)
 }
 
-/// The verdict, or how many GPUs it would take if more of them would do.
-fn verdict(fit: &Fit) -> String {
-    match (fit.verdict, fit.cards_needed) {
-        (Verdict::Offload, Some(needed)) if needed > fit.count => format!("{needed} cards"),
-        (Verdict::No, Some(needed)) if needed > fit.count => format!("needs {needed}"),
-        (verdict, _) => verdict.to_string(),
-    }
-}
-
-/// Explains the words and marks that the table uses, and no others.
-fn legend(table: &Table) -> String {
-    let has = |test: fn(&str) -> bool| {
-        table.rows.iter().flat_map(|row| &row[KEY_COLUMNS..]).any(|cell| test(&cell.text))
-    };
-    let entries = [
-        (has(|cell| cell == "tight"), "tight: fits, with little to spare."),
-        (
-            has(|cell| cell.ends_with("cards")),
-            "N cards: that many hold it all; on fewer it must offload to RAM.",
-        ),
-        (has(|cell| cell == "offload"), "offload: runs with a part of it in RAM."),
-        (has(|cell| cell.starts_with("needs")), "needs N: does not run on fewer than N cards."),
-        (has(|cell| cell.starts_with(ASSUMED)), ASSUMED_LEGEND),
-    ];
-    let used = entries.into_iter().filter(|(is_used, _)| *is_used).map(|(_, entry)| entry);
-    used.collect::<Vec<_>>().join(" ")
+fn card_count(finding: &Finding) -> CardCount {
+    CardCount(finding.verdict(), finding.more_cards_needed())
 }

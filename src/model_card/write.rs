@@ -8,15 +8,15 @@ use super::recorded::{self, MODEL, WRITE};
 use super::results::file_name_for_a_log;
 use super::staleness::Body;
 use super::{Flaw, Written, block, claims, file, table};
-use crate::advice::Report;
-use crate::caveat::Caveats;
+use crate::advice::Sizing;
+use crate::caveat::{Caveat, Caveats};
 use crate::engine::ENGINE;
 use crate::engine::options::ENGINE_VERSION;
 use crate::error::{Error, Result};
 use crate::hardware::Catalog;
-use crate::load::request::REVISION;
 use crate::load::{Loader, Target};
 use crate::options::Options;
+use crate::options::workload::REVISION;
 use crate::report::UNITS;
 use crate::source::folder::folder_of;
 
@@ -56,10 +56,7 @@ pub(crate) fn card(
             }
             None => {
                 asked.path = None;
-                caveats.note(
-                    "card-elsewhere",
-                    "a card records no path outside its folder, so `check` will size the model in that folder",
-                );
+                caveats.add(Caveat::CardElsewhere);
             }
         }
     } else {
@@ -72,7 +69,7 @@ pub(crate) fn card(
     let no_body = Body::default();
     let reports =
         models.tables(&repository, &asked, stored.as_ref().map_or(&no_body, |it| &it.body))?;
-    caveats.extend(reports.iter().flat_map(|report| report.warnings.iter().cloned()));
+    reports.iter().for_each(|sizing| caveats.absorb(&sizing.caveats));
     caveats.extend(recorded::without_effect(&asked.options, true));
     note_private_gpus(&reports, &mut caveats);
 
@@ -82,7 +79,7 @@ pub(crate) fn card(
     let tables = table::render(&models.tables(&repository, &marker, &no_body)?, unit);
     let block = block::compose(&pinned, &tables);
 
-    let warnings = caveats.warnings().to_vec();
+    let warnings = caveats;
     let Some(path) = &path else { return Ok(Written { warnings, text: format!("{block}\n") }) };
     let new = block::splice(&old, &block).map_err(|flaw| flaw.in_file(&file))?;
     let shown = file_name_for_a_log(&file);
@@ -101,7 +98,7 @@ fn stored_block(card: &[u8], caveats: &mut Caveats) -> Result<Option<Stored>, Fl
         // Bare markers only say where the table goes.
         Err(Unreadable::Damaged(_)) if block.marker.trim().is_empty() => Ok(None),
         Err(damaged) => {
-            caveats.note("damaged-marker", format_args!("{damaged}, so its options are not kept"));
+            caveats.add(Caveat::DamagedMarker(damaged.to_string()));
             Ok(None)
         }
     }
@@ -134,7 +131,7 @@ fn asked_tables(given: &Options, stored: Option<&Stored>) -> Result<Marker> {
 fn set_version(tables: &mut [Options], version: &str) -> Result<()> {
     let mut complaints = Vec::new();
     for table in tables.iter_mut() {
-        match table.get(&ENGINE)?.map(|engine| engine.backend().check_version(version)) {
+        match table.get(&ENGINE)?.map(|engine| (engine.capabilities().check_version)(version)) {
             Some(Err(complaint)) => complaints.push(complaint),
             _ => table.set(ENGINE_VERSION.name(), version),
         }
@@ -176,16 +173,12 @@ fn record_remote_model(
     options.set(MODEL.name(), name);
 }
 
-fn note_private_gpus(reports: &[Report], caveats: &mut Caveats) {
+fn note_private_gpus(sizings: &[Sizing], caveats: &mut Caveats) {
     let built_in = Catalog::built_in();
-    let first = reports.iter().flat_map(|report| &report.estimates).take(1);
-    for fit in first.flat_map(|estimate| &estimate.fits) {
-        if built_in.rig(&fit.gpu).is_err() {
-            let message =
-                format_args!("{} is from your own catalog, which `check` will need too", fit.gpu);
-            caveats.note("card-catalog", message);
-        }
-    }
+    let rigs = sizings.iter().flat_map(|it| &it.machines).map(|machine| machine.rig.name());
+    caveats.extend(
+        rigs.filter(|rig| built_in.rig(rig).is_err()).map(|rig| Caveat::CardCatalog { rig }),
+    );
 }
 
 /// The way from `folder` to `path`, with a final slash if it leads to a subfolder. It is empty if

@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use crate::caveat::Warning;
+use crate::caveat::Caveat;
 use crate::units::Tokens;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -16,7 +16,7 @@ pub(crate) enum Context {
 pub(crate) struct ContextList {
     pub contexts: Vec<Context>,
     /// They say how each comma that could mean either thing was read.
-    pub warnings: Vec<Warning>,
+    pub warnings: Vec<Caveat>,
 }
 
 impl FromStr for Context {
@@ -45,21 +45,14 @@ impl FromStr for ContextList {
             let number =
                 (2..=groups).rev().find_map(|count| Some((count, grouped(&rest[..count])?)));
             if let Some((count, tokens)) = number {
-                let (typed, plain) = (rest[..count].join(","), tokens.get());
-                list.warn(format_args!(
-                    "`{}` is read as one context of {plain} tokens",
-                    typed.trim()
-                ));
+                list.warn(&rest[..count], true);
                 list.contexts.push(Context::Tokens(tokens));
                 rest = &rest[count..];
                 continue;
             }
             let is_power_of_two = |item: &str| item.trim().parse().is_ok_and(u64::is_power_of_two);
             if groups > 1 && !(is_power_of_two(first) && is_power_of_two(later[0])) {
-                let (first, second) = (first.trim(), later[0]);
-                list.warn(format_args!(
-                    "`{first},{second}` is read as two contexts; for one, write {first}{second}"
-                ));
+                list.warn(&rest[..2], false);
             }
             list.contexts.push(first.parse()?);
             rest = later;
@@ -69,8 +62,9 @@ impl FromStr for ContextList {
 }
 
 impl ContextList {
-    fn warn(&mut self, message: std::fmt::Arguments) {
-        self.warnings.push(Warning::new("digit-grouping", message));
+    fn warn(&mut self, groups: &[&str], is_one_number: bool) {
+        let typed = groups.join(",").trim().to_owned();
+        self.warnings.push(Caveat::DigitGrouping { typed, is_one_number });
     }
 }
 

@@ -102,6 +102,11 @@ impl Options {
     }
 }
 
+/// An option as it is typed: `--method lora`, or `--checkpointing` for a switch.
+pub(crate) fn as_flag(name: &str, value: &str) -> String {
+    if value == "true" { format!("--{name}") } else { format!("--{name} {value}") }
+}
+
 /// Collects names and values without checking them. Reading a value still checks it.
 impl<N: AsRef<str>, V: ToString> FromIterator<(N, V)> for Options {
     fn from_iter<I: IntoIterator<Item = (N, V)>>(pairs: I) -> Self {

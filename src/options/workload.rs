@@ -51,8 +51,17 @@ pub(crate) const DRAFT: NamedOption<String> = NamedOption::new(
     values::text,
 );
 
-pub(crate) const RAM: NamedOption<Bytes> =
-    NamedOption::new("ram", "SIZE", "The most RAM to offload to", str::parse);
+pub(crate) const REVISION: NamedOption<String> =
+    NamedOption::new("revision", "REV", "A branch, tag or commit", values::text);
+pub(crate) const MMPROJ: NamedOption<String> =
+    NamedOption::new("mmproj", "FILE", "A projector to size with a local GGUF model", values::text)
+        .local();
+pub(crate) const RAM: NamedOption<Bytes> = NamedOption::new(
+    "ram",
+    "SIZE",
+    "The RAM that is installed, which limits offloading",
+    str::parse,
+);
 
 pub(crate) const RAM_BANDWIDTH: NamedOption<f64> =
     NamedOption::new("ram-bandwidth", "GB/S", "The RAM's speed [default: 64]", |text| {

@@ -9,20 +9,24 @@ pub(crate) fn judge(budgets: &[GpuBudget], usages: &[Usage]) -> Verdict {
     verdicts.max().unwrap_or(Verdict::Fits)
 }
 
-/// How much the fullest GPU has to spare, or lacks.
-pub(crate) fn margin_in_words(budgets: &[GpuBudget], usages: &[Usage]) -> String {
+/// What the fullest GPU has to spare, or lacks.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Margin {
+    pub used: Bytes,
+    pub free: Bytes,
+    pub headroom: Bytes,
+    pub is_one_of_several: bool,
+}
+
+pub(crate) fn margin(budgets: &[GpuBudget], usages: &[Usage]) -> Margin {
     let fullest = busy(budgets, usages)
         .min_by_key(|(budget, used)| i128::from(budget.free().get()) - i128::from(used.get()));
-    let Some((budget, used)) = fullest else { return "nothing is on a card".into() };
-    let place = if budgets.len() > 1 { " on the fullest card" } else { "" };
-    let (spare, short) = (budget.free() - used, used - budget.free());
-    match budget.judge(used, budget.free()) {
-        Verdict::Fits => format!("{spare} to spare{place}"),
-        Verdict::Tight => {
-            format!("only {spare} to spare{place}, under a headroom of {}", budget.headroom())
-        }
-        _ => format!("{short} short{place}"),
-    }
+    fullest.map_or(Margin::default(), |(budget, used)| Margin {
+        used,
+        free: budget.free(),
+        headroom: budget.headroom(),
+        is_one_of_several: budgets.len() > 1,
+    })
 }
 
 /// The GPUs that hold anything, each with its total.

@@ -20,6 +20,16 @@ pub(crate) struct Machine {
     pub ram: Option<Bytes>,
     /// In GB/s.
     pub ram_bandwidth: f64,
+    /// Whether `ram` was typed, and so is what is installed and not what is free.
+    pub ram_is_installed: bool,
+    reserve: Option<Reserve>,
+}
+
+/// Why a machine cannot take an offload.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum NoRoom {
+    UnifiedMemory,
+    TooLittleRam { needs: Bytes, has: Bytes },
 }
 
 /// One GPU, less what other programs hold on it.
@@ -107,7 +117,22 @@ impl Machine {
             };
             GpuBudget { gpu: gpu.clone(), reserved }
         });
-        Self { budgets: budgets.collect(), ram: ram.or(rig.ram), ram_bandwidth, rig }
+        let (budgets, ram_is_installed) = (budgets.collect(), ram.is_some());
+        Self { budgets, ram: ram.or(rig.ram), ram_bandwidth, ram_is_installed, reserve, rig }
+    }
+
+    /// The same machine with other GPUs.
+    pub(crate) fn with_rig(&self, rig: Rig) -> Self {
+        Self { budgets: Self::new(rig.clone(), self.reserve, None, 0.0).budgets, rig, ..*self }
+    }
+
+    pub(crate) fn with_budgets(&self, budgets: Vec<GpuBudget>) -> Self {
+        Self { budgets, rig: self.rig.clone(), ..*self }
+    }
+
+    /// The memory of all of its GPUs, less what is reserved.
+    pub(crate) fn free(&self) -> Bytes {
+        self.budgets.iter().map(GpuBudget::free).sum()
     }
 
     /// The budgets of a rig of `count` such GPUs, if more of them can be added.
@@ -123,16 +148,11 @@ impl Machine {
     }
 
     /// Why this much cannot be put in RAM; `None` if it can.
-    pub(crate) fn cannot_offload(&self, host: Bytes) -> Option<String> {
+    pub(crate) fn cannot_offload(&self, needs: Bytes) -> Option<NoRoom> {
         if self.budgets.iter().any(|budget| budget.gpu.unified) {
-            return Some("unified memory has nowhere to offload to".into());
+            return Some(NoRoom::UnifiedMemory);
         }
-        match self.ram {
-            Some(ram) if host > ram => {
-                Some(format!("offloading needs {host} of RAM, and there is {ram}"))
-            }
-            _ => None,
-        }
+        self.ram.filter(|&has| needs > has).map(|has| NoRoom::TooLittleRam { needs, has })
     }
 
     /// The reading time of layers that run one after another, on the GPUs and then in RAM.

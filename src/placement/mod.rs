@@ -3,16 +3,16 @@
 pub(crate) mod headroom;
 pub(crate) mod layers;
 mod machine;
-mod outcome;
+
 pub(crate) mod search;
 pub(crate) mod speed;
 mod usage;
 mod verdict;
 
+pub(crate) use self::headroom::Margin;
 pub(crate) use self::layers::LayerSequence;
 pub use self::machine::Device;
-pub(crate) use self::machine::{GpuBudget, Machine};
-pub use self::outcome::OllamaStatus;
-pub(crate) use self::outcome::{LaunchSettings, Outcome};
+pub(crate) use self::machine::{GpuBudget, Machine, NoRoom};
+
 pub(crate) use self::usage::{Footprint, Placement, Usage};
 pub use self::verdict::Verdict;

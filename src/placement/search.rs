@@ -1,4 +1,4 @@
-//! Searches over a condition that changes only once.
+//! The ways of searching that engines, the planner and training share.
 
 use std::ops::RangeInclusive;
 
@@ -29,6 +29,17 @@ pub(crate) fn smallest(most: u64, mut holds: impl FnMut(u64) -> bool) -> Option<
     }
     largest(fails..=tried - 1, |value| value == fails || !holds(value))
         .map(|last_failure| last_failure + 1)
+}
+
+/// Drops each of the `changes` without which the rest are still `enough`, the last first.
+pub(crate) fn minimize<T>(mut changes: Vec<T>, mut enough: impl FnMut(&[T]) -> bool) -> Vec<T> {
+    for index in (0..changes.len()).rev() {
+        let dropped = changes.remove(index);
+        if !enough(&changes) {
+            changes.insert(index, dropped);
+        }
+    }
+    changes
 }
 
 #[cfg(test)]

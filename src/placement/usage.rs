@@ -37,6 +37,12 @@ pub(crate) struct Footprint {
     pub draft: Option<Bytes>,
 }
 
+impl Footprint {
+    pub(crate) fn weights(&self) -> Bytes {
+        self.gpu.weights + self.host_weights
+    }
+}
+
 /// The memory on each GPU of a rig, and in RAM.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Placement {

@@ -60,6 +60,18 @@ impl BitsPerWeight {
 }
 
 impl Quant {
+    /// The checkpoint as it is stored.
+    pub(crate) const NATIVE: Self = Self::Format(Format::Native);
+
+    /// Its size with its scales, if that is all that is known of it.
+    pub(crate) fn bits(&self) -> Option<f64> {
+        if let Self::Bits(bits) = self { Some(bits.0) } else { None }
+    }
+
+    pub(crate) fn is_mxfp4(&self) -> bool {
+        self.to_string().to_uppercase().starts_with("MXFP4")
+    }
+
     pub(crate) fn format(&self) -> Option<Format> {
         if let Self::Format(format) = self { Some(*format) } else { None }
     }

@@ -61,7 +61,7 @@ pub enum QualityLevel {
 
 impl QualityLevel {
     /// The level of the measured types whose weights have this many bits, not counting scales.
-    fn of_width(bits: u32) -> Self {
+    pub(crate) fn of_width(bits: u32) -> Self {
         match bits {
             16.. => Self::Full,
             6.. => Self::Excellent,
@@ -80,7 +80,7 @@ impl Quality {
         let bits = width(model, quant)?;
         // A model that was released in MXFP4 loses nothing by staying in it.
         let level = match model.packing {
-            Some(Packing::Mxfp4) if name.starts_with("MXFP4") || name == "NATIVE" => {
+            Some(Packing::Mxfp4) if quant.is_mxfp4() || *quant == Quant::NATIVE => {
                 QualityLevel::Full
             }
             _ => QualityLevel::of_width(bits),
@@ -97,12 +97,20 @@ pub(crate) fn width(model: &Model, quant: &Quant) -> Option<u32> {
             gguf_width(quant.to_string().to_uppercase().trim_start_matches("UD-"))?
         }
         Quant::Format(Format::Native) => packed_width(model)?,
-        Quant::Format(Format::Fp32 | Format::Fp16 | Format::Bf16) => 16,
+        Quant::Format(Format::Fp32) => 32,
+        Quant::Format(Format::Fp16 | Format::Bf16) => 16,
         Quant::Format(Format::Fp8 | Format::Int8) => 8,
         Quant::Format(_) => 4,
         Quant::Named(_, width) => width.get() as u32,
         Quant::Bits(_) => return None,
     })
+}
+
+/// GGUF's first formats, which lose more than a K-quant of their width.
+pub(crate) fn is_legacy(quant: &Quant) -> bool {
+    ["Q4_0", "Q4_1", "Q5_0", "Q5_1"]
+        .iter()
+        .any(|it| quant.to_string().to_uppercase().starts_with(it))
 }
 
 /// The number in a name such as `Q4_K_M`, `IQ3_XS` or `BF16`.

@@ -33,7 +33,7 @@ pub(super) struct Family {
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Candidate {
+pub(crate) struct Candidate {
     pub id: String,
     name: Option<String>,
     /// A year and a month, such as `2026-04`. It is unknown for a trending model.
@@ -42,11 +42,6 @@ pub(super) struct Candidate {
 }
 
 impl Candidates {
-    /// The score's name, date and credit.
-    pub(super) fn score_source(&self) -> String {
-        format!("{} of {} ({})", self.score_name, self.score_date, self.score_credit)
-    }
-
     /// Whether the model is at most a year older than the scores, and so may only lack one for now.
     pub(super) fn is_recent(&self, candidate: &Candidate) -> bool {
         match (candidate.released.as_deref().and_then(months), months(&self.score_date)) {
@@ -68,9 +63,15 @@ impl Candidate {
         Self { id: id.to_owned(), ..Self::default() }
     }
 
-    pub(super) fn name(&self) -> &str {
+    pub(crate) fn name(&self) -> &str {
         let repository = self.id.rsplit('/').next().unwrap_or_default();
         self.name.as_deref().unwrap_or(repository)
+    }
+
+    /// The score's name, date and credit, if it has a score.
+    pub(crate) fn score_source(&self) -> Option<String> {
+        let Candidates { score_name, score_date, score_credit, .. } = &*CANDIDATES;
+        self.score.map(|_| format!("{score_name} of {score_date} ({score_credit})"))
     }
 
     /// The model, built from its preset.

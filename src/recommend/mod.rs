@@ -1,28 +1,29 @@
 //! The best models for a rig: those that run well on it, in the order of a published score.
 
-mod answer;
 mod candidates;
-mod headline;
 #[cfg(feature = "native")]
 pub(crate) mod online;
-mod quantization;
-mod recommendation;
 mod shortlist;
 
-pub(crate) use self::answer::Recommendations;
-use self::quantization::Requirements;
-pub(crate) use self::recommendation::Recommendation;
+use std::sync::Arc;
+
+use self::candidates::Candidate;
+use self::shortlist::Pick;
 pub(crate) use self::shortlist::TIE;
-use crate::engine::Engine;
-use crate::engine::serving::options::TENSOR_PARALLEL;
+use crate::advice::choice::{self, Wishes};
+use crate::caveat::{Caveat, Caveats, Code, TrendingFault};
+use crate::engine::{Engine, Quants, Suitability};
 use crate::error::{Error, Result};
+use crate::format::names;
 use crate::load::preset;
-use crate::model::Model;
-use crate::options::contexts::Context;
-use crate::options::{NamedOption, OptionList, values};
+use crate::load::request::ModelRequest;
+use crate::model::{Model, Summary};
+use crate::options::{NamedOption, OptionList, Options, values};
 use crate::placement::Machine;
+use crate::planner::policy::{self, READING_SPEED};
+use crate::planner::{Finding, Planner, Setup, Trial};
 use crate::query::Query;
-use crate::units::{Bytes, Tokens};
+use crate::source::SearchHit;
 
 const MIN_SPEED: NamedOption<f64> = NamedOption::new(
     "min-speed",
@@ -41,75 +42,163 @@ pub(crate) const OPTIONS: OptionList = &[&MIN_SPEED, &LIMIT, &TRENDING];
 /// How many of the Hub's trending models are looked at. Each costs three round trips.
 pub(crate) const TRENDING_MODELS: usize = 20;
 
-const DEFAULT_CONTEXT: Context = Context::Tokens(Tokens::new(8192));
-/// About as fast as people read.
-const DEFAULT_MIN_SPEED: f64 = 8.0;
 const DEFAULT_LIMIT: u64 = 10;
-/// What a machine with 32 GB can spare. With no limit, every rig would be told to offload a giant.
-const DEFAULT_RAM: Bytes = Bytes::gib(24);
-/// Several GPUs of at least this size make a server, where people run vLLM.
-const SERVER_GPU: Bytes = Bytes::gib(64);
 
-/// `more` are candidates beyond the presets.
-pub(crate) fn recommend(query: &Query, more: &[&Model]) -> Result<Recommendations> {
-    let needs = requirements(query)?;
-    let picks = shortlist::of(&needs, more, limit(query)?)?;
-    answer::for_picks(&needs, &picks)
+/// The best models for one rig.
+pub(crate) struct Ranking {
+    pub caveats: Caveats,
+    pub machine: Arc<Machine>,
+    /// One for the whole list, so that the speeds compare.
+    pub engine: Engine,
+    pub min_speed: f64,
+    /// The machine's RAM was neither given nor probed.
+    pub is_ram_assumed: bool,
+    /// The scored models from the best down, then the most promising of the others.
+    pub models: Vec<Recommended>,
 }
 
-/// Whether a trending model is worth reading. Base models are not, and one that has a preset is
-/// either a candidate already or was left out on purpose.
-pub(crate) fn is_trending_candidate(id: &str) -> bool {
-    let name = id.rsplit('/').next().unwrap_or_default().to_ascii_lowercase();
-    let is_base = name.split(['-', '_']).any(|word| word == "base" || word == "pt");
-    !is_base && preset::find(id).is_none()
+pub(crate) struct Recommended {
+    pub candidate: Candidate,
+    pub model: Summary,
+    pub finding: Finding,
 }
 
-fn limit(query: &Query) -> Result<usize> {
-    Ok(query.options.get(&LIMIT)?.unwrap_or(DEFAULT_LIMIT) as usize)
+/// What every recommendation must meet.
+struct Requirements<'a> {
+    query: &'a Query,
+    engine: Engine,
+    machine: Arc<Machine>,
+    min_speed: Option<f64>,
 }
 
-fn requirements(query: &Query) -> Result<Requirements<'_>> {
-    let Ok([mut machine]) = <[Machine; 1]>::try_from(query.machines()?) else {
-        return Err(Error::usage("models are recommended for one --gpu at a time")
-            .with_hint("write GPUs that work together as 2xrtx3090 or rtx5090+rtx3090"));
-    };
-    machine.ram = machine.ram.or(Some(DEFAULT_RAM));
-    let context = match query.contexts[..] {
-        [] => DEFAULT_CONTEXT,
-        [context] => context,
-        _ => return Err(Error::usage("models are recommended for one --context at a time")),
-    };
-    let min_speed = query.options.get(&MIN_SPEED)?;
-    let unknown = machine.rig.gpus.iter().find(|gpu| gpu.bandwidth_gbs.is_none());
-    if let (Some(_), Some(gpu)) = (min_speed, unknown) {
-        let name = &gpu.name;
-        return Err(Error::usage(format_args!("--min-speed: the speed of {name} is unknown"))
+/// `more` are candidates beyond the presets. `find_uploads` gets the models that are to be listed.
+pub(crate) fn recommend(
+    query: &Query,
+    more: &[&Model],
+    find_uploads: impl FnOnce(&mut [&mut Model]),
+) -> Result<Ranking> {
+    let needs = Requirements::of(query)?;
+    let limit = query.options.get(&LIMIT)?.unwrap_or(DEFAULT_LIMIT) as usize;
+    let mut picks = shortlist::of(&|model| needs.choose(&Planner::new(model)), more, limit)?;
+    find_uploads(&mut picks.iter_mut().map(|pick| &mut pick.model).collect::<Vec<_>>());
+
+    let (mut models, mut caveats) = (Vec::new(), query.caveats.clone());
+    for Pick { candidate, model, trial } in picks {
+        let planner = Planner::new(&model);
+        // Which files there are bears on the choice.
+        let trial = if model.uploads.is_empty() { Some(trial) } else { needs.choose(&planner)? };
+        let Some(finding) = trial.map(|it| planner.finding(it)).transpose()? else { continue };
+        for caveat in finding.caveats().iter() {
+            let name = [candidate.name().to_owned()];
+            caveats.add_about(
+                if caveat.code() == Code::PresetUnchecked { &[] } else { &name },
+                caveat.clone(),
+            );
+        }
+        models.push(Recommended { candidate, model: model.summary(), finding });
+    }
+    caveats.add(Caveat::RuntimeAllowance((needs.engine.capabilities().allowance)()));
+    Ok(Ranking {
+        caveats,
+        engine: needs.engine,
+        min_speed: needs.min_speed.unwrap_or(READING_SPEED),
+        is_ram_assumed: query.ram.or(needs.machine.rig.ram).is_none(),
+        machine: needs.machine,
+        models,
+    })
+}
+
+impl Ranking {
+    /// Says why `--trending` added less than it might have.
+    pub(crate) fn note_trending(&mut self, trending: &Trending) {
+        let has_none = self.models.iter().all(|it| it.candidate.released.is_some());
+        let fault = trending.fault.clone().or(has_none.then_some(TrendingFault::NoneSuits));
+        self.caveats.extend(fault.map(Caveat::Trending));
+    }
+}
+
+/// The Hub's trending models. One that cannot be read, such as a gated one, does not cost the others.
+pub(crate) struct Trending {
+    pub models: Vec<Model>,
+    fault: Option<TrendingFault>,
+}
+
+impl Trending {
+    /// Those that are worth reading. Base models are not, and one that has a preset is either a
+    /// candidate already or was left out on purpose.
+    pub(crate) fn requests(hits: Vec<SearchHit>) -> Vec<ModelRequest> {
+        let is_base =
+            |id: &str| names::words(names::last_step(id)).any(|it| it == "base" || it == "pt");
+        let hits =
+            hits.into_iter().filter(|hit| !is_base(&hit.id) && preset::find(&hit.id).is_none());
+        hits.map(|hit| ModelRequest::new(Some(&hit.id), &Options::default())).collect()
+    }
+
+    pub(crate) fn of(requests: &[ModelRequest], models: Vec<Result<Model>>) -> Self {
+        let unread = requests.iter().zip(&models).filter(|(_, model)| model.is_err());
+        let unread: Vec<_> = unread.filter_map(|(it, _)| Some(it.name()?.to_owned())).collect();
+        let fault = (!unread.is_empty()).then_some(TrendingFault::Unread(unread));
+        Self { models: models.into_iter().flatten().collect(), fault }
+    }
+}
+
+impl<'a> Requirements<'a> {
+    fn of(query: &'a Query) -> Result<Self> {
+        let Ok([mut machine]) = <[Machine; 1]>::try_from(query.machines()?) else {
+            return Err(Error::usage("models are recommended for one --gpu at a time")
+                .with_hint("write GPUs that work together as 2xrtx3090 or rtx5090+rtx3090"));
+        };
+        // With no limit, every rig would be told to offload a giant.
+        machine.ram = machine.ram.or(Some(policy::USUAL_FREE_RAM));
+        if query.contexts.len() > 1 {
+            return Err(Error::usage("models are recommended for one --context at a time"));
+        }
+        let (rig, min_speed) = (&machine.rig, query.options.get(&MIN_SPEED)?);
+        let unknown = rig.gpus.iter().find(|gpu| gpu.bandwidth_gbs.is_none());
+        if let (Some(_), Some(gpu)) = (min_speed, unknown) {
+            return Err(Error::usage(format_args!(
+                "--min-speed: the speed of {} is unknown",
+                gpu.name
+            ))
             .with_hint("name the GPU itself, such as rtx4090"));
+        }
+        let mut able = query.engines.clone();
+        able.retain(|engine| engine.runs_on(rig));
+        let order =
+            policy::engine_order(None, query.checked_batch()?, std::slice::from_ref(rig), able);
+        let engine = order.first().copied().ok_or_else(|| {
+            let names: Vec<_> = query.engines.iter().map(Engine::to_string).collect();
+            Error::usage(format_args!("{} does not run on {}", names.join(" or "), rig.name()))
+                .with_hint("choose another --engine")
+        })?;
+        Ok(Self { query, engine, machine: Arc::new(machine), min_speed })
     }
-    Ok(Requirements {
-        query,
-        engine: engine(query, &machine)?,
-        machine,
-        context,
-        min_speed: min_speed.unwrap_or(DEFAULT_MIN_SPEED),
-    })
-}
 
-/// One engine for the whole list, so that the speeds compare.
-fn engine(query: &Query, machine: &Machine) -> Result<Engine> {
-    let gpus = &machine.rig.gpus;
-    let is_server =
-        gpus.len() > 1 && gpus.iter().all(|gpu| gpu.memory >= SERVER_GPU && !gpu.unified);
-    let mut engines = query.engines.clone();
-    engines.retain(|engine| gpus.iter().all(|gpu| engine.backend().runs_on(gpu)));
-    let can_share_layers = Engine::owners_of(TENSOR_PARALLEL.name());
-    if is_server && let Some(&engine) = engines.iter().find(|it| can_share_layers.contains(it)) {
-        return Ok(engine);
+    /// What the model would be advised to run as, if that runs well.
+    fn choose(&self, planner: &Planner) -> Result<Option<Trial>> {
+        let (model, backend) = (planner.model, self.engine.backend());
+        // A model with no declared limit has no `--context max`.
+        let contexts = self.query.contexts_for(model, &[], &mut Caveats::default());
+        let (Ok(contexts), Some(quant)) = (contexts, backend.quants(model, Quants::Usual).pop())
+        else {
+            return Ok(None);
+        };
+        if backend.suitability(model) == Suitability::Unable {
+            return Ok(None);
+        }
+        let start =
+            Setup::asked(self.query, self.engine, quant, policy::USUAL_CONTEXT, &self.machine)?;
+        let wishes = Wishes {
+            quants: &[],
+            contexts: &contexts,
+            min_speed: self.min_speed,
+            must_run_well: true,
+        };
+        let Some((trial, _)) = choice::choose(planner, &start, &wishes) else {
+            // The search passes over what the engine refuses, and the options may be at fault.
+            return planner.check_cache_type(&start).map(|()| None);
+        };
+        let is_fast = policy::speed(&trial) >= self.min_speed.unwrap_or(READING_SPEED);
+        Ok(Some(trial).filter(|it| is_fast && it.outcome.command.is_some()))
     }
-    engines.first().copied().ok_or_else(|| {
-        let names: Vec<_> = query.engines.iter().map(Engine::to_string).collect();
-        Error::usage(format_args!("{} does not run on {}", names.join(" or "), machine.rig.name()))
-            .with_hint("choose another --engine")
-    })
 }

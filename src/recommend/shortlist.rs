@@ -2,11 +2,11 @@
 
 use std::cmp::Reverse;
 
-use super::candidates::{CANDIDATES, Candidate, Family};
-use super::quantization::{Choice, Requirements};
-use crate::error::{Error, Result};
+use super::candidates::{CANDIDATES, Candidate};
+use crate::error::Result;
 use crate::model::{Kind, Model};
-use crate::quant::quality::QualityLevel;
+use crate::planner::Trial;
+use crate::quant::quality::{Quality, QualityLevel};
 
 /// Scores this close are a tie: between two fits of the index, no wider gap changed its order.
 pub(crate) const TIE: f64 = 3.0;
@@ -19,68 +19,49 @@ const SMALL_FOR_THE_RIG: u64 = 3;
 pub(super) struct Pick {
     pub candidate: Candidate,
     pub model: Model,
-    pub choice: Choice,
+    pub trial: Trial,
 }
 
 impl Pick {
+    fn is_offloaded(&self) -> bool {
+        !self.trial.outcome.verdict.is_held()
+    }
+
+    fn has_3_bits(&self) -> bool {
+        Quality::of(&self.model, &self.trial.setup.quant)
+            .is_some_and(|it| it.level > QualityLevel::Good)
+    }
+
     fn is_compromise(&self) -> bool {
-        self.choice.is_offloaded || self.choice.level > QualityLevel::Good
+        self.is_offloaded() || self.has_3_bits()
     }
 
     /// A 3-bit model goes above a 4-bit one only if it leads by more than a tie.
     fn rank(&self) -> Option<f64> {
-        let handicap = if self.choice.level > QualityLevel::Good { TIE } else { 0.0 };
+        let handicap = if self.has_3_bits() { TIE } else { 0.0 };
         self.candidate.score.map(|score| score - handicap)
     }
 }
 
 /// At most `limit` models: the scored ones from the best down, then the most promising of the others.
-pub(super) fn of(needs: &Requirements, more: &[&Model], limit: usize) -> Result<Vec<Pick>> {
-    let mut search = Search { needs, picks: Vec::new(), first_error: None };
+/// `choose` says how a model runs, if it runs well.
+pub(super) fn of(
+    choose: &dyn Fn(&Model) -> Result<Option<Trial>>,
+    more: &[&Model],
+    limit: usize,
+) -> Result<Vec<Pick>> {
+    let mut picks = Vec::new();
+    let pick = |candidate: &Candidate, model: Model| {
+        Ok(choose(&model)?.map(|trial| Pick { candidate: candidate.clone(), model, trial }))
+    };
     for family in &CANDIDATES.families {
-        search.family(family)?;
+        let mut members = family.members.iter().map(|it| pick(it, it.model()?));
+        picks.extend(members.find_map(Result::transpose).transpose()?);
     }
-    for &model in more {
-        if model.kind == Kind::TextGenerator {
-            search.consider(&Candidate::unscored(&model.origin.id), model.clone());
-        }
+    for &model in more.iter().filter(|model| model.kind == Kind::TextGenerator) {
+        picks.extend(pick(&Candidate::unscored(&model.origin.id), model.clone())?);
     }
-    match search.first_error {
-        // An engine may refuse one model. If it refuses all of them, the options are at fault.
-        Some(error) if search.picks.is_empty() => Err(error),
-        _ => Ok(best(search.picks, limit)),
-    }
-}
-
-struct Search<'a> {
-    needs: &'a Requirements<'a>,
-    picks: Vec<Pick>,
-    first_error: Option<Error>,
-}
-
-impl Search<'_> {
-    /// Picks the first member that runs.
-    fn family(&mut self, family: &Family) -> Result<()> {
-        for candidate in &family.members {
-            if self.consider(candidate, candidate.model()?) {
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    /// Picks the model if it runs, and says whether it did.
-    fn consider(&mut self, candidate: &Candidate, model: Model) -> bool {
-        match self.needs.choose(&model) {
-            Ok(Some(choice)) => {
-                self.picks.push(Pick { candidate: candidate.clone(), model, choice });
-                return true;
-            }
-            Ok(None) => {}
-            Err(error) => self.first_error = self.first_error.take().or(Some(error)),
-        }
-        false
-    }
+    Ok(best(picks, limit))
 }
 
 /// At least three places in ten go to unscored models that are recent and of the rig's size.
@@ -108,7 +89,7 @@ fn best(picks: Vec<Pick>, limit: usize) -> Vec<Pick> {
     let for_scored = scored.len().min(limit - reserved);
 
     // Someone who will not offload still finds the best model that the GPU holds by itself.
-    if let Some(on_gpu) = scored.iter().position(|pick| !pick.choice.is_offloaded)
+    if let Some(on_gpu) = scored.iter().position(|pick| !pick.is_offloaded())
         && for_scored > 1
         && on_gpu >= for_scored
     {

@@ -23,12 +23,11 @@ pub(crate) enum Block {
     Code(Vec<String>),
 }
 
-#[derive(Default)]
 pub(crate) struct Table {
-    pub columns: Vec<Column>,
-    pub rows: Vec<Vec<Cell>>,
+    pub(super) columns: Vec<Column>,
+    pub(super) rows: Vec<Vec<Cell>>,
     /// The leading columns that name a row, and repeat if the table has to be split.
-    pub keys: usize,
+    pub(super) keys: usize,
 }
 
 pub(crate) struct Column {
@@ -62,6 +61,15 @@ pub(crate) struct Part {
     pub name: &'static str,
     pub bytes: Bytes,
     pub figure: String,
+}
+
+impl Table {
+    /// # Panics
+    /// If a row lacks a cell for a column, or has one too many: it would stand under the wrong heading.
+    pub(crate) fn new(columns: Vec<Column>, rows: Vec<Vec<Cell>>, keys: usize) -> Self {
+        assert!(rows.iter().all(|row| row.len() == columns.len()), "a row is not whole");
+        Self { columns, rows, keys }
+    }
 }
 
 impl Column {

@@ -60,7 +60,7 @@ fn as_table(bars: &[Bar]) -> Table {
     };
     let columns =
         [Column::words("card")].into_iter().chain(parts).chain([Column::words("total")]).collect();
-    Table { columns, rows: bars.iter().map(row).collect(), keys: 1 }
+    Table::new(columns, bars.iter().map(row).collect(), 1)
 }
 
 /// The command is one line that starts with a program's name, so it cannot close the fence.

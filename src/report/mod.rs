@@ -3,10 +3,12 @@
 mod csv;
 pub(crate) mod document;
 mod html;
+pub(crate) mod json;
 pub(crate) mod markdown;
 mod terminal;
 mod unit;
 pub(crate) mod view;
+pub(crate) mod words;
 
 use std::fmt::Write;
 
@@ -15,7 +17,8 @@ use serde::Serialize;
 pub(crate) use self::csv::Row;
 use self::document::{Block, Document};
 pub use self::unit::Unit;
-use crate::caveat::Warning;
+use crate::advice::Sizing;
+use crate::caveat::Caveats;
 use crate::options::{NamedOption, OptionList};
 use crate::text;
 
@@ -49,18 +52,20 @@ pub enum Format {
     Html,
 }
 
-/// What a subcommand answers. Its JSON is its serialized form.
-pub(crate) trait View: Serialize + Sized {
+/// What a subcommand answers.
+pub(crate) trait View: Sized {
     /// The JSON field whose items are the rows of the CSV.
     const ROWS: &str;
 
-    fn warnings(&self) -> &[Warning];
+    fn caveats(&self) -> &Caveats;
+
+    fn json(&self) -> impl Serialize;
 
     fn document(&self, unit: Unit) -> Document;
 
     /// The rows of the CSV, before they become text.
     fn rows(&self) -> Vec<Row> {
-        csv::rows(self, Self::ROWS)
+        csv::rows(&self.json(), Self::ROWS)
     }
 
     /// The text for a terminal of this width, with colour codes.
@@ -68,8 +73,8 @@ pub(crate) trait View: Serialize + Sized {
         terminal::render(&self.document(unit), width)
     }
 
-    /// The report that the HTML page draws its chart and controls from, if this is one.
-    fn as_fit_report(&self) -> Option<&crate::advice::Report> {
+    /// The tables that the HTML page draws its chart and controls from, if it has any.
+    fn as_sizing(&self) -> Option<&Sizing> {
         None
     }
 }
@@ -80,26 +85,21 @@ pub(crate) fn render<A: View>(answer: &A, format: Format, unit: Unit, width: usi
     let with_warnings = |unit| {
         let mut document = answer.document(unit);
         document.extend(
-            alerts(answer.warnings()).map(|warning| Block::Warning(warning.message.clone())),
+            words::alerts(answer.caveats(), unit).map(|warning| Block::Warning(warning.message)),
         );
         document
     };
     match format {
         Format::Table => answer.for_terminal(unit, width),
-        Format::Json => json(answer),
+        Format::Json => json_text(&answer.json()),
         Format::Markdown => markdown::render(&with_warnings(unit)),
         Format::Csv => csv::render(&answer.rows()),
-        Format::Html => html::render(with_warnings, answer.as_fit_report(), unit),
+        Format::Html => html::render(with_warnings, answer.as_sizing(), unit),
     }
 }
 
-/// The warnings that are not already a footnote of every answer.
-pub(crate) fn alerts(warnings: &[Warning]) -> impl Iterator<Item = &Warning> {
-    warnings.iter().filter(|warning| !warning.is_small_print())
-}
-
 /// JSON escapes only the first 32 control characters, and a terminal obeys more.
-fn json(value: &impl Serialize) -> String {
+fn json_text(value: &impl Serialize) -> String {
     let json = serde_json::to_string_pretty(value).expect("answers have only string keys") + "\n";
     if json.bytes().all(|byte| byte < 0x7f) {
         return json;

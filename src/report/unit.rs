@@ -57,6 +57,12 @@ impl Unit {
     }
 
     pub(crate) fn size(self, size: Bytes) -> String {
-        format!("{} {}", self.figure(size), self.symbol())
+        match self.of(size) {
+            // Two decimals would make nothing of it.
+            value if self != Self::Mib && value < 0.095 && size > Bytes::ZERO => {
+                Self::Mib.size(size)
+            }
+            _ => format!("{} {}", self.figure(size), self.symbol()),
+        }
     }
 }

@@ -1,15 +1,22 @@
 //! The answer to any request, and its rendering in each format.
 
-use schemars::JsonSchema;
-use serde::Serialize;
+use std::sync::OnceLock;
 
-use crate::advice::Report;
-use crate::advice::comparison::Comparison;
-use crate::caveat::Warning;
+use schemars::JsonSchema;
+use serde::{Serialize, Serializer};
+
+use crate::advice::Sizing;
+use crate::advice::comparison::SideBySide;
+use crate::caveat::{Caveats, Severity};
 use crate::explain::Explanation;
 use crate::model_card::{Results, Written};
-use crate::recommend::Recommendations;
+use crate::recommend::Ranking;
+use crate::report::json::{Comparison, Report};
+use crate::report::view::explain::ExplainReport;
+use crate::report::view::recommend::Recommendations;
+use crate::report::view::training::TrainReport;
 use crate::report::view::{gpus, inspect};
+use crate::report::words::{self, Warning};
 use crate::report::{self, Format, Unit, View};
 use crate::{rules, training};
 
@@ -17,23 +24,24 @@ use crate::{rules, training};
 const USUAL_WIDTH: usize = 80;
 
 /// What a [`Request`](crate::Request) gives. It serializes to what `--format json` prints.
-#[derive(Serialize)]
-#[serde(transparent)]
-pub struct Answer(pub(crate) Body);
+pub struct Answer {
+    pub(crate) body: Body,
+    warnings: OnceLock<Vec<Warning>>,
+    report: OnceLock<Report>,
+}
 
 /// What vram-fit prints with `--format json`. Sizes are whole bytes, and `null` is what is unknown
 /// or does not apply. Later releases may add fields.
-#[derive(Serialize, JsonSchema)]
-#[serde(untagged)]
-#[schemars(title = "vram-fit's JSON output")]
+#[derive(JsonSchema)]
+#[schemars(untagged, title = "vram-fit's JSON output")]
 #[cfg_attr(not(feature = "native"), allow(dead_code, reason = "`check` and `card` need files"))]
 pub(crate) enum Body {
-    Estimate(Report),
-    Comparison(Comparison),
-    Recommend(Recommendations),
-    Explain(Explanation),
+    Estimate(#[schemars(with = "Report")] Sizing),
+    Comparison(#[schemars(with = "Comparison")] SideBySide),
+    Recommend(#[schemars(with = "Recommendations")] Ranking),
+    Explain(#[schemars(with = "ExplainReport")] Explanation),
     Inspect(Box<inspect::Report>),
-    Train(training::Report),
+    Train(#[schemars(with = "TrainReport<'static>")] training::Report),
     Rules(rules::Report),
     Check(Results),
     Card(Written),
@@ -43,7 +51,7 @@ pub(crate) enum Body {
 /// Evaluates the expression with the answer's own type, whichever that is.
 macro_rules! with_view {
     ($answer:expr, $view:ident => $expression:expr) => {
-        match &$answer.0 {
+        match &$answer.body {
             Body::Estimate($view) => $expression,
             Body::Comparison($view) => $expression,
             Body::Recommend($view) => $expression,
@@ -59,6 +67,18 @@ macro_rules! with_view {
             Body::Gpus($view) => $expression,
         }
     };
+}
+
+impl From<Body> for Answer {
+    fn from(body: Body) -> Self {
+        Self { body, warnings: OnceLock::new(), report: OnceLock::new() }
+    }
+}
+
+impl Serialize for Answer {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        with_view!(self, view => view.json().serialize(serializer))
+    }
 }
 
 impl Answer {
@@ -83,12 +103,16 @@ impl Answer {
 
     /// What was assumed, and what else a reader should know.
     pub fn warnings(&self) -> &[Warning] {
-        with_view!(self, view => view.warnings())
+        self.warnings.get_or_init(|| words::warnings(self.caveats(), Unit::default()))
+    }
+
+    pub(crate) fn caveats(&self) -> &Caveats {
+        with_view!(self, view => view.caveats())
     }
 
     /// The warnings that the command prints, without those that are a footnote of every answer.
     pub fn alerts(&self) -> impl Iterator<Item = &Warning> {
-        report::alerts(self.warnings())
+        self.warnings().iter().filter(|warning| warning.severity != Severity::Footnote)
     }
 
     /// The rows of the CSV, with their values as JSON has them.
@@ -96,14 +120,15 @@ impl Answer {
         with_view!(self, view => view.rows())
     }
 
-    /// The typed figures, if this is the main job's answer.
+    /// The typed figures, if this is the answer about one model.
     pub fn report(&self) -> Option<&Report> {
-        with_view!(self, view => view.as_fit_report())
+        let sizing = with_view!(self, view => view.as_sizing())?;
+        Some(self.report.get_or_init(|| sizing.into()))
     }
 
     /// False if this is `check`'s answer, and a claim was false or could not be checked.
     pub fn passed(&self) -> bool {
-        match &self.0 {
+        match &self.body {
             Body::Check(results) => results.passed(),
             _ => true,
         }
@@ -120,12 +145,6 @@ mod tests {
     fn the_published_schema_is_that_of_the_types() {
         let generator = SchemaSettings::default().for_serialize().into_generator();
         let schema = serde_json::to_string_pretty(&generator.into_root_schema_for::<Body>());
-        let schema = schema.unwrap() + "\n";
-        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/schema.json");
-        if std::env::var_os("UPDATE_DOCS").is_some() {
-            std::fs::write(path, &schema).unwrap();
-        }
-        let published = std::fs::read_to_string(path).unwrap();
-        assert!(published == schema, "docs/schema.json is stale: run UPDATE_DOCS=1 cargo test");
+        crate::harness::assert_published("docs/schema.json", &(schema.unwrap() + "\n"));
     }
 }

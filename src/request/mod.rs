@@ -8,7 +8,7 @@ mod run;
 pub use self::answer::Answer;
 pub(crate) use self::answer::Body;
 pub use self::command::{Command, OptionGroup};
-use crate::advice::{self, SCHEMA, comparison};
+use crate::advice::{self, comparison};
 use crate::error::{Error, Result};
 use crate::hardware::Catalog;
 use crate::hardware::options::{AUTO, GPU};
@@ -16,8 +16,17 @@ use crate::load::request::{DIMENSION_OPTIONS, ModelRequest};
 use crate::model::Model;
 use crate::options::Options;
 use crate::query::Query;
+use crate::report::json::{Report, SCHEMA};
 use crate::report::view::{gpus, inspect};
 use crate::{explain, recommend, rules, training};
+
+/// Sizes a model for each quantization and context of the query, on each of its rigs.
+///
+/// # Errors
+/// If the query names something unknown, or something that its engine cannot do with this model.
+pub fn estimate(model: &Model, query: &Query) -> Result<Report> {
+    Ok(Report::from(&advice::advise(model, query)?))
+}
 
 /// Anything that the command can be asked: a job, what follows it, and options by their long names.
 ///
@@ -70,7 +79,7 @@ impl Request {
         }
     }
 
-    /// Answers from models that were read already. It reads no file and makes no request.
+    /// Answers from models that were read already. It makes no request, and looks at this machine only for `--gpu auto`.
     ///
     /// # Errors
     /// If the options make no sense together or for the model, or the job needs files of its own,
@@ -110,9 +119,11 @@ impl Request {
 
     fn answer_query(&self, query: &Query, models: &[&Model], catalog: &Catalog) -> Result<Answer> {
         let body = match (self.job(), models) {
-            (Command::Estimate, [model]) => Body::Estimate(advice::estimate(model, query)?),
+            (Command::Estimate, [model]) => Body::Estimate(advice::advise(model, query)?),
             (Command::Estimate, [_, ..]) => Body::Comparison(comparison::compare(models, query)?),
-            (Command::Recommend, more) => Body::Recommend(recommend::recommend(query, more)?),
+            (Command::Recommend, more) => {
+                Body::Recommend(recommend::recommend(query, more, |_| ())?)
+            }
             (Command::Explain, [model]) => {
                 Body::Explain(explain::explain(&self.operands, &self.options, model, catalog)?)
             }
@@ -132,7 +143,7 @@ impl Request {
             }
             _ => return Err(Error::usage("the models given are not those that the request needs")),
         };
-        Ok(Answer(body))
+        Ok(body.into())
     }
 
     fn only_operand(&self) -> Result<Option<&str>> {

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use super::{Answer, Body, Command, Request};
-use crate::advice::{self, comparison::Comparison};
-use crate::caveat::Warning;
+use crate::advice::comparison;
+use crate::caveat::Caveat;
 use crate::error::{Error, Result};
 use crate::hardware::{self, Catalog};
 use crate::load::request::ModelRequest;
@@ -78,16 +78,16 @@ impl Request {
         match self.job() {
             Command::Check => {
                 let results = model_card::check::check(&self.operands, options, loader, catalog);
-                Ok(Answer(Body::Check(results)))
+                Ok(Body::Check(results).into())
             }
             Command::Card => {
                 let model =
                     self.only_operand()?.ok_or_else(|| Error::usage("no model was given"))?;
-                Ok(Answer(Body::Card(model_card::write::card(model, options, loader, catalog)?)))
+                Ok(Body::Card(model_card::write::card(model, options, loader, catalog)?).into())
             }
             Command::Recommend => {
                 let answer = recommend::online::recommend(&self.query(catalog)?, loader)?;
-                Ok(Answer(Body::Recommend(answer)))
+                Ok(Body::Recommend(answer).into())
             }
             _ => {
                 // The options come first, so that a slip in them does not wait for the network.
@@ -117,23 +117,21 @@ impl Request {
     ) -> Result<Answer> {
         let requests: Vec<_> =
             names.iter().map(|name| ModelRequest::new(Some(name), &self.options)).collect();
-        let reports = loader.fetch_all(&requests).into_iter().zip(names).map(|(model, name)| {
-            advice::estimate(&model?, query).map_err(|error| error.within(name))
-        });
-        let (mut sized, mut failures) = (Vec::new(), Vec::new());
-        for report in reports {
-            match report {
-                Ok(report) => sized.push(report),
-                Err(error) => failures.push(error),
-            }
+        let (mut models, mut failures) = (Vec::new(), Vec::new());
+        for model in loader.fetch_all(&requests) {
+            model.map(|model| models.push(model)).unwrap_or_else(|error| failures.push(error));
         }
-        if sized.is_empty() && !failures.is_empty() {
-            return Err(failures.remove(0));
+        let (mut sized, more) =
+            comparison::compare_some(&models.iter().collect::<Vec<_>>(), query)?;
+        failures.extend(more);
+        if sized.sizings.is_empty() {
+            return Err(failures
+                .into_iter()
+                .next()
+                .unwrap_or_else(|| Error::usage("no model is installed")));
         }
-        let mut comparison = Comparison::of(sized, query)?;
-        let left_out = |error| Warning::new("left-out", format_args!("{error}; it is left out"));
-        comparison.warnings.extend(failures.into_iter().map(left_out));
-        Ok(Answer(Body::Comparison(comparison)))
+        sized.caveats.extend(failures.into_iter().map(Caveat::LeftOut));
+        Ok(Body::Comparison(sized).into())
     }
 }
 

@@ -4,14 +4,15 @@ use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
 use super::formulas::{Parts, Rule, Task};
-use crate::caveat::Warning;
+use crate::caveat::Caveats;
 use crate::model::Summary;
 use crate::units::{Bytes, Tokens};
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub(crate) struct Report {
     pub schema: u32,
-    pub warnings: Vec<Warning>,
+    #[schemars(with = "Vec<crate::Warning>")]
+    pub warnings: Caveats,
     pub model: Summary,
     pub rules: Vec<Figure>,
     pub accelerate: Vec<AccelerateRow>,

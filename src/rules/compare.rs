@@ -5,15 +5,16 @@ use strum::VariantArray;
 use super::answer::{AccelerateRow, Figure, GpuCount, Report};
 use super::formulas::{Inputs, Parts, Rule, Task};
 use super::unused_options;
-use crate::advice::{Estimator, SCHEMA, selection};
-use crate::caveat::Caveats;
+use crate::caveat::{Caveat, Caveats};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::load::request::dimensions;
 use crate::model::{Model, Overrides, Source, Tensor};
 use crate::placement::{Machine, search};
+use crate::planner::{Planner, Setup, selection};
 use crate::quant::{Format, Quant, Recipe};
 use crate::query::Query;
+use crate::report::json::SCHEMA;
 use crate::training::{Choices, Method, Plan, Precision};
 use crate::units::{Bytes, Tokens};
 
@@ -45,22 +46,21 @@ pub(crate) fn compare(model: &Model, query: &Query) -> Result<Report> {
     });
     let training: Vec<_> = training.collect();
 
-    let (mut figures, mut estimators) = (Vec::new(), Vec::new());
-    for (engine, quants) in selection::tables(model, query, &mut notes)? {
+    let (planner, any_machine) = (Planner::new(model), query.machines()?.remove(0).into());
+    let (mut figures, mut setups) = (Vec::new(), Vec::new());
+    for (engine, quants) in selection::first_rows(model, query)? {
         for quant in quants {
             let bytes_per_parameter = nominal_bytes(model, &quant)?;
-            let estimator = Estimator::new(model, query, engine, quant.clone());
-            if let Err(why) = &estimator {
-                notes.note(
-                    "no-own-figure",
-                    format_args!("vram-fit has no figure for {quant}: {why}"),
-                );
+            notes.extend(selection::missing_file(model, &quant));
+            let setup = Setup::asked(query, engine, quant.clone(), contexts[0], &any_machine)?;
+            if let Err(cause) = planner.profile(&setup) {
+                notes.add(Caveat::NoOwnFigure { quant: quant.to_string(), cause });
             }
-            let estimator = estimator.ok();
             for (&context, [full, lora]) in contexts.iter().zip(&training) {
-                let inference = estimator.as_ref().map(|it| own_inference(it, context));
+                let inference = own_inference(&planner, &setup.at(context));
+                setups.push(setup.at(context));
                 for own in [&inference, full, lora].into_iter().flatten() {
-                    notes.absorb(own.caveats.clone());
+                    notes.absorb(&own.caveats);
                 }
                 let inputs = Inputs {
                     model,
@@ -91,10 +91,9 @@ pub(crate) fn compare(model: &Model, query: &Query) -> Result<Report> {
                     }
                 }
             }
-            estimators.extend(estimator);
         }
     }
-    unused_options::warn(query, &estimators, &contexts, &mut notes);
+    unused_options::warn(query, &planner, &setups, &mut notes);
     if figures.iter().any(|figure| {
         figure.total_bytes.max(figure.own_bytes.unwrap_or_default()) == Bytes::TOO_LARGE
     }) {
@@ -110,7 +109,7 @@ pub(crate) fn compare(model: &Model, query: &Query) -> Result<Report> {
     });
     Ok(Report {
         schema: SCHEMA,
-        warnings: notes.warnings().to_vec(),
+        warnings: notes,
         model: model.summary(),
         rules: figures,
         accelerate: accelerate.into(),
@@ -121,13 +120,10 @@ fn usable(inputs: &Inputs, notes: &mut Caveats) -> Vec<Rule> {
     let (usable, lacking): (Vec<Rule>, Vec<Rule>) =
         Rule::VARIANTS.iter().partition(|rule| rule.missing_inputs(inputs).is_empty());
     for rule in lacking {
-        notes.note(
-            "rule-left-out",
-            format_args!(
-                "{rule} is left out, since it needs {}",
-                rule.missing_inputs(inputs).join(", ")
-            ),
-        );
+        notes.add(Caveat::RuleLeftOut {
+            rule: rule.to_string(),
+            needs: rule.missing_inputs(inputs),
+        });
     }
     usable
 }
@@ -177,12 +173,12 @@ fn figure(
     }
 }
 
-fn own_inference(estimator: &Estimator, context: Tokens) -> OwnFigure {
-    OwnFigure {
-        bytes: estimator.plan.footprint(context).gpu.total(),
-        setup: format!("{} in {}", estimator.quant, estimator.engine),
-        caveats: estimator.caveats(),
-    }
+fn own_inference(planner: &Planner, setup: &Setup) -> Option<OwnFigure> {
+    Some(OwnFigure {
+        bytes: planner.footprint(setup).ok()?.gpu.total(),
+        setup: format!("{} in {}", setup.quant, setup.engine),
+        caveats: planner.profile(setup).ok()?.caveats.clone(),
+    })
 }
 
 /// `None` if the method is not sized for this model, as LoRA is not for an image model.
@@ -206,7 +202,7 @@ fn nominal_bytes(model: &Model, quant: &Quant) -> Result<f64> {
     let each = |bytes: Bytes, model: &Model| bytes.as_f64() / model.parameters.max(1) as f64;
     let priced = |recipe: Recipe| {
         let reference = Overrides::REFERENCE.model()?;
-        Ok((each(recipe.sizes(&reference).iter().map(|(_, bytes)| *bytes).sum(), &reference)
+        Ok((each(recipe.sizes(&reference, true).iter().map(|(_, bytes)| *bytes).sum(), &reference)
             * 100.0)
             .round()
             / 100.0)

@@ -7,13 +7,12 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 use strum::VariantArray;
 
-use super::loaded::{LoadedModels, Trending};
+use super::loaded::LoadedModels;
 use crate::error::Result;
-use crate::options::Options;
-use crate::recommend::{TRENDING_MODELS, is_trending_candidate};
+use crate::recommend::{TRENDING_MODELS, Trending};
+use crate::request::Body;
 use crate::{
-    Catalog, Command, Engine, Error, ErrorKind, Model, ModelRequest, OptionInfo, Request,
-    SearchHit, Warning,
+    Catalog, Command, Engine, Error, ErrorKind, Model, ModelRequest, OptionInfo, Request, SearchHit,
 };
 
 /// The commands that the page may run. The others read and write files.
@@ -121,12 +120,9 @@ impl Calculator {
             None => self.models.keep_trending(read_trending(reader).await?),
         };
         let models: Vec<&Model> = trending.models.iter().collect();
-        let mut answer = json!(request.answer(&models, &self.catalog)?);
-        if !trending.unread.is_empty()
-            && let Some(warnings) = answer["warnings"].as_array_mut()
-        {
-            let message = format!("--trending could not read {}", trending.unread.join(", "));
-            warnings.push(json!(Warning::new("trending", message)));
+        let mut answer = request.answer(&models, &self.catalog)?;
+        if let Body::Recommend(ranking) = &mut answer.body {
+            ranking.note_trending(&trending);
         }
         Ok(to_json(&answer))
     }
@@ -144,21 +140,9 @@ impl Calculator {
     }
 }
 
-/// A model that cannot be read, such as a gated one, does not cost the others.
 async fn read_trending(reader: &impl ModelReader) -> Result<Trending> {
-    let hits = reader.trending(TRENDING_MODELS).await?;
-    let ids: Vec<_> =
-        hits.into_iter().map(|hit| hit.id).filter(|id| is_trending_candidate(id)).collect();
-    let load =
-        async |id: &String| reader.load(&ModelRequest::new(Some(id), &Options::default())).await;
-    let mut trending = Trending::default();
-    for (id, model) in ids.iter().zip(join_all(ids.iter().map(load)).await) {
-        match model {
-            Ok(model) => trending.models.push(model),
-            Err(_) => trending.unread.push(id.clone()),
-        }
-    }
-    Ok(trending)
+    let requests = Trending::requests(reader.trending(TRENDING_MODELS).await?);
+    Ok(Trending::of(&requests, join_all(requests.iter().map(|it| reader.load(it))).await))
 }
 
 fn command_named(name: &str) -> Result<Command> {

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use crate::recommend::Trending;
 use crate::{Model, ModelRequest};
 
 /// A model with many experts lists 100,000 tensors, so a long session must not keep them all.
@@ -16,13 +17,6 @@ struct Kept {
     /// The most recently used comes first.
     models: VecDeque<(ModelRequest, Arc<Model>)>,
     trending: Option<Arc<Trending>>,
-}
-
-/// The Hub's trending models, and the ids of those that could not be read.
-#[derive(Default)]
-pub(super) struct Trending {
-    pub models: Vec<Model>,
-    pub unread: Vec<String>,
 }
 
 impl LoadedModels {

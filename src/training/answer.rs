@@ -5,18 +5,16 @@ use serde::Serialize;
 
 use super::settings::{Method, Settings, Sharding, Trainer};
 use super::step::LiveMemory;
-use crate::caveat::{Bases, Warning};
-use crate::hardware::Rig;
+use crate::caveat::{Bases, Caveats};
 use crate::model::Summary;
-use crate::placement::{Device, Verdict};
+use crate::placement::{Device, Machine, Margin, Verdict};
 use crate::units::{Bytes, Tokens};
+use std::collections::BTreeMap;
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub(crate) struct Report {
-    pub schema: u32,
-    /// The verdict, in sentences.
-    pub headline: Vec<String>,
-    pub warnings: Vec<Warning>,
+    #[schemars(with = "Vec<crate::Warning>")]
+    pub warnings: Caveats,
     pub model: Summary,
     /// The library whose defaults were taken.
     pub trainer: Trainer,
@@ -51,7 +49,8 @@ pub(crate) struct Fit {
     pub gpu: String,
     pub count: usize,
     pub verdict: Verdict,
-    pub reason: String,
+    #[schemars(with = "String")]
+    pub reason: Margin,
     pub sharding: Option<Sharding>,
     /// The fewest such GPUs that hold it, with or without headroom.
     pub cards_needed: Option<usize>,
@@ -70,6 +69,8 @@ pub(crate) struct Fit {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub(crate) struct Saving {
     pub flag: String,
+    /// The same by name, where a switch is `true`.
+    pub options: BTreeMap<&'static str, String>,
     /// What it saves on each GPU, after the changes before it.
     pub saves_bytes: Bytes,
 }
@@ -82,6 +83,8 @@ pub(crate) struct Setup {
     pub verdict: Verdict,
     /// The options to add to those that were given.
     pub flags: Vec<String>,
+    /// The same by name, where a switch is `true`.
+    pub options: BTreeMap<&'static str, String>,
     pub trainer: Trainer,
     pub method: Method,
     pub context: Tokens,
@@ -95,9 +98,11 @@ pub(crate) struct Setup {
     pub cards_needed: Option<usize>,
     /// Lines of Python that set the run up; empty if it does not fit.
     pub code: Vec<String>,
+    /// Its figures, with one fit.
+    pub estimate: Estimate,
     #[serde(skip)]
-    pub rig: Rig,
-    /// The index of the estimate that it starts from.
+    pub machine: Machine,
+    /// The run that it starts from, with no changes.
     #[serde(skip)]
-    pub estimate: usize,
+    pub unchanged: Estimate,
 }

@@ -28,7 +28,10 @@ pub(super) fn lines(
     } else {
         Checkpoint::unquantized(model)
     };
-    let mut lines: Vec<_> = checkpoint.notes.iter().map(|note| format!("# {note}")).collect();
+    let mut lines: Vec<_> = crate::report::words::notes(&checkpoint.notes)
+        .iter()
+        .map(|note| format!("# {note}"))
+        .collect();
     if sharding.is_some() {
         lines.push(format!(
             "# Start it with: torchrun --nproc-per-node {} train.py",

@@ -1,15 +1,16 @@
 //! Answers `train`: an estimate for each method and context, and a set-up for each rig.
 
+use std::collections::BTreeMap;
+
 use super::answer::{Estimate, Fit, Report, Setup};
 use super::choices::Choices;
 use super::fit::{Judgement, Run};
 use super::options::{CHECKPOINTING, FUSED_LOSS, LORA_RANK, LORA_TARGETS, METHOD, SHARDING};
 use super::settings::{Method, Precision};
-use super::{code, headline, remedy};
-use crate::advice::SCHEMA;
-use crate::caveat::{Caveats, Warning};
-use crate::engine::Backend;
-use crate::engine::transformers::{AttentionKernel, Transformers, device};
+use super::{code, remedy};
+use crate::caveat::{Caveat, Caveats};
+use crate::engine::Engine;
+use crate::engine::transformers::{AttentionKernel, device};
 use crate::error::{Error, Result};
 use crate::model::{Kind, Model};
 use crate::options::AnyOption;
@@ -35,26 +36,22 @@ pub(crate) fn estimate(model: &Model, query: &Query) -> Result<Report> {
     for method in methods {
         for &context in &contexts {
             let run = Run::new(model, query.options.clone(), method, context, has_bf16)?;
-            caveats.absorb(run.plan.caveats.clone());
+            caveats.absorb(&run.plan.caveats);
             runs.push(run);
         }
     }
     let estimates =
         runs.iter().map(|run| estimate_of(model, run, &machines)).collect::<Result<Vec<_>>>()?;
-    let setups: Vec<_> =
-        machines.iter().map(|machine| setup(model, &runs, machine, &mut caveats)).collect();
-    caveats.note(Warning::ALLOWANCE, Transformers.runtime_allowance());
-    let mut report = Report {
-        schema: SCHEMA,
-        headline: Vec::new(),
-        warnings: caveats.warnings().to_vec(),
+    let setups =
+        machines.iter().map(|it| setup(model, &runs, it, &mut caveats)).collect::<Result<_>>()?;
+    caveats.add(Caveat::RuntimeAllowance((Engine::Transformers.capabilities().allowance)()));
+    Ok(Report {
+        warnings: caveats,
         model: model.summary(),
         trainer: choices.trainer,
         setups,
         estimates,
-    };
-    report.headline = headline::headline(&report, &|size| size.to_string());
-    Ok(report)
+    })
 }
 
 /// Refuses options that contradict each other, and names those that do nothing for this model.
@@ -76,20 +73,17 @@ fn check_options(
         return Err(Error::usage("--lora-rank and --lora-targets contradict --method full")
             .with_hint("use --method lora or qlora"));
     }
-    let mut no_effect = |name: &str, why: &str| {
-        caveats.note(Warning::NO_EFFECT, format_args!("--{name} has no effect: {why}"));
-    };
     if model.kind == Kind::Other {
         for name in for_adapters {
-            no_effect(name, "LoRA is sized for text models only");
+            caveats.no_effect(name, "LoRA is sized for text models only");
         }
         for name in given(&[&CONTEXT, &BATCH, &CHECKPOINTING, &FUSED_LOSS]) {
-            no_effect(name, "this model's activations are not estimated");
+            caveats.no_effect(name, "this model's activations are not estimated");
         }
     }
     let tunes_in_full = choices.method.is_none_or(|method| method == Method::Full);
     if choices.precision == Some(Precision::Fp16Autocast) && tunes_in_full {
-        no_effect(
+        caveats.no_effect(
             "precision fp16-autocast",
             "full fine-tuning needs float32 weights under float16 autocast, which is mixed",
         );
@@ -116,16 +110,16 @@ fn check_rigs(
             caveats.extend([device::no_flash_attention(rig)]);
         }
         if rig.gpus[0].is_apple() {
-            caveats.note("not-cuda", "training is sized for PyTorch on CUDA; on a Mac its kernels differ, and bitsandbytes, Liger and Unsloth may not run");
+            caveats.add(Caveat::NotCuda);
         }
     }
     if machines.iter().any(|machine| machine.budgets.len() > 1) {
-        caveats.note(
-            Warning::UNTRACED,
-            "The buffers of DDP, ZeRO and FSDP are sized from their defaults, and were not traced.",
-        );
+        caveats.add(Caveat::Untraced {
+            parts: "the buffers of DDP, ZeRO and FSDP",
+            basis: "defaults",
+        });
     } else if query.options.has(&SHARDING) {
-        caveats.note("sharding", "--sharding does nothing on one GPU, and only changes the count of GPUs needed; name several, as in --gpu 2xh100");
+        caveats.add(Caveat::Sharding);
     }
     Ok(())
 }
@@ -170,7 +164,7 @@ fn fit(model: &Model, run: &Run, machine: &Machine) -> Fit {
         gpu: machine.rig.name(),
         count: budgets.len(),
         verdict,
-        reason: headroom::margin_in_words(budgets, &vec![usage; budgets.len()]),
+        reason: headroom::margin(budgets, &vec![usage; budgets.len()]),
         sharding,
         cards_needed: run.gpus_needed(machine),
         max_batch,
@@ -184,7 +178,7 @@ fn fit(model: &Model, run: &Run, machine: &Machine) -> Fit {
 
 /// The first method that fits as it is. If none does, the changes start from LoRA, and reach
 /// QLoRA only if they must.
-fn setup(model: &Model, runs: &[Run], machine: &Machine, caveats: &mut Caveats) -> Setup {
+fn setup(model: &Model, runs: &[Run], machine: &Machine, caveats: &mut Caveats) -> Result<Setup> {
     let budgets = &machine.budgets;
     let context = runs[0].plan.settings.context;
     let first_where = |test: &dyn Fn(&Run) -> bool| {
@@ -198,18 +192,22 @@ fn setup(model: &Model, runs: &[Run], machine: &Machine, caveats: &mut Caveats) 
     let run = remedy.as_ref().map_or(&runs[index], |remedy| &remedy.run);
     let Judgement { verdict, sharding, peak } = run.judge(budgets);
     let settings = &run.plan.settings;
-    caveats.absorb(run.plan.caveats.clone());
+    caveats.absorb(&run.plan.caveats);
 
     let savings = remedy.iter().flat_map(|remedy| &remedy.savings);
-    let mut flags: Vec<_> = savings.map(|saving| saving.flag.clone()).collect();
+    let mut flags: Vec<_> = savings.clone().map(|saving| saving.flag.clone()).collect();
+    let mut options: BTreeMap<_, _> = savings.flat_map(|it| it.options.clone()).collect();
     if !run.options.has(&METHOD) {
         flags.insert(0, format!("--method {}", settings.method));
+        options.insert(METHOD.name(), settings.method.to_string());
     }
-    Setup {
+    let on_the_rig = |run| estimate_of(model, run, std::slice::from_ref(machine));
+    Ok(Setup {
         gpu: machine.rig.name(),
         count: budgets.len(),
         verdict,
         flags,
+        options,
         trainer: settings.trainer,
         method: settings.method,
         context,
@@ -223,7 +221,8 @@ fn setup(model: &Model, runs: &[Run], machine: &Machine, caveats: &mut Caveats) 
         } else {
             Vec::new()
         },
-        rig: machine.rig.clone(),
-        estimate: index,
-    }
+        estimate: on_the_rig(run)?,
+        machine: machine.clone(),
+        unchanged: on_the_rig(&runs[index])?,
+    })
 }

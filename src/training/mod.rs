@@ -9,7 +9,7 @@ mod choices;
 mod code;
 mod estimate;
 mod fit;
-mod headline;
+
 pub(crate) mod options;
 mod remedy;
 mod settings;
@@ -20,6 +20,6 @@ mod trainable;
 pub(crate) use self::answer::{Estimate, Fit, Report, Setup};
 pub(crate) use self::choices::Choices;
 pub(crate) use self::estimate::estimate;
-pub(crate) use self::headline::headline;
+
 pub(crate) use self::settings::{Method, Optimizer, Precision, Trainer};
 pub(crate) use self::step::Plan;

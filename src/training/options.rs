@@ -18,7 +18,7 @@ pub(super) const PRECISION: NamedOption<Precision> = NamedOption::choice(
 );
 pub(super) const OPTIMIZER: NamedOption<Optimizer> =
     NamedOption::choice("optimizer", "OPTIMIZER", "The optimizer [default: adamw]");
-pub(super) const METHOD: NamedOption<Method> = NamedOption::choice(
+pub(crate) const METHOD: NamedOption<Method> = NamedOption::choice(
     "method",
     "METHOD",
     "Which weights are trained [default: all three, side by side]",

@@ -9,35 +9,19 @@ use super::settings::{Method, Optimizer, Precision, Settings, Sharding, Trainer}
 use crate::engine::transformers::{ATTENTION, AttentionKernel, device};
 use crate::hardware::Vendor;
 use crate::model::{Kind, Model};
+use crate::options::NamedOption;
+use crate::options::as_flag;
 use crate::options::workload::{BATCH, CONTEXT};
-use crate::options::{NamedOption, Options};
+use crate::placement::search::minimize;
 use crate::placement::{Machine, Verdict};
 
-/// Options that are set together, each as its name and its value. A switch has no value.
+/// Options that are set together, each as its name and its value.
 #[derive(Clone, PartialEq)]
-struct Change(Vec<(&'static str, Option<String>)>);
+struct Change(Vec<(&'static str, String)>);
 
 impl Change {
     fn set<T>(option: &NamedOption<T>, value: impl ToString) -> Self {
-        Self(vec![(option.name(), Some(value.to_string()))])
-    }
-
-    fn switch(option: &NamedOption<bool>) -> Self {
-        Self(vec![(option.name(), None)])
-    }
-
-    fn apply(&self, options: &mut Options) {
-        for (name, value) in &self.0 {
-            options.set(name, value.as_deref().unwrap_or("true"));
-        }
-    }
-
-    fn flags(&self) -> String {
-        let flags = self.0.iter().map(|(name, value)| match value {
-            Some(value) => format!("--{name} {value}"),
-            None => format!("--{name}"),
-        });
-        flags.collect::<Vec<_>>().join(" ")
+        Self(vec![(option.name(), value.to_string())])
     }
 }
 
@@ -95,10 +79,10 @@ impl Search<'_> {
             ),
             (can_shard_more, Change::set(&SHARDING, Sharding::Fsdp)),
             (choices.batch > 1, Change::set(&BATCH, 1)),
-            (!settings.fused_loss, Change::switch(&FUSED_LOSS)),
+            (!settings.fused_loss, Change::set(&FUSED_LOSS, true)),
             (
                 !settings.checkpointing && !run.options.is_on(&NO_CHECKPOINTING),
-                Change::switch(&CHECKPOINTING),
+                Change::set(&CHECKPOINTING, true),
             ),
             (settings.optimizer == Optimizer::Adamw, Change::set(&OPTIMIZER, Optimizer::Adamw8bit)),
             (
@@ -134,7 +118,7 @@ impl Search<'_> {
     fn changed(&self, changes: &[Change]) -> Option<Run> {
         let Settings { method, context, has_bf16, .. } = self.run.plan.settings;
         let mut options = self.run.options.clone();
-        changes.iter().for_each(|change| change.apply(&mut options));
+        changes.iter().flat_map(|it| &it.0).for_each(|(name, value)| options.set(name, value));
         let method = options.get(&METHOD).ok()?.unwrap_or(method);
         Run::new(self.model, options, method, context, has_bf16).ok()
     }
@@ -146,16 +130,10 @@ impl Search<'_> {
 
     /// Adds candidates to `fixed` in order until the run fits, then drops each that is not needed.
     fn fewest(&self, fixed: &[Change], candidates: &[Change]) -> Option<Vec<Change>> {
-        let mut prefixes =
-            (0..=candidates.len()).map(|count| [fixed, &candidates[..count]].concat());
-        let mut changes = prefixes.find(|changes| self.fits(changes))?;
-        for index in (fixed.len()..changes.len()).rev() {
-            let dropped = changes.remove(index);
-            if !self.fits(&changes) {
-                changes.insert(index, dropped);
-            }
-        }
-        Some(changes)
+        let fits = |changes: &[Change]| self.fits(&[fixed, changes].concat());
+        let enough =
+            (0..=candidates.len()).map(|count| &candidates[..count]).find(|it| fits(it))?;
+        Some([fixed, &minimize(enough.to_vec(), fits)].concat())
     }
 
     /// The search lowers the batch size to 1. This raises it again as far as the other changes allow.
@@ -170,18 +148,12 @@ impl Search<'_> {
     }
 
     /// The candidates without which the run would need more memory.
-    fn helpful(&self, mut changes: Vec<Change>) -> Vec<Change> {
+    fn helpful(&self, changes: Vec<Change>) -> Vec<Change> {
         let total = |changes: &[Change]| {
             self.changed(changes).map(|run| run.judge(&self.machine.budgets).peak.total())
         };
-        for index in (0..changes.len()).rev() {
-            let with_it = total(&changes);
-            let dropped = changes.remove(index);
-            if with_it.is_some() && total(&changes) > with_it {
-                changes.insert(index, dropped);
-            }
-        }
-        changes
+        let least = total(&changes);
+        minimize(changes, |rest| least.is_none() || total(rest) <= least)
     }
 
     /// Lists the most far-reaching change first, so that each later saving is one that it leaves.
@@ -191,7 +163,9 @@ impl Search<'_> {
         let (mut savings, mut before) = (Vec::new(), self.run.judge(budgets).peak.total());
         for (index, change) in changes.iter().enumerate() {
             let after = self.changed(&changes[..=index])?.judge(budgets).peak.total();
-            savings.push(Saving { flag: change.flags(), saves_bytes: before - after });
+            let flags: Vec<_> = change.0.iter().map(|(name, value)| as_flag(name, value)).collect();
+            let options = change.0.iter().cloned().collect();
+            savings.push(Saving { flag: flags.join(" "), options, saves_bytes: before - after });
             before = after;
         }
         let run = self.changed(&changes)?;

@@ -7,7 +7,7 @@ use super::activations::Activations;
 use super::settings::{Method, Optimizer, Settings, Trainer};
 use super::sharding::{Cluster, ModelStates, Shard};
 use super::trainable::Trainable;
-use crate::caveat::{Caveats, Warning};
+use crate::caveat::{Caveat, Caveats};
 use crate::engine::transformers::{AttentionKernel, FRAGMENTATION, RUNTIME};
 use crate::error::{Error, Result};
 use crate::model::{Kind, Model, Packing, Place, Tensor};
@@ -79,7 +79,7 @@ impl Plan {
         flag_assumptions(model, &settings, &mut caveats)?;
         let trainable = Trainable::of(model, &settings)?;
         if trainable.merged_experts > Bytes::ZERO {
-            caveats.note("adapted-experts", "PEFT also adapts this family's experts, and keeps a merged copy of them; --lora-targets qv avoids that");
+            caveats.add(Caveat::AdaptedExperts);
         }
         let is_as_stored = keeps_packing(model, &settings);
         let bytes = |tensor: &Tensor| match settings.method {
@@ -203,10 +203,8 @@ pub(super) fn keeps_packing(model: &Model, settings: &Settings) -> bool {
 
 fn flag_assumptions(model: &Model, settings: &Settings, caveats: &mut Caveats) -> Result<()> {
     if let (Some(packing), false) = (model.packing, keeps_packing(model, settings)) {
-        caveats.note(
-            "other-checkpoint",
-            format_args!("this checkpoint is in {packing}; a method that cannot train that format is sized from an unquantized copy"),
-        );
+        let sized = "16 bits, under a method that cannot train that format".into();
+        caveats.add(Caveat::OtherCheckpoint { stored: packing.to_string(), sized });
     }
     let has_plain_attention = |layer: &crate::model::Layer| {
         layer.state.is_none()
@@ -224,27 +222,23 @@ fn flag_assumptions(model: &Model, settings: &Settings, caveats: &mut Caveats) -
     if model.loaded().any(|tensor| tensor.place == Place::Tower)
         && model.kind == Kind::TextGenerator
     {
-        caveats.note(
-            "text-only",
+        caveats.add(Caveat::TextOnly(
             "the batch is taken to be text, so the image or audio tower saves no activations",
-        );
+        ));
     }
     if settings.method == Method::Qlora
         || settings.optimizer == Optimizer::Adamw8bit
         || settings.fused_loss
     {
         caveats.weights_modelled();
-        caveats.note(
-            Warning::UNTRACED,
-            "bitsandbytes and fused losses are sized from their formats, and were not traced.",
-        );
+        caveats.add(Caveat::Untraced { parts: "bitsandbytes and fused losses", basis: "formats" });
     }
     if settings.trainer == Trainer::Unsloth {
-        caveats.note(Warning::UNTRACED, "Unsloth's kernels and offload are sized from its source.");
+        caveats.add(Caveat::Untraced { parts: "Unsloth's kernels and offload", basis: "source" });
     }
     if settings.method == Method::Qlora && model.dims.experts > 0 && !keeps_packing(model, settings)
     {
-        caveats.experts_not_quantized();
+        caveats.add(Caveat::ExpertsNotQuantized);
     }
     Ok(())
 }

@@ -1,9 +1,10 @@
 //! llama.cpp's KV cache and recurrent state (`llama-kv-cache*.cpp`, `llama-memory-recurrent.cpp`).
 
+use super::builds::Build;
 use super::settings::{CacheTypes, DEFAULT_UBATCH, Settings, cache_type_name};
 use crate::engine::CacheType;
 use crate::error::{Error, Result};
-use crate::model::{Kind, Layer, LlamaCppBuild as Build, Model};
+use crate::model::{Kind, Layer, Model};
 use crate::units::{Bytes, Tokens};
 
 /// Cell counts are rounded up to this.
@@ -52,7 +53,7 @@ pub(super) fn ubatch_flag(model: &Model, context: Tokens, settings: &Settings) -
 }
 
 fn reads_whole_input(model: &Model, settings: &Settings) -> bool {
-    model.kind == Kind::Encoder && settings.build >= Build::B12651
+    model.kind == Kind::Encoder && settings.build.encodes_whole_input
 }
 
 /// What one layer caches.
@@ -72,11 +73,8 @@ impl LayerCache {
         let (keys, values) = attention.map_or((0, 0), |it| {
             (it.key_width.saturating_mul(it.caches), it.value_width.saturating_mul(it.caches))
         });
-        // Sparse attention caches an indexer's key beside each token (`llama-kv-cache-dsa.cpp`).
-        let indexer_keys = match build {
-            Build::B9222 => 0,
-            Build::B12651 => layer.summaries.iter().map(|it| it.width / it.ratio).sum(),
-        };
+        let indexed = layer.summaries.iter().filter(|_| build.has_sparse_attention);
+        let indexer_keys = indexed.map(|it| it.width / it.ratio).sum();
         let f16_copy = |kind, count| match kind {
             CacheType::F16 => Bytes::ZERO,
             _ => Bytes::new(count) * 2,
@@ -135,7 +133,7 @@ pub(super) fn check_types(model: &Model, settings: &Settings) -> Result<()> {
         return refuse(why.into(), "give both the same type with --kv-type");
     }
     for (half, kind) in [("k", keys), ("v", values)] {
-        if kind == CacheType::Fp8 && (is_latent || settings.build == Build::B9222) {
+        if kind == CacheType::Fp8 && (is_latent || !settings.build.has_fp8_cache) {
             let why = format!("{} needs build 12651 and a model without MLA", option(half, kind));
             return refuse(why, "use --kv-type q8_0");
         }

@@ -1,8 +1,9 @@
 //! Which models llama.cpp can load, and which of those are not fully modelled.
 
+use super::builds::Build;
 use crate::caveat::Caveats;
 use crate::error::{Error, Result};
-use crate::model::{Kind, LlamaCppBuild as Build, Model, Place};
+use crate::model::{Kind, Model, Place};
 use crate::quant::{Quant, Recipe};
 
 /// Only a text model can be converted, though any GGUF file has a size.
@@ -11,8 +12,8 @@ pub(super) fn check_model(model: &Model, quant: &Quant, build: Build) -> Result<
         return Err(Error::usage("llama.cpp runs text models, and this is not one")
             .with_hint("use --engine transformers"));
     }
-    if *quant == Quant::Recipe(Recipe::Q2_0) && build == Build::B9222 {
-        let why = "llama.cpp build 9222 has no Q2_0";
+    if *quant == Quant::Recipe(Recipe::Q2_0) && !build.has_q2_0 {
+        let why = format!("llama.cpp build {} has no Q2_0", build.number);
         return Err(Error::usage(why).with_hint("leave out --engine-version"));
     }
     Ok(())
@@ -20,8 +21,7 @@ pub(super) fn check_model(model: &Model, quant: &Quant, build: Build) -> Result<
 
 /// Whether this build has the model's architecture.
 pub(super) fn knows_architecture(model: &Model, build: Build) -> bool {
-    let first = model.gguf_architecture.as_ref().and_then(|it| it.first_build());
-    first.is_some_and(|first| first <= build)
+    model.gguf_architecture.as_ref().is_some_and(|it| build.loads(it))
 }
 
 pub(super) fn flag_unsupported_model(model: &Model, build: Build, caveats: &mut Caveats) {
@@ -30,18 +30,20 @@ pub(super) fn flag_unsupported_model(model: &Model, build: Build, caveats: &mut 
     let lacks = match &model.gguf_architecture {
         None => Some("cannot convert"),
         // The model's own caveats cover an architecture that no modelled build has.
-        Some(it) if it.first_build().is_some_and(|first| first > build) => Some("cannot load"),
-        Some(_) if has_indexer && build == Build::B9222 => Some("has no sparse attention for"),
+        Some(it) if Build::default().loads(it) && !build.loads(it) => Some("cannot load"),
+        Some(_) if has_indexer && !build.has_sparse_attention => {
+            Some("has no sparse attention for")
+        }
         Some(_) => None,
     };
     if let Some(lacks) = lacks {
-        caveats.cache_assumed(format_args!(
-            "llama.cpp build {build} {lacks} {name}, so a later build is guessed at"
+        caveats.cache_assumed(format!(
+            "llama.cpp build {} {lacks} {name}, so a later build is guessed at",
+            build.number
         ));
     } else if model.gguf_architecture.as_ref().is_some_and(|it| it.has_unmodelled_cache()) {
-        caveats.cache_assumed(format_args!(
-            "llama.cpp gives {name} a kind of cache that is not modelled"
-        ));
+        caveats
+            .cache_assumed(format!("llama.cpp gives {name} a kind of cache that is not modelled"));
     } else if has_indexer {
         caveats.compute_assumed("the buffers of sparse attention are not modelled");
     }

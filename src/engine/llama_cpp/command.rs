@@ -6,6 +6,7 @@ use super::model_files::{self, Location};
 use super::plan::Plan;
 use super::settings::{DEFAULT_LOGICAL_BATCH, DEFAULT_UBATCH, ProjectorPlace, cache_type_name};
 use crate::engine::CacheType;
+use crate::engine::Note;
 use crate::engine::command_line::{CommandLine, joined};
 use crate::hardware::Vendor;
 use crate::model::Kind;
@@ -20,13 +21,15 @@ impl Plan<'_> {
         context: Tokens,
         layout: &Layout,
         machine: &Machine,
-    ) -> (Option<String>, Vec<String>) {
+    ) -> (Option<String>, Vec<Note>) {
         let mut notes = Vec::new();
         let mut command = CommandLine::new("llama-server");
         if has_unlike_nvidia_gpus(machine) {
             // CUDA puts the fastest GPU first, which would give it another GPU's share.
             command = CommandLine::new("CUDA_DEVICE_ORDER=PCI_BUS_ID llama-server");
-            notes.push("The GPUs are taken to be in the order that nvidia-smi lists them.".into());
+            notes.push(Note::remark(
+                "The GPUs are taken to be in the order that nvidia-smi lists them.",
+            ));
         }
         if self.name_the_model(&mut command, &mut notes).is_none() {
             return (None, Vec::new());
@@ -39,7 +42,7 @@ impl Plan<'_> {
         (Some(command.finish()), notes)
     }
 
-    fn name_the_model(&self, command: &mut CommandLine, notes: &mut Vec<String>) -> Option<()> {
+    fn name_the_model(&self, command: &mut CommandLine, notes: &mut Vec<Note>) -> Option<()> {
         let is_projector_sized = self.projector.weights > Bytes::ZERO;
         match model_files::locate(self.model, &self.quant, self.settings.build, "MODEL")? {
             // `-hf ID:QUANT` takes the first file whose name has that tag, which may be another.
@@ -118,7 +121,7 @@ impl Plan<'_> {
         }
     }
 
-    fn name_the_draft(&self, command: &mut CommandLine, notes: &mut Vec<String>) -> Option<()> {
+    fn name_the_draft(&self, command: &mut CommandLine, notes: &mut Vec<Note>) -> Option<()> {
         let Some(draft) = &self.draft else { return Some(()) };
         if let Some(plan) = &draft.plan {
             match model_files::locate(plan.model, &plan.quant, self.settings.build, "DRAFT")? {

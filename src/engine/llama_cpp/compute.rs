@@ -1,8 +1,9 @@
 //! llama.cpp's compute buffer: the most that one micro-batch has alive at any point of the graph.
 
+use super::builds::Build;
 use super::cache::Cells;
 use super::settings::Settings;
-use crate::model::{Ffn, Kind, LlamaCppBuild as Build, Model};
+use crate::model::{Ffn, Kind, Model};
 use crate::units::{Bytes, Tokens};
 
 /// A pipeline keeps this many copies of whatever enters or leaves a GPU (`GGML_SCHED_MAX_COPIES`).
@@ -40,7 +41,7 @@ impl Shape {
         let largest = |widths: &mut dyn Iterator<Item = f64>| widths.fold(0.0, f64::max);
         let mut latent = model.attentions().filter_map(|attention| {
             let head = attention.latent?;
-            let absorbed = if build == Build::B9222 { head.nope_dim } else { 0 };
+            let absorbed = if build.has_wide_compute_buffer { head.nope_dim } else { 0 };
             let each = 2 * attention.key_width + head.nope_dim + head.rope_dim + absorbed;
             Some(attention.heads as f64 * each as f64)
         });
@@ -51,11 +52,10 @@ impl Shape {
         let is_gated = model.layers.iter().any(|layer| layer.ffn.gated);
         // The up projection and the activation are alive together, and with a gate their product too.
         let ffn_tensors = if is_gated { 3.0 } else { 2.0 };
-        let ffn = match build {
-            Build::B9222 => model.widest_ffn() as f64 * ffn_tensors,
-            Build::B12651 => largest(
-                &mut model.layers.iter().map(|layer| ffn_peak(model, layer.ffn, ffn_tensors)),
-            ),
+        let ffn = if build.has_wide_compute_buffer {
+            model.widest_ffn() as f64 * ffn_tensors
+        } else {
+            largest(&mut model.layers.iter().map(|layer| ffn_peak(model, layer.ffn, ffn_tensors)))
         };
         Self {
             hidden: model.dims.hidden as f64,
@@ -69,14 +69,15 @@ impl Shape {
     }
 
     pub(super) fn buffer(&self, cells: &Cells, settings: &Settings, role: &GpuRole) -> Bytes {
-        match settings.build {
-            Build::B9222 => self.buffer_in_9222(cells, settings.flash_attn(), role),
-            Build::B12651 => self.buffer_in_12651(cells, settings.flash_attn(), role),
+        if settings.build.has_wide_compute_buffer {
+            self.wide_buffer(cells, settings.flash_attn(), role)
+        } else {
+            self.narrow_buffer(cells, settings.flash_attn(), role)
         }
     }
 
     /// `llama-server` reserves logits for one token of each sequence, so they take next to nothing.
-    fn buffer_in_12651(&self, cells: &Cells, flash_attn: bool, role: &GpuRole) -> Bytes {
+    fn narrow_buffer(&self, cells: &Cells, flash_attn: bool, role: &GpuRole) -> Bytes {
         let Self { hidden, heads, queries, ffn, latent_queries, window, .. } = *self;
         let bytes = |floats: f64| Bytes::rounded(floats * 4.0 * cells.ubatch as f64);
         let full_cells = if heads > 0.0 { cells.per_stream as f64 } else { 0.0 };
@@ -99,7 +100,7 @@ impl Shape {
         peak + bytes(pipeline) + role.largest_tensor_from_ram
     }
 
-    fn buffer_in_9222(&self, cells: &Cells, flash_attn: bool, role: &GpuRole) -> Bytes {
+    fn wide_buffer(&self, cells: &Cells, flash_attn: bool, role: &GpuRole) -> Bytes {
         let Self { hidden, vocab, heads, ffn, latent_queries, .. } = *self;
         let bytes = |floats: f64| Bytes::rounded(floats * 4.0 * cells.ubatch as f64);
         let logits = if role.has_output { vocab + hidden } else { 0.0 };
@@ -127,7 +128,7 @@ impl Shape {
     }
 }
 
-/// One layer's feed-forward peak in build 12651: that of the dense MLP, or of the active experts.
+/// One layer's feed-forward peak in the narrow buffer: that of the dense MLP, or of the active experts.
 fn ffn_peak(model: &Model, ffn: Ffn, tensors_alive: f64) -> f64 {
     let (hidden, width) = (model.dims.hidden as f64, ffn.expert_width as f64);
     // Each expert's output is as wide as the hidden state. The allocator puts the outputs where

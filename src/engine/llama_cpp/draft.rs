@@ -3,7 +3,7 @@
 use super::cache::LayerCache;
 use super::plan::{Draft, DraftMethod, Plan};
 use super::settings::{CacheTypes, DEFAULT_LOGICAL_BATCH, ProjectorPlace, Settings};
-use crate::caveat::Caveats;
+use crate::caveat::{Caveat, Caveats};
 use crate::error::{Error, Result};
 use crate::model::{Kind, Layer, Model};
 use crate::placement::{LayerSequence, Usage};
@@ -51,7 +51,7 @@ impl<'a> Draft<'a> {
             return Err(Error::usage("--draft needs a model that generates text"));
         }
         if draft.method != DraftMethod::Simple {
-            caveats.compute_assumed(format_args!(
+            caveats.compute_assumed(format!(
                 "the compute buffer of {} is taken to be that of a whole model of its width",
                 draft.method
             ));
@@ -82,23 +82,16 @@ impl<'a> Draft<'a> {
             .map_err(|error| error.within("--draft"))?;
         let method = DraftMethod::of(draft);
         if method == DraftMethod::Simple {
-            caveats.absorb(plan.caveats.clone());
+            caveats.absorb(&plan.caveats);
             let (ours, theirs) = (target.model.dims.vocab, draft.dims.vocab);
             if ours.abs_diff(theirs) > MAX_VOCABULARY_DIFFERENCE {
-                caveats.note(
-                    "draft-vocabulary",
-                    format_args!(
-                        "--draft has a vocabulary of {theirs} tokens and the model one of {ours}, so llama-server will run without drafting"
-                    ),
-                );
+                caveats.add(Caveat::DraftVocabulary { draft: theirs, model: ours });
             }
         } else if method != DraftMethod::Eagle3
             && !draft.layers.is_empty()
             && draft.prediction_layers == 0
         {
-            caveats.cache_assumed(format_args!(
-                "the KV cache of {method} is sized as a plain model's"
-            ));
+            caveats.cache_assumed(format!("the KV cache of {method} is sized as a plain model's"));
         }
         Ok(Self { method, plan: Some(Box::new(plan)) })
     }

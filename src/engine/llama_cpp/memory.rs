@@ -31,7 +31,7 @@ impl<'a> Plan<'a> {
             .as_ref()
             .map(|_| gpu.total() - self.own_layers(context, offload, 1, 0).on_one_gpu().total());
         // A tied embedding is in RAM too, but counts once.
-        let mut host_weights = self.weights.input - self.weights.tied + self.unused_weights();
+        let mut host_weights = self.weights.input - self.weights.tied;
         if self.settings.projector == ProjectorPlace::Ram {
             host_weights += self.projector.weights;
         }

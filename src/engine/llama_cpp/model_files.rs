@@ -2,16 +2,19 @@
 
 use std::path::Path;
 
+use super::builds::Build;
 use super::checks;
 use crate::engine::command_line::CommandLine;
-use crate::model::{Download, GgufFile, LlamaCppBuild as Build, Model, Packing, Source};
+use crate::engine::{Engine, Note};
+use crate::format::names;
+use crate::model::{Download, GgufFile, Model, Packing, Source};
 use crate::quant::{Quant, Recipe};
 
 pub(super) enum Location {
     /// llama.cpp downloads it, along with the repository's projector unless told not to.
     Hub { repository: String, file: String, has_projector: bool },
     /// It is on the disk, or will be once the `preparation` has been followed.
-    Disk { file: String, projector: Option<String>, preparation: Option<String> },
+    Disk { file: String, projector: Option<String>, preparation: Option<Note> },
 }
 
 /// Someone's upload of a quantization that the model's own repository lacks.
@@ -49,6 +52,10 @@ pub(super) fn locate(model: &Model, quant: &Quant, build: Build, stem: &str) -> 
         Quant::Recipe(recipe) => conversion(model, *recipe, stem),
         _ => None,
     };
+    let preparation = Some(preparation.unwrap_or_else(|| Note::Placeholder {
+        word: file.clone(),
+        stands_for: "a GGUF file of the model, of which none was found".into(),
+    }));
     Some(Location::Disk { file, projector: None, preparation })
 }
 
@@ -73,7 +80,7 @@ fn own_file(model: &Model, file: &GgufFile) -> Option<Location> {
     if origin.source == Source::Hub {
         let mut download = CommandLine::new("hf download");
         download.word(&origin.id).optional("--revision", origin.revision.as_ref());
-        let whole = [all_shards(&file.path)];
+        let whole = [names::all_splits(&file.path).unwrap_or(file.path.clone())];
         let wanted = if file.pieces.is_empty() { &whole[..] } else { &file.pieces };
         for path in wanted.iter().map(String::as_str).chain(projector) {
             download.option("--include", path);
@@ -87,11 +94,7 @@ fn own_file(model: &Model, file: &GgufFile) -> Option<Location> {
         target.word(on_disk(&file.path));
         steps.push(format!("{} {}", join.finish(), target.finish()));
     }
-    let preparation = if steps.is_empty() {
-        None
-    } else {
-        Some(format!("Get the file first: `{}`", steps.join(" && ")))
-    };
+    let preparation = (!steps.is_empty()).then(|| Note::GetFiles { command: steps.join(" && ") });
     Some(Location::Disk {
         file: on_disk(&file.path),
         projector: projector.map(on_disk),
@@ -99,13 +102,8 @@ fn own_file(model: &Model, file: &GgufFile) -> Option<Location> {
     })
 }
 
-/// A glob for every shard of a split file, from the path of its first.
-fn all_shards(path: &str) -> String {
-    path.replace("-00001-of-", "-*-of-")
-}
-
 /// How to make the file, if this repository holds weights that the converter reads.
-fn conversion(model: &Model, recipe: Recipe, stem: &str) -> Option<String> {
+fn conversion(model: &Model, recipe: Recipe, stem: &str) -> Option<Note> {
     let origin = &model.origin;
     let is_readable = matches!(model.packing, None | Some(Packing::Fp8 | Packing::Mxfp4));
     let is_plain = origin.base.is_none() && origin.subfolder.is_none() && origin.revision.is_none();
@@ -128,5 +126,5 @@ fn conversion(model: &Model, recipe: Recipe, stem: &str) -> Option<String> {
             " && llama-quantize{imatrix} {stem}-{converted}.gguf {stem}-{recipe}.gguf {recipe}"
         );
     }
-    Some(format!("Make the file in a llama.cpp checkout: `{steps}`"))
+    Some(Note::MakeFile { engine: Engine::LlamaCpp, command: steps })
 }

@@ -4,18 +4,20 @@ use std::borrow::Cow;
 
 use super::layout::Layout;
 use super::plan::{Offload, Plan};
-use super::settings::{DEFAULT_FIT_TARGET, MAX_SEQUENCES, cache_type_name};
+use super::settings::{
+    CACHE_TYPES, CacheTypes, DEFAULT_FIT_TARGET, MAX_SEQUENCES, cache_type_name,
+};
 use super::{model_files, warnings};
-use crate::caveat::Caveats;
-use crate::engine::{CacheType, EnginePlan};
+use crate::engine::options::{ENGINE_VERSION, KV_TYPE};
+use crate::engine::{CacheType, Runner};
+use crate::engine::{Details, Outcome, Profile, Reason};
 use crate::error::{Error, Result};
-use crate::model::Download;
+use crate::options::Options;
 use crate::placement::speed::{SECONDS_PER_LAYER, seconds_to_read};
 use crate::placement::{
-    Footprint, GpuBudget, LaunchSettings, Machine, Outcome, Placement, Usage, Verdict, headroom,
-    layers,
+    Footprint, GpuBudget, Machine, Placement, Usage, Verdict, headroom, layers,
 };
-use crate::units::{Bytes, Tokens};
+use crate::units::Tokens;
 
 /// A plan as llama.cpp itself runs it.
 pub(super) struct Server<'a> {
@@ -24,34 +26,37 @@ pub(super) struct Server<'a> {
     pub asked_cache_type: Option<CacheType>,
 }
 
-impl EnginePlan for Server<'_> {
-    fn version(&self) -> String {
-        self.plan.settings.build.to_string()
+impl Runner for Server<'_> {
+    fn profile(&self) -> Profile {
+        let (plan, settings) = (&self.plan, &self.plan.settings);
+        let CacheTypes { keys, values } = settings.cache_types;
+        let mut pinned = Options::from_iter([(ENGINE_VERSION.name(), settings.build.number)]);
+        // Any other types were given as `--cache-type-k` and `--cache-type-v`, which are recorded.
+        if keys == values && CACHE_TYPES.contains(&keys) {
+            pinned.set(KV_TYPE.name(), keys);
+        }
+        let names = [keys, values].map(cache_type_name);
+        Profile {
+            cache_name: names[..if keys == values { 1 } else { 2 }].join("/"),
+            download: model_files::upload(plan.model, &plan.quant),
+            places_as_told: settings.fixes_placement()
+                || settings.kv_cache_in_ram
+                || settings.as_written
+                || settings.fit_target.is_some(),
+            pinned,
+            ..Profile::new(
+                settings.build.number,
+                self.asked_cache_type.unwrap_or(keys),
+                &plan.caveats,
+            )
+        }
     }
 
-    fn cache_type(&self) -> CacheType {
-        self.asked_cache_type.unwrap_or(self.plan.settings.cache_types.keys)
-    }
-
-    fn cache_type_name(&self) -> String {
-        let types = self.plan.settings.cache_types;
-        let (keys, values) = (cache_type_name(types.keys), cache_type_name(types.values));
-        if keys == values { keys } else { format!("{keys}/{values}") }
-    }
-
-    fn download(&self) -> Option<Download> {
-        model_files::upload(self.plan.model, &self.plan.quant)
-    }
-
-    fn unstated_context(&self, machine: &Machine) -> Option<Tokens> {
+    fn default_context(&self, machine: &Machine) -> Option<Tokens> {
         if machine.rig.is_cpu() {
             return self.plan.auto_context_in_ram(machine.ram);
         }
         self.plan.auto_context(&self.used(&machine.budgets))
-    }
-
-    fn caveats(&self) -> &Caveats {
-        &self.plan.caveats
     }
 
     fn footprint(&self, context: Tokens) -> Footprint {
@@ -75,7 +80,7 @@ impl EnginePlan for Server<'_> {
             let why = format!("llama.cpp runs at most {MAX_SEQUENCES} sequences");
             return Ok(Outcome::refused(machine, why));
         }
-        let used = Machine { budgets: self.used(&machine.budgets).into_owned(), ..machine.clone() };
+        let used = machine.with_budgets(self.used(&machine.budgets).into_owned());
         match self.check_gpus(machine, &used) {
             Err(error) if plan.settings.as_written => {
                 return Ok(Outcome::refused(machine, error.to_string()));
@@ -92,17 +97,8 @@ impl EnginePlan for Server<'_> {
             outcome.placement.gpus = gpus.collect();
         }
         (outcome.command, outcome.notes) = plan.command(context, &layout, machine);
-        outcome.warnings = warnings::on_rig(plan, context, &used);
+        outcome.caveats = warnings::on_rig(plan, context, &used);
         Ok(outcome)
-    }
-
-    fn fits(&self, context: Tokens, machine: &Machine) -> bool {
-        let settings = &self.plan.settings;
-        let is_free = !settings.fixes_placement() && !settings.kv_cache_in_ram;
-        if is_free && !settings.as_written && settings.fit_target.is_none() {
-            return self.verdict_without_offload(context, &machine.budgets) == Verdict::Fits;
-        }
-        self.place(context, machine).is_ok_and(|outcome| outcome.verdict == Verdict::Fits)
     }
 }
 
@@ -169,10 +165,10 @@ impl Server<'_> {
             offloads.map(with).min_by_key(|(_, it)| (it.verdict, it.placement.host.read_per_token));
         let why_not = match best {
             Some(best) if best.1.verdict == Verdict::Offload => return best,
-            Some((_, outcome)) => outcome.reason,
-            None => "even its buffers alone do not fit".into(),
+            Some((_, outcome)) => outcome.reasons,
+            None => vec![Reason::Remark("even its buffers alone do not fit".into())],
         };
-        (layout, Outcome { reason: format!("{}; {why_not}", whole.reason), ..whole })
+        (layout, whole.and(why_not))
     }
 }
 
@@ -195,13 +191,16 @@ impl Plan<'_> {
         };
         let (on_gpus, host) = (headroom::judge(budgets, &placement.gpus), placement.host.total());
         let (verdict, reason) = if on_gpus == Verdict::No || offload == self.fully_on_gpus() {
-            (on_gpus, headroom::margin_in_words(budgets, &placement.gpus))
+            (on_gpus, Reason::Margin(headroom::margin(budgets, &placement.gpus)))
         } else if let Some(why) = machine.cannot_offload(host) {
-            (Verdict::No, why)
+            (Verdict::No, Reason::CannotOffload(why))
         } else if machine.rig.is_cpu() {
-            (Verdict::Offload, format!("it runs on the CPU, with {host} in RAM"))
+            (Verdict::Offload, Reason::OnTheCpu { ram: host })
         } else {
-            (Verdict::Offload, self.offload_in_words(offload, host))
+            (
+                Verdict::Offload,
+                Reason::Offloaded { split: Some(self.split_in_words(offload).into()), ram: host },
+            )
         };
         let reading = if machine.rig.is_cpu() {
             Some(seconds_to_read(placement.host.read_per_token, machine.ram_bandwidth))
@@ -211,16 +210,16 @@ impl Plan<'_> {
         let launching = SECONDS_PER_LAYER * self.model.layers.len() as f64;
         Outcome {
             seconds_per_token: reading.map(|seconds| seconds + launching),
-            settings: LaunchSettings {
+            details: Details {
                 gpu_layers: Some(offload.gpu_layers),
                 cpu_moe_layers: Some(offload.cpu_moe),
-                ..LaunchSettings::default()
+                ..Details::default()
             },
             ..Outcome::new(verdict, reason, placement)
         }
     }
 
-    fn offload_in_words(&self, offload: Offload, host: Bytes) -> String {
+    fn split_in_words(&self, offload: Offload) -> String {
         let Offload { gpu_layers, cpu_moe, overrides, kv_cache } = offload;
         let mut parts = Vec::new();
         if gpu_layers < self.layer_count() {
@@ -236,6 +235,6 @@ impl Plan<'_> {
         if kv_cache {
             parts.push("the KV cache off the GPU".into());
         }
-        format!("{}, and {host} in RAM", parts.join(", "))
+        parts.join(", ")
     }
 }

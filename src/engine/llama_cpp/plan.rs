@@ -7,7 +7,7 @@ use super::{checks, projector, weights};
 use crate::caveat::Caveats;
 use crate::engine::weights::{Block, Share, Weights};
 use crate::error::Result;
-use crate::model::{LlamaCppBuild as Build, Model};
+use crate::model::Model;
 use crate::placement::{LayerSequence, Usage};
 use crate::quant::Quant;
 use crate::units::{Bytes, Tokens};
@@ -78,10 +78,8 @@ impl<'a> Plan<'a> {
         mut settings: Settings,
     ) -> Result<Self> {
         let build = settings.build;
-        if build >= Build::B12651
-            && model.gguf_architecture.as_ref().is_some_and(|it| it.name() == "grok")
-        {
-            // `llama_init_from_model` turns it off for this architecture.
+        let architecture = model.gguf_architecture.as_ref();
+        if architecture.is_some_and(|it| build.without_flash_attention.contains(&it.name())) {
             settings.flash_attn = Some(false);
         }
         checks::check_model(model, &quant, build)?;
@@ -109,12 +107,11 @@ impl<'a> Plan<'a> {
 
     /// The MTP layers of the file. `-ngl` and `-ts` count them even when they are not loaded.
     fn prediction_layers(&self) -> usize {
-        let is_kept = !self.model.gguf_files.is_empty()
-            || self
-                .model
-                .gguf_architecture
-                .as_ref()
-                .is_some_and(|it| it.keeps_prediction_layers(self.settings.build));
+        let is_kept =
+            !self.model.gguf_files.is_empty()
+                || self.model.gguf_architecture.as_ref().is_some_and(|it| {
+                    it.keeps_prediction_layers(self.settings.build.converts_all_mtp)
+                });
         if is_kept { self.model.prediction_layers } else { 0 }
     }
 
@@ -150,16 +147,6 @@ impl<'a> Plan<'a> {
         runs.collect()
     }
 
-    /// Build 9222's figures count the whole file, and so an unused MTP layer as weights in RAM.
-    pub(super) fn unused_weights(&self) -> Bytes {
-        let is_used = self.draft.as_ref().is_some_and(|draft| draft.plan.is_none());
-        if self.settings.build == Build::B9222 && !is_used {
-            self.weights.skipped
-        } else {
-            Bytes::ZERO
-        }
-    }
-
     /// The layers that go on `gpus` GPUs, each GPU's own buffers, and what stays in RAM, without
     /// a draft. `state_copies` are extra copies of each recurrent state.
     pub(super) fn own_layers(
@@ -171,7 +158,7 @@ impl<'a> Plan<'a> {
     ) -> LayerSequence {
         let cells = self.cells(context);
         let mut ram = Ram::default();
-        ram.usage.weights = self.weights.input + self.unused_weights();
+        ram.usage.weights = self.weights.input;
         let first_on_gpu = self.layer_count().saturating_sub(offload.gpu_layers);
         let mut layers = Vec::with_capacity(self.layer_count());
         let mut f16_cache_copy = Bytes::ZERO;
@@ -214,10 +201,10 @@ impl<'a> Plan<'a> {
         };
         projector_holder.add_layer(&self.projector);
         projector_holder.overhead += self.projector.overhead;
-        // Build 9222 takes the F16 copy of a quantized cache from a pool that no log shows.
+
         let types = self.settings.cache_types;
         let is_quantized = types.keys.is_quantized() || types.values.is_quantized();
-        let has_scratch = self.settings.build == Build::B9222 && is_quantized;
+        let has_scratch = self.settings.build.has_wide_compute_buffer && is_quantized;
         let scratch = if has_scratch { f16_cache_copy } else { Bytes::ZERO };
         LayerSequence::new(layers, ram.usage, |is_first, has_output| {
             let mut usage = if is_first { on_first_gpu } else { Usage::default() };

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::settings::{ProjectorPlace, Settings};
 use crate::format::gguf::Header;
 use crate::limits;
-use crate::model::{LlamaCppBuild as Build, Model, Place};
+use crate::model::{Model, Place};
 use crate::placement::Usage;
 use crate::units::Bytes;
 
@@ -26,7 +26,7 @@ pub(super) fn usage(model: &Model, settings: &Settings) -> Usage {
     };
     match tower {
         _ if weights == Bytes::ZERO => Usage::default(),
-        Some(tower) if settings.build >= Build::B12651 => {
+        Some(tower) if settings.build.reserves_projector_buffer => {
             Usage { weights, compute: tower.buffer(settings.flash_attn()), ..Usage::default() }
         }
         _ => Usage { weights, overhead: ALLOWANCE, ..Usage::default() },

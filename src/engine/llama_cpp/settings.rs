@@ -1,12 +1,12 @@
 //! llama.cpp's options.
 
+use super::builds::Build;
 use super::tensor_overrides::TensorOverrides;
 use crate::engine::options::ENGINE_VERSION;
 use crate::engine::{CacheType, Workload};
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::load::request::MMPROJ;
-use crate::model::LlamaCppBuild as Build;
+use crate::options::workload::MMPROJ;
 use crate::options::workload::{BATCH, DRAFT};
 use crate::options::{NamedOption, OptionList, values};
 use crate::units::{Bytes, Tokens};
@@ -22,7 +22,7 @@ pub(in crate::engine) const DEFAULT_FIT_TARGET: Bytes = Bytes::mib(1024);
 pub(super) const DEFAULT_SERVER_SLOTS: u64 = 4;
 
 /// The first quantized one is the one that advice offers.
-pub(super) const CACHE_TYPES: &[CacheType] = {
+pub(in crate::engine) const CACHE_TYPES: &[CacheType] = {
     use CacheType::{Bf16, F16, F32, Iq4Nl, Q4_0, Q4_1, Q5_0, Q5_1, Q8_0};
     &[F32, F16, Bf16, Q8_0, Q5_1, Q5_0, Q4_1, Q4_0, Iq4Nl]
 };
@@ -171,7 +171,7 @@ impl Settings {
         if tensor_split.as_ref().is_some_and(|shares| shares.iter().all(|&share| share == 0.0)) {
             return Err(Error::usage("--tensor-split needs a share above zero"));
         }
-        let build = options.text(ENGINE_VERSION.name()).map(build_named).transpose();
+        let build = options.text(ENGINE_VERSION.name()).map(Build::named).transpose();
         let both = workload.cache_type.unwrap_or(CacheType::F16);
         let has_default_slots = workload.as_written && !options.has(&BATCH);
         let projector = match (options.is_on(&NO_MMPROJ), options.is_on(&NO_MMPROJ_OFFLOAD)) {
@@ -217,15 +217,6 @@ impl Settings {
             || self.cpu_moe.is_some()
             || self.tensor_overrides.is_some()
             || self.tensor_split.is_some()
-    }
-}
-
-/// A build's number, with or without the `b` of its tag.
-pub(super) fn build_named(text: &str) -> Result<Build, String> {
-    match text.trim().trim_start_matches('b') {
-        "9222" => Ok(Build::B9222),
-        "12651" => Ok(Build::B12651),
-        _ => Err("llama.cpp's modelled builds are 12651 and 9222".into()),
     }
 }
 

@@ -3,7 +3,7 @@
 use super::checks::only_ollama_loads;
 use super::plan::Plan;
 use super::settings::{self, CacheTypes, MAX_SEQUENCES, cache_type_name};
-use crate::caveat::Warning;
+use crate::caveat::Caveat;
 use crate::engine::{CacheType, Workload};
 use crate::hardware::Vendor;
 use crate::model::{Kind, Place, Source};
@@ -12,23 +12,17 @@ use crate::placement::Machine;
 use crate::units::Tokens;
 
 /// The warnings about a request that hold on any rig.
-pub(super) fn of_request(plan: &Plan, workload: &Workload) -> Vec<Warning> {
+pub(super) fn of_request(plan: &Plan, workload: &Workload) -> Vec<Caveat> {
     let (model, batch) = (plan.model, plan.batch);
     let mut warnings = options_without_effect(plan, workload);
     let has_towers = model.loaded().any(|tensor| tensor.place == Place::Tower);
     if has_towers && model.gguf_files.is_empty() {
-        warnings.push(Warning::new(
-            "text-only",
-            "llama.cpp's figures are for the text model; an image or audio projector is a file of its own",
+        warnings.push(Caveat::TextOnly(
+"llama.cpp's figures are for the text model; an image or audio projector is a file of its own",
         ));
     }
     if batch >= MAX_SEQUENCES && !workload.as_written {
-        warnings.push(Warning::new(
-            "batch",
-            format_args!(
-                "--batch {batch} holds {batch} whole sequences at once; it is not llama.cpp's -b (see --ubatch)"
-            ),
-        ));
+        warnings.push(Caveat::Batch(batch));
     }
     if let Some(why) = only_ollama_loads(model) {
         let advice = if model.origin.source == Source::Ollama {
@@ -36,12 +30,12 @@ pub(super) fn of_request(plan: &Plan, workload: &Workload) -> Vec<Warning> {
         } else {
             "use --engine ollama"
         };
-        warnings.push(Warning::new("unloadable-format", format_args!("{why}; {advice}")));
+        warnings.push(Caveat::UnloadableFormat(format!("{why}; {advice}")));
     }
     warnings
 }
 
-fn options_without_effect(plan: &Plan, workload: &Workload) -> Vec<Warning> {
+fn options_without_effect(plan: &Plan, workload: &Workload) -> Vec<Caveat> {
     use settings::*;
     let (model, options) = (plan.model, &workload.options);
     let has_attention = model.attentions().next().is_some();
@@ -77,29 +71,33 @@ fn options_without_effect(plan: &Plan, workload: &Workload) -> Vec<Warning> {
     ];
     let idle = cases.into_iter().filter(|&(option, is_idle, _)| is_idle && options.has(option));
     let mut warnings: Vec<_> =
-        idle.map(|(option, _, why)| no_effect(option.info().name, why)).collect();
+        idle.map(|(option, _, why)| Caveat::no_effect(option.info().name, why)).collect();
     let CacheTypes { keys, values } = plan.settings.cache_types;
     // A stored table records the default type, which must not draw a warning.
     if workload.cache_type.is_some_and(|kind| kind != CacheType::F16) && !has_attention {
-        warnings.push(no_effect("kv-type", no_kv_cache));
+        warnings.push(Caveat::no_effect("kv-type", no_kv_cache));
     } else if workload.cache_type.is_some_and(|kind| kind != keys && kind != values) {
-        warnings.push(no_effect("kv-type", "--cache-type-k and --cache-type-v replace it"));
+        warnings.push(Caveat::no_effect("kv-type", "--cache-type-k and --cache-type-v replace it"));
     }
     if options.get(&FLASH_ATTN).ok().flatten() == Some(true) && !plan.settings.flash_attn() {
-        warnings.push(no_effect(FLASH_ATTN.name(), "llama.cpp turns it off for this architecture"));
+        warnings.push(Caveat::no_effect(
+            FLASH_ATTN.name(),
+            "llama.cpp turns it off for this architecture",
+        ));
     }
     warnings
 }
 
 /// The warnings that depend on the rig or the context.
-pub(super) fn on_rig(plan: &Plan, context: Tokens, machine: &Machine) -> Vec<Warning> {
+pub(super) fn on_rig(plan: &Plan, context: Tokens, machine: &Machine) -> Vec<Caveat> {
     let (settings, gpus) = (&plan.settings, machine.budgets.len());
     let mut warnings = Vec::new();
     let tokens = context.get() * plan.batch;
     if settings.ubatch.is_some_and(|ubatch| ubatch > tokens) && !settings.as_written {
-        let why = format!("past the {tokens} tokens of the context, to which llama.cpp cuts it");
-        warnings
-            .push(Warning::new(Warning::NO_EFFECT, format_args!("--ubatch has no effect {why}")));
+        warnings.push(Caveat::no_effect(
+            "ubatch",
+            format!("llama.cpp cuts it to the {tokens} tokens of the context"),
+        ));
     }
     if machine.rig.is_cpu() {
         let given = [
@@ -112,27 +110,23 @@ pub(super) fn on_rig(plan: &Plan, context: Tokens, machine: &Machine) -> Vec<War
             ("fit-target", settings.fit_target.is_some()),
         ];
         let given = given.into_iter().filter(|(_, is_given)| *is_given);
-        warnings.extend(given.map(|(name, _)| no_effect(name, "the rig has no GPU")));
+        warnings.extend(given.map(|(name, _)| Caveat::no_effect(name, "the rig has no GPU")));
     } else if gpus == 1 && settings.tensor_split.is_some() {
-        warnings.push(no_effect("tensor-split", "one GPU is used"));
+        warnings.push(Caveat::no_effect("tensor-split", "one GPU is used"));
     }
     if gpus > 1 && settings.tensor_overrides.as_ref().is_some_and(|it| it.names_a_gpu()) {
-        warnings.push(Warning::new(
-            "unmodelled-flag",
-            "--override-tensor sends tensors to a named GPU, and they are counted on their layer's GPU",
+        warnings.push(Caveat::unmodelled(
+            "--override-tensor to a named GPU",
+            "the tensors are counted on their layer's GPU",
         ));
     }
     let is_cuda = machine.budgets.iter().any(|budget| budget.gpu.vendor == Some(Vendor::Nvidia));
     if is_cuda && settings.flash_attn() && !has_fast_cuda_kernel(settings.cache_types) {
         let CacheTypes { keys, values } = settings.cache_types;
-        warnings.push(Warning::new(
-            "slow-cache-type",
-            format_args!(
-                "llama.cpp's stock CUDA build has no fast flash attention for {} keys with {} values; use f16, bf16, q8_0 or q4_0 for both",
-                cache_type_name(keys),
-                cache_type_name(values)
-            ),
-        ));
+        warnings.push(Caveat::SlowCacheType {
+            keys: cache_type_name(keys),
+            values: cache_type_name(values),
+        });
     }
     warnings
 }
@@ -141,8 +135,4 @@ pub(super) fn on_rig(plan: &Plan, context: Tokens, machine: &Machine) -> Vec<War
 fn has_fast_cuda_kernel(CacheTypes { keys, values }: CacheTypes) -> bool {
     use CacheType::{Bf16, F16, F32, Fp8, Q4_0, Q8_0};
     keys == values && [F32, F16, Bf16, Fp8, Q8_0, Q4_0].contains(&keys)
-}
-
-fn no_effect(option: &str, why: &str) -> Warning {
-    Warning::new(Warning::NO_EFFECT, format_args!("--{option} has no effect: {why}"))
 }

@@ -47,7 +47,7 @@ fn tensor_sizes<'a>(
         Quant::File(index, _) => file_sizes(model, &model.gguf_files[*index], caveats),
         Quant::Recipe(recipe) => {
             caveats.weights_modelled();
-            recipe.sizes_in(settings.build, model)
+            recipe.sizes(model, settings.build.converts_all_mtp)
         }
         Quant::Bits(bits) => {
             caveats.weights_modelled();
@@ -71,7 +71,7 @@ fn file_sizes<'a>(
         return as_stored(tensors);
     }
     caveats.weights_modelled();
-    let sizes = file.quant.parse().unwrap_or(Recipe::Q4_K_M).sizes(model);
+    let sizes = file.quant.parse().unwrap_or(Recipe::Q4_K_M).sizes(model, true);
     let predicted: Bytes = sizes.iter().map(|(_, bytes)| *bytes).sum();
     let factor = file.tensor_bytes.as_f64() / predicted.as_f64().max(1.0);
     sizes.into_iter().map(|(tensor, bytes)| (tensor, bytes.scaled(factor))).collect()

@@ -6,7 +6,9 @@ use super::plan::Plan;
 use super::settings::PREFILL_STEPS;
 use super::weights::{self, Preparation};
 use crate::engine::CacheType;
+use crate::engine::Note;
 use crate::engine::command_line::CommandLine;
+use crate::format::names;
 use crate::model::{Packing, Source};
 use crate::quant::Quant;
 use crate::units::Tokens;
@@ -23,14 +25,14 @@ impl Plan<'_> {
         &self,
         context: Tokens,
         step: u64,
-        notes: &mut Vec<String>,
+        notes: &mut Vec<Note>,
     ) -> Option<String> {
         let located = locate(&self.target)
             .and_then(|target| Ok((target, self.draft.as_ref().map(locate).transpose()?)));
         let (target, draft) = match located {
             Ok(locations) => locations,
             Err(why) => {
-                notes.push(why);
+                notes.push(Note::remark(why));
                 return None;
             }
         };
@@ -55,7 +57,7 @@ impl Plan<'_> {
         let mut commands: Vec<_> =
             target.conversion.into_iter().chain(draft.and_then(|it| it.conversion)).collect();
         if !commands.is_empty() {
-            notes.push("The conversion reads the whole checkpoint and is needed once; after that, run `mlx_lm.server` alone.".into());
+            notes.push(Note::remark("The conversion reads the whole checkpoint and is needed once; after that, run `mlx_lm.server` alone."));
         }
         commands.push(server.finish());
         Some(commands.join(" && "))
@@ -100,9 +102,8 @@ fn locate(loaded: &LoadedModel) -> Result<Location, String> {
 
 fn converted(loaded: &LoadedModel) -> Location {
     let id = &loaded.model.origin.id;
-    let last_part = id.rsplit(['/', '\\']).find(|part| !part.is_empty()).unwrap_or_default();
     // A folder that starts with a dash would be read as a flag.
-    let name = match last_part.trim_start_matches(['-', '.']) {
+    let name = match names::last_step(id).trim_start_matches(['-', '.']) {
         "" => "model",
         name => name,
     };

@@ -4,7 +4,7 @@ use super::VERSION;
 use super::cache::{CacheTypes, LayerCache};
 use super::family::{Family, Trait};
 use super::weights::{self, LoadedWeights, Preparation};
-use crate::caveat::Caveats;
+use crate::caveat::{Caveat, Caveats};
 use crate::engine::cache_type::CacheType;
 use crate::error::{Error, Result};
 use crate::model::{Download, Kind, Model, Place, Source, UploadFormat};
@@ -47,7 +47,7 @@ impl<'a> LoadedModel<'a> {
                 .with_hint("use --engine transformers"));
         }
         let family = Family::of(model);
-        caveats.absorb(model.caveats.clone());
+        caveats.absorb(&model.caveats);
         let loaded = Self {
             weights: LoadedWeights::of(model, &family, &quant, caveats),
             caches: LayerCache::runs_of(model, &family),
@@ -64,7 +64,7 @@ impl<'a> LoadedModel<'a> {
         let model = self.model;
         if !self.family.is_known && model.origin.source != Source::Manual {
             let name = model.config.model_type().unwrap_or("this architecture");
-            caveats.cache_assumed(format_args!(
+            caveats.cache_assumed(format!(
                 "mlx-lm {VERSION} cannot load {name}, so a later release is guessed at"
             ));
         }
@@ -78,16 +78,15 @@ impl<'a> LoadedModel<'a> {
             );
         }
         if model.tensors.iter().any(|tensor| tensor.place == Place::Tower) {
-            caveats.note("text-only", "mlx-lm loads the text model alone; images and audio need mlx-vlm, which also loads their towers");
+            caveats.add(Caveat::TextOnly("mlx-lm loads the text model alone; images and audio need mlx-vlm, which also loads their towers"));
         }
         if let (Preparation::OtherCheckpoint, Some(packing)) =
             (self.weights.preparation, model.packing)
         {
-            let quant = &self.quant;
-            caveats.note(
-                "other-checkpoint",
-                format_args!("this checkpoint is in {packing}; the {quant} figures are for a copy in that format"),
-            );
+            caveats.add(Caveat::OtherCheckpoint {
+                stored: packing.to_string(),
+                sized: self.quant.to_string(),
+            });
         }
     }
 

@@ -13,13 +13,11 @@ use self::family::Family;
 use self::plan::Plan;
 use self::weights::{WIDTHS, affine_quant};
 use super::arguments::{ParsedCommand, ShellCommand};
-use super::backend::{Backend, EnginePlan, Suitability, Workload};
-use super::cache_type::CacheType;
-use super::options::KV_TYPE;
+use super::backend::{Audience, Backend, Capabilities, Quants, Runner, Suitability, Workload};
+use super::cache_type::CacheType::{Affine4, Affine8, Bf16, F16, F32};
+use crate::caveat::phrase;
 use crate::error::Result;
-use crate::hardware::{Gpu, Rig};
 use crate::model::{Kind, Model, Packing};
-use crate::options::{OptionList, Options};
 use crate::quant::{Format, Quant};
 use crate::units::Bytes;
 
@@ -31,17 +29,27 @@ const RUNTIME: Bytes = Bytes::mib(256);
 pub(super) struct Mlx;
 
 impl Backend for Mlx {
-    fn options(&self) -> OptionList {
-        settings::OPTIONS
-    }
-
-    fn describe_version(&self, version: &str) -> String {
-        format!("(mlx-lm {version})")
-    }
-
-    fn cache_types(&self) -> &'static [CacheType] {
-        use CacheType::{Affine4, Affine8, Bf16, F16, F32};
-        &[F32, F16, Bf16, Affine8, Affine4]
+    fn capabilities(&self) -> &'static Capabilities {
+        &const {
+            Capabilities {
+                audience: Audience::Home,
+                options: settings::OPTIONS,
+                runs_on: |gpu| gpu.is_apple(),
+                default_rigs: &["M4 16GB", "M4 Pro 48GB", "M4 Max 128GB"],
+                cache_types: &[F32, F16, Bf16, Affine8, Affine4],
+                owns_quant: |name| affine_quant(name).is_some(),
+                quants_by_width: WIDTHS,
+                usual_quant: ("4bit", 4.5),
+                around_version: ("(mlx-lm ", ")"),
+                allowance: || {
+                    phrase![
+                        RUNTIME,
+                        " for Metal and MLX's allocator, and leave out the caches of earlier prompts that mlx_lm.server keeps (--prompt-cache-bytes)"
+                    ]
+                },
+                ..Capabilities::PLAIN
+            }
+        }
     }
 
     fn suitability(&self, model: &Model) -> Suitability {
@@ -57,35 +65,19 @@ impl Backend for Mlx {
         }
     }
 
-    fn runs_on(&self, gpu: &Gpu) -> bool {
-        gpu.is_apple()
-    }
-
-    fn is_offered_on(&self, gpu: &Gpu) -> bool {
-        gpu.is_apple()
-    }
-
-    fn is_selected_by(&self, quant: &str, rigs: &[Rig]) -> bool {
-        let is_mac = |rig: &Rig| rig.gpus.iter().any(|gpu| gpu.is_apple());
-        affine_quant(quant).is_some() && !rigs.is_empty() && rigs.iter().all(is_mac)
-    }
-
-    fn default_quants(&self, model: &Model) -> Vec<Quant> {
-        let family = Family::of(model);
+    fn quants(&self, model: &Model, which: Quants) -> Vec<Quant> {
+        let all: Vec<_> =
+            ["native", "bf16"].into_iter().chain(WIDTHS.iter().map(|it| it.1)).collect();
         let names: &[_] = match model.packing {
+            _ if which == Quants::All => &all,
             // Nearly all of such a model is experts, which keep their format.
             Some(Packing::Mxfp4) => &["native", "8bit", "4bit"],
-            _ if weights::can_convert(model, &family) => {
+            _ if weights::can_convert(model, &Family::of(model)) => {
                 &["bf16", "8bit", "6bit", "5bit", "4bit", "3bit"]
             }
             _ => &["native"],
         };
         names.iter().filter_map(|name| self.quant_named(model, name)).collect()
-    }
-
-    fn all_quants(&self, model: &Model) -> Vec<Quant> {
-        let names = ["native", "bf16"].into_iter().chain(WIDTHS.iter().map(|(_, name)| *name));
-        names.filter_map(|name| self.quant_named(model, name)).collect()
     }
 
     fn quant_named(&self, model: &Model, name: &str) -> Option<Quant> {
@@ -100,34 +92,11 @@ impl Backend for Mlx {
         }
     }
 
-    fn quants_by_width(&self) -> &'static [(u32, &'static str)] {
-        WIDTHS
-    }
-
-    fn usual_quant(&self) -> (&'static str, f64) {
-        ("4bit", 4.5)
-    }
-
     fn parse_command(&self, command: &ShellCommand) -> Option<Result<ParsedCommand>> {
         parse::parse(command).map(Ok)
     }
 
-    fn plan<'a>(&self, workload: Workload<'a>) -> Result<Box<dyn EnginePlan + 'a>> {
+    fn runner<'a>(&self, workload: Workload<'a>) -> Result<Box<dyn Runner + 'a>> {
         Ok(Box::new(Plan::new(workload)?))
-    }
-
-    fn runtime_allowance(&self) -> String {
-        format!(
-            "Totals assume {RUNTIME} for Metal and MLX's allocator, and leave out the caches of earlier prompts that mlx_lm.server keeps (--prompt-cache-bytes)."
-        )
-    }
-
-    fn pinned_options(&self, _version: &str, kv_type: &str) -> Options {
-        // An unquantized cache has each row's own type, which no option changes.
-        if kv_type.parse().is_ok_and(CacheType::is_quantized) {
-            Options::from_iter([(KV_TYPE.name(), kv_type)])
-        } else {
-            Options::default()
-        }
     }
 }

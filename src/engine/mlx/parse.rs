@@ -3,9 +3,10 @@
 use super::plan::UNSTATED_CONTEXT;
 use super::settings::{DRAFT_QUANT, PREFILL_STEP_SIZE, PROMPT_CONCURRENCY, QUANTIZED_KV_START};
 use super::weights::{GROUP_SIZE, WIDTHS};
-use crate::caveat::Warning;
+use crate::caveat::Caveat;
 use crate::engine::arguments::{Arguments, ParsedCommand, ShellCommand};
 use crate::engine::options::KV_TYPE;
+use crate::format::names;
 use crate::options::workload::{BATCH, CONTEXT, DRAFT, QUANT};
 use crate::units::Tokens;
 
@@ -122,10 +123,9 @@ fn program_of(command: &ShellCommand) -> Option<(Program, Arguments)> {
 /// The width in a name such as `mlx-community/Qwen3-8B-4bit`, which still holds if `--model`
 /// replaces the model. Any other checkpoint is loaded as it is stored.
 fn quant_in_name(path: &str) -> &'static str {
-    let path = path.to_lowercase();
-    let names_it = |name: &str| {
-        path.contains("mlx") && path.trim_end_matches('/').ends_with(&format!("-{name}"))
-    };
+    let last = names::words(names::last_step(path)).last();
+    let names_it =
+        |name: &str| names::words(path).any(|word| word == "mlx") && last.as_deref() == Some(name);
     WIDTHS.iter().map(|(_, name)| *name).find(|name| names_it(name)).unwrap_or("native")
 }
 
@@ -148,8 +148,7 @@ impl Parser {
     }
 
     fn warn_unmodelled(&mut self, flag: &str, consequence: &str) {
-        let message = format_args!("{flag} is not modelled: {consequence}");
-        self.parsed.warnings.push(Warning::new("unmodelled-flag", message));
+        self.parsed.warnings.push(Caveat::unmodelled(flag, consequence));
     }
 
     fn conversion(&mut self) -> Conversion {
@@ -299,10 +298,9 @@ impl Parser {
         if let Some(advice) = advice {
             let sized = context
                 .map_or(format!("at most {UNSTATED_CONTEXT}"), |it| Tokens::new(it).to_string());
-            let message = format_args!(
-                "{advice}; the figures are for {sized} tokens, and a longer sequence takes more"
-            );
-            self.parsed.warnings.push(Warning::new("unbounded-context", message));
+            self.parsed
+                .warnings
+                .push(Caveat::UnboundedContext { cause: advice.to_string(), sized });
         }
     }
 

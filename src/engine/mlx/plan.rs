@@ -5,15 +5,16 @@ use super::settings::{
     DRAFT_QUANT, PREFILL_STEPS, PROMPT_CONCURRENCY, QUANTIZED_KV_START, Settings,
 };
 use super::{Mlx, RUNTIME, VERSION};
-use crate::caveat::{Caveats, Warning};
-use crate::engine::{Backend, CacheType, EnginePlan, Workload};
+use crate::caveat::{Caveat, Caveats};
+use crate::engine::options::KV_TYPE;
+use crate::engine::{Backend, CacheType, Runner, Workload};
+use crate::engine::{Note, Outcome, Profile, Reason};
 use crate::error::{Error, Result};
-use crate::model::{Download, Model};
+use crate::model::Model;
 use crate::options::Options;
 use crate::options::workload::DRAFT;
-use crate::placement::{
-    Footprint, GpuBudget, Machine, Outcome, Placement, Usage, Verdict, headroom,
-};
+use crate::placement::NoRoom;
+use crate::placement::{Footprint, GpuBudget, Machine, Placement, Usage, Verdict, headroom};
 use crate::quant::{BitsPerWeight, Format, Quant};
 use crate::units::{Bytes, Tokens};
 
@@ -46,12 +47,8 @@ impl<'a> Plan<'a> {
         if let Some(asked) = quantized_cache
             && !target.heeds_kv_bits()
         {
-            caveats.note(
-                Warning::NO_EFFECT,
-                format_args!(
-                    "--kv-type {asked} has no effect: mlx-lm quantizes none of this model's caches"
-                ),
-            );
+            let why = "mlx-lm quantizes none of this model's caches";
+            caveats.no_effect(&format!("kv-type {asked}"), why);
             quantized_cache = None;
         }
         let settings = Settings::read(&options)?;
@@ -63,27 +60,22 @@ impl<'a> Plan<'a> {
 
     fn warn_about_settings(&mut self, options: &Options) {
         if let Some(crash) = self.cache_crash() {
-            self.caveats.note("cache-crash", crash);
+            self.caveats.add(Caveat::CacheCrash(crash));
         }
         if self.quantized_cache.is_none() && options.has(&QUANTIZED_KV_START) {
-            let message = "--quantized-kv-start has no effect without a quantized KV cache";
-            self.caveats.note(Warning::NO_EFFECT, message);
+            self.caveats.no_effect(QUANTIZED_KV_START.name(), "the KV cache is not quantized");
         }
         if options.has(&PROMPT_CONCURRENCY)
             && self.settings.prompt_concurrency > self.prompts_at_once()
         {
-            let message =
-                "--prompt-concurrency has no effect beyond the sequences that are batched";
-            self.caveats.note(Warning::NO_EFFECT, message);
+            self.caveats
+                .no_effect(PROMPT_CONCURRENCY.name(), "fewer sequences than that are batched");
         }
         if self.draft.is_none() && options.has(&DRAFT_QUANT) {
-            self.caveats.note(Warning::NO_EFFECT, "--draft-quant has no effect without --draft");
+            self.caveats.no_effect(DRAFT_QUANT.name(), "there is no --draft");
         }
         if self.batch > 1 && !self.is_batched() {
-            self.caveats.note(
-                "not-batched",
-                "with a quantized KV cache or a draft model, mlx_lm.server answers one request at a time; every sequence's cache is still counted",
-            );
+            self.caveats.add(Caveat::NotBatched);
         }
     }
 
@@ -159,26 +151,20 @@ impl<'a> Plan<'a> {
     }
 }
 
-impl EnginePlan for Plan<'_> {
-    fn version(&self) -> String {
-        VERSION.to_owned()
+impl Runner for Plan<'_> {
+    fn profile(&self) -> Profile {
+        let cache_type = self.quantized_cache.unwrap_or(self.target.weights.dtype);
+        Profile {
+            download: self.target.download(),
+            // An unquantized cache has each row's own type, which no option changes.
+            pinned: self.quantized_cache.map(|kind| (KV_TYPE.name(), kind)).into_iter().collect(),
+            ..Profile::new(VERSION, cache_type, &self.caveats)
+        }
     }
 
-    fn cache_type(&self) -> CacheType {
-        self.quantized_cache.unwrap_or(self.target.weights.dtype)
-    }
-
-    fn download(&self) -> Option<Download> {
-        self.target.download()
-    }
-
-    fn unstated_context(&self, _: &Machine) -> Option<Tokens> {
+    fn default_context(&self, _: &Machine) -> Option<Tokens> {
         let limit = self.target.model.dims.max_context;
         Some(limit.map_or(UNSTATED_CONTEXT, |limit| limit.min(UNSTATED_CONTEXT)))
-    }
-
-    fn caveats(&self) -> &Caveats {
-        &self.caveats
     }
 
     fn footprint(&self, context: Tokens) -> Footprint {
@@ -202,7 +188,7 @@ impl EnginePlan for Plan<'_> {
 
     fn place(&self, context: Tokens, machine: &Machine) -> Result<Outcome> {
         let Some(mac) = largest_mac(&machine.budgets) else {
-            return Ok(Outcome::refused(machine, "MLX is modelled on Apple silicon only".into()));
+            return Ok(Outcome::refused(machine, "MLX is modelled on Apple silicon only"));
         };
         if let Some(failure) = self.failure(context) {
             return Ok(Outcome::refused(machine, failure));
@@ -211,15 +197,15 @@ impl EnginePlan for Plan<'_> {
         let (step, verdict) = self.best_step(context, budget);
         let mut gpus = vec![Usage::default(); machine.budgets.len()];
         gpus[mac] = self.usage(context, step);
-        let mut reason = headroom::margin_in_words(&machine.budgets, &gpus);
+        let reason = Reason::Margin(headroom::margin(&machine.budgets, &gpus));
         let (mut command, mut notes) = (None, Vec::new());
-        if verdict == Verdict::No {
-            reason.push_str("; unified memory has nowhere to offload to");
-        } else {
+        if verdict != Verdict::No {
             command = self.command(context, step, &mut notes);
         }
         if machine.budgets.len() > 1 {
-            notes.push("The figures are for one Mac; MLX across several is not modelled.".into());
+            notes.push(Note::remark(
+                "The figures are for one Mac; MLX across several is not modelled.",
+            ));
         }
         let cache = self.target.cache(context, self.quantized_cache_at(context));
         Ok(Outcome {
@@ -230,7 +216,8 @@ impl EnginePlan for Plan<'_> {
             command,
             notes,
             ..Outcome::new(verdict, reason, Placement { gpus, host: Usage::default() })
-        })
+        }
+        .and((verdict == Verdict::No).then_some(Reason::CannotOffload(NoRoom::UnifiedMemory))))
     }
 }
 

@@ -16,29 +16,22 @@ const ALL_LAYERS: usize = 999;
 /// Leaves room for a suffix within Ollama's limit of 80 characters for a name.
 const LONGEST_STEM: usize = 60;
 
-pub(super) struct Command {
-    pub line: String,
-    /// Whether it starts a server of its own, to give it variables.
-    pub starts_server: bool,
-}
+pub(super) const HOW_TO_SET: &str = "The variables are the server's, so stop one that is running first. To keep them: on Linux, run `sudo systemctl edit ollama`, add Environment=NAME=VALUE under [Service] and restart the service; on macOS, run `launchctl setenv NAME VALUE` and restart the app; on Windows, quit the app, set them for your account and start it again.";
 
 /// `context` is within the model's limit.
 pub(super) fn command(
     setup: &Setup,
     origin: &Origin,
     context: Tokens,
-    budgets: &[GpuBudget],
-) -> Command {
-    let model = setup.llama.model;
-    let published = Parameters::of_model(model);
-    let by_itself = published.num_ctx.unwrap_or_else(|| scheduler::context_by_memory(budgets));
-    let needs_context = context != scheduler::within_limit(model, by_itself);
-    let mut variables = variables(setup);
+    variables: &[String],
+) -> String {
+    let published = Parameters::of_model(setup.llama.model);
     let mut parameters = changed_parameters(setup.parameters, published);
-    if needs_context && published.num_ctx.is_some() {
+    if published
+        .num_ctx
+        .is_some_and(|own| context != scheduler::within_limit(setup.llama.model, own))
+    {
         parameters.insert(0, format!("PARAMETER num_ctx {}", context.get()));
-    } else if needs_context {
-        variables.insert(0, format!("OLLAMA_CONTEXT_LENGTH={}", context.get()));
     }
 
     let mut steps = Vec::new();
@@ -52,16 +45,22 @@ pub(super) fn command(
     };
     let mut run = CommandLine::new("ollama run");
     run.word(name);
-    if scheduler::is_embedder(model) {
+    if scheduler::is_embedder(setup.llama.model) {
         run.word("A text to embed");
     }
     steps.push(run.finish());
-    Command { line: steps.join(" && "), starts_server: !variables.is_empty() }
+    steps.join(" && ")
 }
 
-fn variables(setup: &Setup) -> Vec<String> {
+/// The server's variables that differ from what Ollama would do by itself.
+pub(super) fn variables(setup: &Setup, context: Tokens, budgets: &[GpuBudget]) -> Vec<String> {
     let (server, cache_type) = (setup.server, setup.llama.settings.cache_types.keys);
-    let mut variables = Vec::new();
+    let (model, mut variables) = (setup.llama.model, Vec::new());
+    // A model's own `num_ctx` wins over the variable.
+    let by_itself = scheduler::within_limit(model, scheduler::context_by_memory(budgets));
+    if context != by_itself && Parameters::of_model(model).num_ctx.is_none() {
+        variables.push(format!("OLLAMA_CONTEXT_LENGTH={}", context.get()));
+    }
     if setup.llama.batch > 1 {
         variables.push(format!("OLLAMA_NUM_PARALLEL={}", setup.llama.batch));
     }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::library;
 use crate::engine::llama_cpp::model_files;
+use crate::format::names::all_splits;
 use crate::model::{Download, GgufFile, Model, Source};
 use crate::quant::Quant;
 
@@ -42,14 +43,15 @@ pub(super) fn upload(model: &Model, quant: &Quant) -> Option<Download> {
     if library::tag(model, quant).is_some() {
         return None;
     }
-    model_files::upload(model, quant).filter(|upload| !upload.file.as_deref().is_some_and(is_split))
+    model_files::upload(model, quant)
+        .filter(|upload| upload.file.as_deref().and_then(all_splits).is_none())
 }
 
 fn own_file(model: &Model, file: &GgufFile) -> Result<Origin, String> {
     let origin = &model.origin;
     match origin.source {
         Source::Ollama => Ok(Origin::Name(origin.id.clone())),
-        _ if is_split(&file.path) || !file.pieces.is_empty() => Err(
+        _ if all_splits(&file.path).is_some() || !file.pieces.is_empty() => Err(
             "Ollama takes no GGUF file in several parts: join them (`llama-gguf-split --merge`), and give the result's path for the command.".into(),
         ),
         Source::Local => {
@@ -73,8 +75,4 @@ fn on_hub(repository: &str, path: &str, quant: &str) -> Origin {
     let file_name = path.rsplit('/').next().unwrap_or(path);
     let names_quant = file_name.to_uppercase().ends_with(&format!("{quant}.gguf").to_uppercase());
     Origin::Name(format!("hf.co/{repository}:{}", if names_quant { quant } else { file_name }))
-}
-
-fn is_split(path: &str) -> bool {
-    path.contains("-00001-of-")
 }

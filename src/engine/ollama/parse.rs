@@ -1,7 +1,7 @@
 //! Reads a pasted `ollama run`, with the server's variables and any Modelfile that comes before it.
 
 use super::settings::{SCHED_SPREAD, SERVER_CONTEXT};
-use crate::caveat::Warning;
+use crate::caveat::Caveat;
 use crate::engine::CacheType;
 use crate::engine::arguments::{Arguments, ParsedCommand, ShellCommand};
 use crate::engine::llama_cpp::settings::{FIT_TARGET, FLASH_ATTN, GPU_LAYERS, UBATCH};
@@ -71,15 +71,9 @@ pub(super) fn parse(command: &ShellCommand) -> Option<ParsedCommand> {
         bears_on_memory(name) && server.is_none_or(|server| server.variable(name) != Some(value))
     };
     for (name, _) in command.variables.iter().filter(is_misplaced) {
-        let outcome = if server.is_some() {
-            "it is left out"
-        } else {
-            "the figures are for a server that has it"
-        };
-        let message = format_args!(
-            "{name} does nothing in front of `ollama run`, since only `ollama serve` reads it; {outcome}"
-        );
-        parsed.warnings.push(Warning::new("server-variable", message));
+        parsed
+            .warnings
+            .push(Caveat::ServerVariable { name: name.clone(), is_left_out: server.is_some() });
     }
     Some(parsed)
 }
@@ -116,10 +110,8 @@ fn read_variables(command: &ShellCommand, parsed: &mut ParsedCommand) {
             ("OLLAMA_CONTEXT_LENGTH", Ok(tokens)) => options.set(SERVER_CONTEXT.name(), tokens),
             ("OLLAMA_NUM_PARALLEL", Ok(sequences)) => options.set(BATCH.name(), sequences),
             ("OLLAMA_CONTEXT_LENGTH" | "OLLAMA_NUM_PARALLEL", Err(_)) => {
-                let message = format_args!(
-                    "{name}={value} has no effect: Ollama reads only a plain whole number there"
-                );
-                parsed.warnings.push(Warning::new(Warning::NO_EFFECT, message));
+                let why = "Ollama reads only a plain whole number there".into();
+                parsed.warnings.push(Caveat::NoEffect { option: format!("{name}={value}"), why });
             }
             ("OLLAMA_KV_CACHE_TYPE", _) => match value.parse::<CacheType>() {
                 Ok(kind)
@@ -140,8 +132,10 @@ fn read_variables(command: &ShellCommand, parsed: &mut ParsedCommand) {
             ("OLLAMA_SCHED_SPREAD", _) => {}
             ("LLAMA_ARG_FIT_TARGET", Ok(mib)) => options.set(FIT_TARGET.name(), mib),
             ("OLLAMA_GPU_OVERHEAD", _) => {
-                let message = "OLLAMA_GPU_OVERHEAD is not modelled: it can lower the default context, and llama-server does not keep it free";
-                parsed.warnings.push(Warning::new("unmodelled-flag", message));
+                parsed.warnings.push(Caveat::unmodelled(
+                    name,
+                    "it can lower the default context, and llama-server does not keep it free",
+                ));
             }
             _ => parsed.unknown_flags.push(name.clone()),
         }
@@ -186,10 +180,9 @@ fn read_model(name: &str, earlier: &[ShellCommand], parsed: &mut ParsedCommand) 
         }
     }
     if parsed.model.is_none() {
-        let message = format_args!(
-            "the Modelfile of {name} is not in the command, so {name} is looked for among the installed models"
-        );
-        parsed.warnings.push(Warning::new("unmodelled-flag", message));
+        let instead =
+            format!("it is not in the command, so {name} is looked for among the installed models");
+        parsed.warnings.push(Caveat::unmodelled(format_args!("the Modelfile of {name}"), instead));
         set_model(name, parsed);
     }
 }

@@ -1,15 +1,20 @@
 //! Ollama on a rig: the verdict, what `ollama ps` will show, and what to tell the user.
 
+use super::OllamaStatus;
 use super::launch::{Launch, Setup};
 use super::ps::PsLine;
 use super::settings::{self, Parameters, ServerSettings};
-use super::{VERSION, command, library, origin, remedies, scheduler};
-use crate::caveat::{Caveats, Warning};
-use crate::engine::{CacheType, EnginePlan, Workload};
+use super::{VERSION, command, library, origin, scheduler};
+use crate::caveat::phrase;
+use crate::caveat::{Caveat, Caveats};
+use crate::engine::options::KV_TYPE;
+use crate::engine::{CacheType, Runner, Workload};
+use crate::engine::{Note, Outcome, Profile, Reason};
 use crate::error::Result;
-use crate::model::{Download, Model};
+use crate::model::Model;
+use crate::options::Options;
 use crate::options::workload::CONTEXT;
-use crate::placement::{Footprint, GpuBudget, Machine, OllamaStatus, Outcome, Usage, Verdict};
+use crate::placement::{Footprint, GpuBudget, Machine, Usage, Verdict};
 use crate::units::{Bytes, Tokens};
 
 /// The library gives sizes to two digits, so a smaller difference from ours may be rounding.
@@ -48,10 +53,14 @@ impl<'a> Plan<'a> {
         if let Some(tag) = library::tag(self.model(), &self.setup.llama.quant)
             && tag.size > self.setup.file_size.scaled(LISTED_SIZE_TOLERANCE)
         {
-            self.caveats.weights_assumed(format_args!(
-                "Ollama's own file is {}, where llama-quantize would make {}; give {} as the model for that file's figures",
-                tag.size, self.setup.file_size, tag.name
-            ));
+            let hint = format!("; give {} as the model for that file's figures", tag.name);
+            self.caveats.weights_assumed(phrase![
+                "Ollama's own file is ",
+                tag.size,
+                ", where llama-quantize would make ",
+                self.setup.file_size,
+                hint
+            ]);
         }
         if settings::parameter(self.model(), "draft_num_predict").is_some_and(|tokens| tokens > 0) {
             self.caveats.compute_assumed(
@@ -62,50 +71,39 @@ impl<'a> Plan<'a> {
 
     fn warn_about_settings(&mut self, workload: &Workload) {
         let Setup { server, parameters, llama, .. } = &self.setup;
-        let mut unused = |message: String| self.caveats.note(Warning::NO_EFFECT, message);
+        let caveats = &mut self.caveats;
         if workload.batch > llama.batch {
-            unused(format!(
-                "--batch {} (OLLAMA_NUM_PARALLEL) has no effect: Ollama {VERSION} runs one sequence of this architecture, and the figures are for one",
-                workload.batch
-            ));
+            let why = format!(
+                "Ollama {VERSION} runs one sequence of this architecture, and the figures are for one"
+            );
+            caveats.no_effect(&format!("batch {} (OLLAMA_NUM_PARALLEL)", workload.batch), why);
         }
-        let server_context = "--server-context (OLLAMA_CONTEXT_LENGTH) has no effect";
+        let server_context = "server-context (OLLAMA_CONTEXT_LENGTH)";
         if let (Some(_), Some(own)) = (server.context, parameters.num_ctx) {
-            unused(format!("{server_context}: the model's own num_ctx of {own} wins"));
+            caveats.no_effect(server_context, format!("the model's own num_ctx of {own} wins"));
         } else if server.context.is_some() && workload.options.has(&CONTEXT) && !workload.as_written
         {
-            unused(format!("{server_context}: --context wins"));
+            caveats.no_effect(server_context, "--context wins");
         }
         if server.fit_target.is_some() && parameters.num_gpu.is_some() {
-            unused(
-                "--fit-target (LLAMA_ARG_FIT_TARGET) has no effect: num_gpu fixes the layers"
-                    .into(),
-            );
+            caveats.no_effect("fit-target (LLAMA_ARG_FIT_TARGET)", "num_gpu fixes the layers");
         }
         if workload.cache_type.is_some_and(CacheType::is_quantized)
             && llama.model.attentions().next().is_none()
         {
-            unused(
-                "--kv-type (OLLAMA_KV_CACHE_TYPE) has no effect: the model has no KV cache".into(),
-            );
+            caveats.no_effect("kv-type (OLLAMA_KV_CACHE_TYPE)", "the model has no KV cache");
         }
     }
 
-    fn warnings_on(&self, context: Tokens, machine: &Machine) -> Vec<Warning> {
+    fn warnings_on(&self, context: Tokens, machine: &Machine) -> Vec<Caveat> {
         let mut warnings = Vec::new();
         let used = scheduler::within_limit(self.model(), context);
         if used < context {
-            let message = format_args!(
-                "Ollama cuts any context to the model's limit, so the figures past {used} are for {used}"
-            );
-            warnings.push(Warning::new("context-cut", message));
+            warnings.push(Caveat::ContextCut { limit: used });
         }
         if self.setup.server.spreads && machine.budgets.len() == 1 {
-            let rig = machine.rig.name();
-            let message = format_args!(
-                "--sched-spread has no effect on {rig}: there is nothing to spread over"
-            );
-            warnings.push(Warning::new(Warning::NO_EFFECT, message));
+            let why = format!("{} has nothing to spread over", machine.rig.name());
+            warnings.push(Caveat::no_effect("sched-spread", why));
         }
         warnings
     }
@@ -119,32 +117,22 @@ impl<'a> Plan<'a> {
         } else {
             "its default for this rig"
         };
-        outcome.notes.push(if context == by_itself {
+        outcome.notes.push(Note::remark(if context == by_itself {
             format!("Ollama takes a context of {context} by itself ({why}). `ollama ps` will show {ps}.")
         } else {
             format!("`ollama ps` will show {ps}. By itself, Ollama would take a context of {by_itself} ({why}).")
-        });
-        let mut names_variables = false;
-        if outcome.verdict == Verdict::Offload && !machine.rig.is_cpu() {
-            if let Some(layers) = setup.parameters.num_gpu {
-                outcome.notes.push(format!("num_gpu keeps it to {layers} layers on the GPU."));
-            } else {
-                let sentence;
-                (sentence, names_variables) = remedies::advice(setup, context, budgets);
-                outcome.notes.push(sentence);
-            }
-        }
+        }));
+        let variables = command::variables(setup, context, budgets);
         match origin::locate(self.model(), &setup.llama.quant) {
             Ok(origin) => {
-                let command = command::command(setup, &origin, context, budgets);
-                names_variables |= command.starts_server;
-                outcome.command = Some(command.line);
+                outcome.command = Some(command::command(setup, &origin, context, &variables));
+                outcome
+                    .notes
+                    .extend((!variables.is_empty()).then(|| Note::remark(command::HOW_TO_SET)));
             }
-            Err(why) => outcome.notes.push(why),
+            Err(why) => outcome.notes.push(Note::remark(why)),
         }
-        if names_variables {
-            outcome.notes.push(remedies::HOW_TO_SET.into());
-        }
+        outcome.details.variables = variables;
     }
 }
 
@@ -160,11 +148,7 @@ fn runs_beside_unified_gpu(launch: &Launch, outcome: &Outcome) -> bool {
 }
 
 /// The context that a model gets when no request sets one.
-pub(super) fn default_context(
-    model: &Model,
-    machine: &Machine,
-    on_server: Option<Tokens>,
-) -> Tokens {
+fn default_context(model: &Model, machine: &Machine, on_server: Option<Tokens>) -> Tokens {
     let set = Parameters::of_model(model).num_ctx.or(on_server);
     scheduler::within_limit(
         model,
@@ -172,25 +156,19 @@ pub(super) fn default_context(
     )
 }
 
-impl EnginePlan for Plan<'_> {
-    fn version(&self) -> String {
-        VERSION.to_owned()
+impl Runner for Plan<'_> {
+    fn profile(&self) -> Profile {
+        let cache_type = self.setup.llama.settings.cache_types.keys;
+        Profile {
+            download: origin::upload(self.model(), &self.setup.llama.quant),
+            places_as_told: self.setup.parameters.num_gpu.is_some(),
+            pinned: Options::from_iter([(KV_TYPE.name(), cache_type)]),
+            ..Profile::new(VERSION, cache_type, &self.caveats)
+        }
     }
 
-    fn cache_type(&self) -> CacheType {
-        self.setup.llama.settings.cache_types.keys
-    }
-
-    fn download(&self) -> Option<Download> {
-        origin::upload(self.model(), &self.setup.llama.quant)
-    }
-
-    fn unstated_context(&self, machine: &Machine) -> Option<Tokens> {
+    fn default_context(&self, machine: &Machine) -> Option<Tokens> {
         Some(default_context(self.model(), machine, self.setup.server.context))
-    }
-
-    fn caveats(&self) -> &Caveats {
-        &self.caveats
     }
 
     fn footprint(&self, context: Tokens) -> Footprint {
@@ -215,10 +193,10 @@ impl EnginePlan for Plan<'_> {
             outcome = Outcome::refused(&used, why);
         } else if outcome.verdict == Verdict::No && runs_beside_unified_gpu(&launch, &outcome) {
             let (on_gpu, layers) = (layout.offload.gpu_layers, launch.llama.layer_count());
-            let on_cpu = outcome.placement.host.total();
+            let split = format!("{on_gpu} of {layers} layers on the GPU");
             outcome.verdict = Verdict::Offload;
-            outcome.reason =
-                format!("{on_gpu} of {layers} layers on the GPU, and {on_cpu} left to the CPU");
+            outcome.reasons =
+                vec![Reason::Offloaded { split: Some(split.into()), ram: outcome.ram() }];
         }
 
         let mut gpus = vec![Usage::default(); machine.budgets.len()];
@@ -226,13 +204,13 @@ impl EnginePlan for Plan<'_> {
             gpus[index] = *usage;
         }
         outcome.placement.gpus = gpus;
-        outcome.settings.ollama = Some(OllamaStatus {
+        outcome.details.ollama = Some(OllamaStatus {
             default_context: default_context(self.model(), machine, self.setup.server.context),
             batch: launch.batch_size,
             ps_size_bytes: ps.size,
             gpu_percent: ps.gpu_percent,
         });
-        outcome.warnings = self.warnings_on(context, machine);
+        outcome.caveats = self.warnings_on(context, machine);
         if outcome.verdict != Verdict::No {
             self.explain(&mut outcome, ps, launch.context, machine);
         }

@@ -7,7 +7,21 @@ use super::launch::Launch;
 use crate::engine::llama_cpp::plan::Offload;
 use crate::engine::llama_cpp::settings::ProjectorPlace;
 use crate::placement::{Placement, Usage};
-use crate::units::Bytes;
+use crate::units::{Bytes, Tokens};
+
+/// What Ollama picks by itself, and what `ollama ps` then shows.
+#[derive(Clone, Copy, Debug, serde::Serialize, schemars::JsonSchema)]
+#[non_exhaustive]
+pub struct OllamaStatus {
+    /// The context that it picks on this rig when none is set.
+    pub default_context: Tokens,
+    /// Its `num_batch`: the tokens of a prompt that it reads at once.
+    pub batch: u64,
+    /// The SIZE column, which leaves some buffers out and so is less than the GPUs hold.
+    pub ps_size_bytes: Bytes,
+    /// The GPUs' share in the PROCESSOR column.
+    pub gpu_percent: u64,
+}
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct PsLine {

@@ -24,6 +24,16 @@ pub(super) const SCHED_SPREAD: NamedOption<bool> = NamedOption::switch(
 pub(super) const OPTIONS: OptionList =
     &[&SERVER_CONTEXT, &SCHED_SPREAD, &FLASH_ATTN, &FIT_TARGET, &UBATCH, &GPU_LAYERS];
 
+/// Ollama left to itself, and then each variable that may keep a model from spilling to RAM.
+pub(super) fn to_try(given: &Options, gpus: usize) -> Vec<Options> {
+    /// Less than llama.cpp's usual margin of 1024 MiB, and still some room for the runtime to grow.
+    const SMALL_MARGIN_MIB: &str = "256";
+    let spread = (gpus > 1).then_some((SCHED_SPREAD.name(), "true"));
+    let unset = spread.into_iter().chain([(FIT_TARGET.name(), SMALL_MARGIN_MIB)]);
+    let unset = unset.filter(|(name, _)| given.text(name).is_none());
+    [Options::default()].into_iter().chain(unset.map(|it| Options::from_iter([it]))).collect()
+}
+
 /// The server's variables, apart from `OLLAMA_NUM_PARALLEL` and `OLLAMA_KV_CACHE_TYPE`.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct ServerSettings {

@@ -4,12 +4,29 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::{GPUS_PER_NODE, Layout, Setup};
-use crate::caveat::Warning;
+use crate::caveat::Caveat;
+use crate::caveat::Phrase;
 use crate::engine::command_line::{CommandLine, joined};
+use crate::engine::{Details, Note, Outcome, Reason};
 use crate::placement::speed::{self, BUS_BANDWIDTH, SECONDS_PER_LAYER};
-use crate::placement::{GpuBudget, LaunchSettings, Machine, Outcome, Placement, Usage, Verdict};
-use crate::text;
+use crate::placement::{GpuBudget, Machine, Placement, Usage, Verdict};
+
 use crate::units::{Bytes, Tokens};
+
+/// How a server is laid out, and what its KV pools hold.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Pool {
+    pub layout: Layout,
+    /// On the fullest GPU, recurrent state included.
+    pub bytes: Bytes,
+    /// In one replica.
+    pub tokens: Option<Tokens>,
+    /// In all replicas, each of the typical length.
+    pub sequences: Option<u64>,
+    pub typical_length: Tokens,
+    /// SGLang's share of each GPU for the weights and the pool.
+    pub static_fraction: Option<f64>,
+}
 
 /// What sequences take from the KV pool of one GPU.
 #[derive(Clone, Copy, Debug, Default)]
@@ -48,7 +65,7 @@ pub(in crate::engine) struct Attempt<L> {
     pub stages: Vec<StageUsage>,
     pub verdict: Verdict,
     /// Why it does not run, unless that is for want of room in the pool.
-    pub refusal: Option<String>,
+    pub refusal: Option<Phrase>,
     /// The pool of the tightest GPU, and what sequences need of it.
     pub pool: Bytes,
     pub need: Need,
@@ -93,9 +110,9 @@ impl<L> Attempt<L> {
     }
 
     /// The first refusal is the one that is reported.
-    pub(in crate::engine) fn refuse(&mut self, why: String) {
+    pub(in crate::engine) fn refuse(&mut self, why: impl Into<Phrase>) {
         self.verdict = Verdict::No;
-        self.refusal.get_or_insert(why);
+        self.refusal.get_or_insert(why.into());
     }
 
     /// Whether the engine starts and takes a sequence of the full context.
@@ -131,12 +148,11 @@ impl Setup<'_> {
     /// the GPUs in the order of their ranks.
     pub(in crate::engine) fn best<L>(
         &self,
-        context: Tokens,
         budgets: &[GpuBudget],
         attempt: impl Fn(Layout, &[&GpuBudget]) -> Attempt<L>,
     ) -> Result<Attempt<L>, String> {
         let refused = |why| format!("{} refuses to start: {why}", self.rules.engine);
-        if let Some(why) = self.refusal_at(context) {
+        if let Some(why) = self.refusal.clone() {
             return Err(refused(why));
         }
         let ranked: Vec<_> =
@@ -157,16 +173,12 @@ impl Setup<'_> {
     pub(in crate::engine) fn command(
         &self,
         program: &str,
-        context: Tokens,
         layout: Layout,
         machine: &Machine,
     ) -> CommandLine {
         let (mut start, used) = (String::new(), &self.ranks(&machine.budgets)[..layout.gpus()]);
         if !used.iter().copied().eq(0..used.len()) {
             start += &format!("CUDA_VISIBLE_DEVICES={} ", joined(used));
-        }
-        if self.model.dims.max_context.is_some_and(|limit| context > limit) {
-            start += &format!("{}=1 ", self.rules.long_context_variable);
         }
         CommandLine::new(start + program)
     }
@@ -182,44 +194,28 @@ impl Setup<'_> {
         let (placement, seconds_per_token) = self.placement(machine, attempt);
         let sequences = attempt.sequences.map(|count| count.saturating_mul(layout.data as u64));
         let host = placement.host.total();
-        let (verdict, reason) = match attempt.verdict {
-            Verdict::No => {
-                (Verdict::No, attempt.refusal.clone().unwrap_or_else(|| self.shortage(attempt)))
-            }
+        let typical_length = self.typical_length(context);
+        let (verdict, reason) = match (attempt.verdict, &attempt.refusal) {
+            (Verdict::No, Some(why)) => (Verdict::No, Reason::Refused(why.clone())),
+            (Verdict::No, None) => (Verdict::No, self.shortage(attempt)),
             _ if host > Bytes::ZERO => match machine.cannot_offload(host) {
-                Some(why) => (Verdict::No, why),
-                None => (Verdict::Offload, format!("{host} of weights in RAM")),
+                Some(why) => (Verdict::No, Reason::CannotOffload(why)),
+                None => (Verdict::Offload, Reason::Offloaded { split: None, ram: host }),
             },
-            verdict => {
-                let pools = match layout.data {
-                    1 => format!("a KV pool of {pool}"),
-                    replicas => format!("a KV pool of {pool} in each of {replicas} replicas"),
-                };
-                let held = sequences.map_or(String::new(), |count| {
-                    format!(
-                        " holds {} of {}",
-                        text::counted(count, "sequence"),
-                        self.typical_length(context)
-                    )
-                });
+            (verdict, _) => {
                 let spare = pool - attempt.need.for_batch(attempt.batch);
-                (verdict, format!("{pools}{held}, with {spare} to spare"))
+                let sequences = sequences.map(|count| (count, typical_length));
+                (verdict, Reason::PoolHolds { pool, replicas: layout.data, sequences, spare })
             }
         };
-        let settings = LaunchSettings {
-            tensor_parallel: Some(layout.tensor),
-            pipeline_parallel: Some(layout.pipeline),
-            data_parallel: Some(layout.data),
-            kv_pool_bytes: Some(pool),
-            kv_pool_tokens: attempt.tokens.map(Tokens::new),
-            max_sequences: sequences,
-            ..LaunchSettings::default()
-        };
+        let tokens = attempt.tokens.map(Tokens::new);
+        let pool =
+            Pool { layout, bytes: pool, tokens, sequences, typical_length, static_fraction: None };
         Outcome {
             seconds_per_token,
-            settings,
+            details: Details { pool: Some(pool), ..Details::default() },
             notes: if verdict == Verdict::No { Vec::new() } else { self.notes(layout, machine) },
-            warnings: self.warnings(context, layout),
+            caveats: self.warnings(context, layout),
             ..Outcome::new(verdict, reason, placement)
         }
     }
@@ -246,56 +242,55 @@ impl Setup<'_> {
         (placement, seconds)
     }
 
-    fn shortage<L>(&self, attempt: &Attempt<L>) -> String {
-        let (engine, pool, longest) = (self.rules.engine, attempt.pool, attempt.need.longest);
+    fn shortage<L>(&self, attempt: &Attempt<L>) -> Reason {
+        let (engine, pool) = (self.rules.engine, attempt.pool);
         if pool == Bytes::ZERO {
-            format!(
-                "{engine} refuses to start: the weights and activations leave no memory for the KV cache"
-            )
-        } else if longest > pool {
-            let does = self.rules.with_short_pool;
-            format!(
-                "{engine} {does}: one sequence needs {longest} of KV cache, and the pool has {pool}"
-            )
-        } else {
-            let (batch, need) =
-                (text::grouped(attempt.batch), attempt.need.for_batch(attempt.batch));
-            let each = if attempt.layout.data > 1 { " of each replica" } else { "" };
-            format!(
-                "{engine} starts, but the {batch} sequences{each} need {need} of KV cache, and the pool has {pool}"
-            )
+            return Reason::NoPool(engine);
+        }
+        let holds_one = attempt.need.longest <= pool;
+        let sequences = if holds_one { attempt.batch } else { 1 };
+        let starts = holds_one || self.rules.starts_with_short_pool;
+        Reason::PoolTooSmall {
+            engine,
+            starts,
+            sequences,
+            need: attempt.need.for_batch(sequences),
+            pool,
         }
     }
 
-    fn notes(&self, layout: Layout, machine: &Machine) -> Vec<String> {
+    fn notes(&self, layout: Layout, machine: &Machine) -> Vec<Note> {
         let mut notes = self.checkpoint.notes(self.model);
-        notes.extend(self.draft.iter().filter_map(|draft| draft.note.clone()));
+        notes.extend(self.draft.iter().filter_map(|draft| draft.note.clone().map(Note::remark)));
         let (used, gpus) = (layout.gpus(), machine.budgets.len());
         if used < gpus {
-            notes.push(format!("This layout uses {used} of the {gpus} GPUs."));
+            notes.push(Note::IdleGpus { used, all: gpus });
         }
         if used > GPUS_PER_NODE && !self.as_written {
             let (nodes, (flags, others)) = (used.div_ceil(GPUS_PER_NODE), self.rules.node_flags);
-            notes.push(format!(
+            notes.push(Note::remark(format!(
                 "Over {nodes} nodes, run it on each with `--nnodes {nodes} {flags}`{others}."
-            ));
+            )));
         }
         notes
     }
 
-    fn warnings(&self, context: Tokens, layout: Layout) -> Vec<Warning> {
+    fn warnings(&self, context: Tokens, layout: Layout) -> Vec<Caveat> {
         let mut idle = Vec::new();
         if let Some(average) = self.average_context
             && average > context
         {
-            idle.push(format!("--average-context {average} has no effect at a context of {context}, which is shorter"));
+            idle.push(Caveat::no_effect(
+                &format!("average-context {average}"),
+                format!("the context of {context} is shorter"),
+            ));
         }
         if layout.expert && self.model.dims.experts > 0 && self.expert_ways(layout) == 1 {
-            idle.push(
-                "--expert-parallel has no effect where one GPU holds all of a layer's experts"
-                    .into(),
-            );
+            idle.push(Caveat::no_effect(
+                "expert-parallel",
+                "one GPU holds all of a layer's experts",
+            ));
         }
-        idle.into_iter().map(|message| Warning::new(Warning::NO_EFFECT, message)).collect()
+        idle
     }
 }

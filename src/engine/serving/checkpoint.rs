@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::options::{WRITTEN_DTYPE, WRITTEN_QUANTIZATION};
 use crate::caveat::Caveats;
+use crate::engine::Note;
 use crate::engine::command_line::CommandLine;
 use crate::engine::weights::torch_sizer;
 use crate::engine::{CacheType, Workload};
@@ -140,7 +141,7 @@ impl Checkpoint {
     }
 
     /// What someone must know or do before the command starts.
-    pub(in crate::engine) fn notes(&self, model: &Model) -> Vec<String> {
+    pub(in crate::engine) fn notes(&self, model: &Model) -> Vec<Note> {
         let (mut notes, quant) = (Vec::new(), &self.quant);
         match (&self.loading, &model.origin.subfolder) {
             (Loading::Missing, _) => {
@@ -153,10 +154,8 @@ impl Checkpoint {
                     }
                     (None, _) => "no particular format has this width",
                 };
-                notes.push(format!(
-                    "{} stands for a checkpoint in {quant}: {how}.",
-                    self.placeholder()
-                ));
+                let stands_for = format!("a checkpoint in {quant}: {how}");
+                notes.push(Note::Placeholder { word: self.placeholder(), stands_for });
             }
             (Loading::Own | Loading::Quantizing, Some(folder)) => {
                 let mut download = CommandLine::new("hf download");
@@ -165,15 +164,12 @@ impl Checkpoint {
                     .optional("--revision", model.origin.revision.as_ref())
                     .option("--include", format_args!("{folder}/*"))
                     .option("--local-dir", ".");
-                notes.push(format!(
-                    "The weights are in a subfolder. Fetch it first: `{}`",
-                    download.finish()
-                ));
+                notes.push(Note::GetFiles { command: download.finish() });
             }
             _ => {}
         }
         if model.config.needs_remote_code() {
-            notes.push("--trust-remote-code runs Python code from the model's repository.".into());
+            notes.push(Note::RunsRemoteCode { switch: "--trust-remote-code" });
         }
         notes
     }

@@ -3,15 +3,16 @@
 use serde_json::Value;
 
 use super::formats::UNLESS_QUANTIZED;
-use super::options::{LIFTS_CONTEXT_LIMIT, WRITTEN_DTYPE, WRITTEN_QUANTIZATION};
-use crate::caveat::Warning;
+use super::options::{WRITTEN_DTYPE, WRITTEN_QUANTIZATION};
+use crate::caveat::Caveat;
 use crate::engine::CacheType;
 use crate::engine::arguments::{Arguments, ParsedCommand, ShellCommand};
 use crate::engine::options::KV_TYPE;
 use crate::error::{Error, Result};
 use crate::format::json::Object;
-use crate::load::request::REVISION;
+use crate::format::names;
 use crate::options::AnyOption;
+use crate::options::workload::REVISION;
 use crate::options::workload::{DRAFT, QUANT};
 use crate::quant::Format;
 use crate::text;
@@ -158,10 +159,18 @@ impl FlagReader {
     /// Takes a flag that overrides keys of the model's config.
     pub(in crate::engine) fn take_config_overrides(&mut self, flag: &str) {
         let Some(overrides) = self.take_json(&[flag]) else { return };
-        let text = Value::Object(overrides).to_string();
-        if text::contains_any(&text, &["rope", "max_position_embeddings"]) {
-            self.set(&LIFTS_CONTEXT_LIMIT, true);
-        } else {
+        // Scaled positions extend the context. A limit that is merely raised does not.
+        let overrides = Value::Object(overrides);
+        let scaling = [
+            "",
+            "/rope_scaling",
+            "/rope_parameters",
+            "/text_config/rope_scaling",
+            "/text_config/rope_parameters",
+        ];
+        let factor = scaling.iter().find_map(|path| overrides.pointer(path)?["factor"].as_f64());
+        self.parsed.context_factor = factor.or(self.parsed.context_factor);
+        if factor.is_none() {
             self.unmodelled(flag);
         }
     }
@@ -187,13 +196,13 @@ impl FlagReader {
             self.set_checked("--dtype", &WRITTEN_DTYPE, &dtype)?;
         }
         let name = self.parsed.model.as_deref().unwrap_or_default();
-        let last_step = name.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
-        let by_name = last_step.rsplit(['-', '_', '.']).find_map(|word| match word.parse() {
+        let by_name = names::words(names::last_step(name)).filter_map(|word| match word.parse() {
             Ok(
                 format @ (Format::Awq | Format::Gptq | Format::Fp8 | Format::Nvfp4 | Format::Mxfp4),
             ) => Some(format),
             _ => None,
         });
+        let by_name = by_name.last();
         let method = method.map(|method| method.to_lowercase());
         let by_flag = match method.as_deref() {
             None | Some("none" | "auto") => None,
@@ -241,15 +250,8 @@ impl FlagReader {
     pub(in crate::engine) fn read_variables(
         &mut self,
         command: &ShellCommand,
-        lifts_limit: &str,
         unmodelled: &[&str],
     ) {
-        if command
-            .variable(lifts_limit)
-            .is_some_and(|value| ["1", "true"].contains(&value.to_lowercase().as_str()))
-        {
-            self.set(&LIFTS_CONTEXT_LIMIT, true);
-        }
         for name in unmodelled.iter().filter(|name| command.variable(name).is_some()) {
             self.unmodelled(name);
         }
@@ -266,8 +268,10 @@ impl FlagReader {
     }
 
     pub(in crate::engine) fn unmodelled(&mut self, what: &str) {
-        let message = format_args!("{what} can change the memory, and the figures leave it out");
-        self.parsed.warnings.push(Warning::new("unmodelled-flag", message));
+        self.parsed.warnings.push(Caveat::unmodelled(
+            what,
+            "it can change the memory, and the figures leave it out",
+        ));
     }
 
     /// The first refusal is the one that is reported.

@@ -5,7 +5,7 @@ use std::ops::Range;
 /// The GPUs of one machine, as servers are built and rented.
 pub(crate) const GPUS_PER_NODE: usize = 8;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(in crate::engine) struct Layout {
+pub(crate) struct Layout {
     pub tensor: usize,
     pub pipeline: usize,
     /// The replicas, each with its own KV pool.

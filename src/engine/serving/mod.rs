@@ -10,17 +10,30 @@ pub(super) mod flags;
 pub(super) mod formats;
 pub(super) mod gpus;
 mod layout;
-pub(crate) mod options;
+pub(super) mod options;
+pub(super) mod plans;
 mod setup;
 mod shards;
 mod splits;
 
+pub(crate) use self::attempt::Pool;
 pub(super) use self::attempt::{Attempt, Need, StageUsage, distinct};
 pub(super) use self::checkpoint::{Checkpoint, Loading};
 pub(super) use self::draft::{Draft, Method};
 pub(crate) use self::layout::GPUS_PER_NODE;
 pub(super) use self::layout::Layout;
 pub(super) use self::setup::{Rules, Setup, Stage};
+use super::{Audience, CacheType, Capabilities};
+
+/// What both engines' capabilities start from.
+pub(super) const CAPABILITIES: Capabilities = Capabilities {
+    audience: Audience::Server,
+    runs_on: gpus::is_supported,
+    cache_types: &[CacheType::F32, CacheType::F16, CacheType::Bf16, CacheType::Fp8],
+    quants_by_width: &[(4, "awq"), (8, "fp8"), (16, "bf16"), (32, "fp32")],
+    splits_layers: true,
+    ..Capabilities::PLAIN
+};
 
 /// The value for a flag, or `None` if the command can leave the flag out.
 pub(super) fn unless_default<T: PartialEq>(value: T, default: T) -> Option<T> {

@@ -3,9 +3,8 @@
 use crate::error::Result;
 use crate::options::{NamedOption, Options, values};
 use crate::quant::Format;
-use crate::units::Tokens;
 
-pub(crate) const TENSOR_PARALLEL: NamedOption<usize> = NamedOption::new(
+pub(in crate::engine) const TENSOR_PARALLEL: NamedOption<usize> = NamedOption::new(
     "tensor-parallel",
     "N",
     "Fix the GPUs that share each layer",
@@ -14,12 +13,12 @@ pub(crate) const TENSOR_PARALLEL: NamedOption<usize> = NamedOption::new(
 .aliases(&["tp"])
 .hidden_aliases(&["tensor-parallel-size", "tp-size"]);
 
-pub(crate) const PIPELINE_PARALLEL: NamedOption<usize> =
+pub(in crate::engine) const PIPELINE_PARALLEL: NamedOption<usize> =
     NamedOption::new("pipeline-parallel", "N", "Fix the pipeline's stages", values::gpu_count)
         .aliases(&["pp"])
         .hidden_aliases(&["pipeline-parallel-size", "pp-size"]);
 
-pub(crate) const DATA_PARALLEL: NamedOption<usize> = NamedOption::new(
+pub(in crate::engine) const DATA_PARALLEL: NamedOption<usize> = NamedOption::new(
     "data-parallel",
     "N",
     "Replicas, each with its own KV pool [default: 1]",
@@ -28,23 +27,18 @@ pub(crate) const DATA_PARALLEL: NamedOption<usize> = NamedOption::new(
 .aliases(&["dp"])
 .hidden_aliases(&["data-parallel-size", "dp-size"]);
 
-pub(crate) const EXPERT_PARALLEL: NamedOption<bool> =
+pub(in crate::engine) const EXPERT_PARALLEL: NamedOption<bool> =
     NamedOption::switch("expert-parallel", "Give each GPU whole experts, not a slice of each")
         .hidden_aliases(&["enable-expert-parallel", "ep"]);
 
 /// Only SGLang takes it. It is declared here because it changes the layout.
-pub(crate) const DP_ATTENTION: NamedOption<bool> = NamedOption::switch(
+pub(in crate::engine) const DP_ATTENTION: NamedOption<bool> = NamedOption::switch(
     "dp-attention",
     "Replicate only attention --data-parallel times, within the tensor-parallel GPUs",
 )
 .hidden_aliases(&["enable-dp-attention"]);
 
-pub(crate) const AVERAGE_CONTEXT: NamedOption<Tokens> = NamedOption::new(
-    "average-context",
-    "TOKENS",
-    "Tokens in a typical sequence, where --context is the longest [default: --context]",
-    str::parse,
-);
+pub(in crate::engine) use crate::engine::options::AVERAGE_CONTEXT;
 
 pub(in crate::engine) const DRAFT_TOKENS: NamedOption<u64> = NamedOption::new(
     "draft-tokens",
@@ -72,10 +66,6 @@ pub(in crate::engine) const WRITTEN_DTYPE: NamedOption<Format> =
 /// The command's `--quantization`. All but `fp8` need a checkpoint that is in that format.
 pub(in crate::engine) const WRITTEN_QUANTIZATION: NamedOption<String> =
     NamedOption::new("written-quantization", "METHOD", "", values::text);
-
-/// The command lifts the model's limit on the context, by a variable or by scaling its positions.
-pub(in crate::engine) const LIFTS_CONTEXT_LIMIT: NamedOption<bool> =
-    NamedOption::switch("lifts-context-limit", "");
 
 /// The parallelism that was asked for. A size that is `None` is left to the search.
 #[derive(Clone, Copy, Debug)]

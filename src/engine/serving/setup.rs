@@ -5,26 +5,23 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::checkpoint::sizer;
-use super::options::{
-    AVERAGE_CONTEXT, DP_ATTENTION, DRAFT_TOKENS, LIFTS_CONTEXT_LIMIT, NO_PREFIX_CACHING,
-    Parallelism,
-};
+use super::options::{AVERAGE_CONTEXT, DP_ATTENTION, DRAFT_TOKENS, NO_PREFIX_CACHING, Parallelism};
 use super::shards::{Ways, Weights};
 use super::{Checkpoint, Draft, Layout};
-use crate::caveat::{Caveats, Warning};
-use crate::engine::{CacheType, Workload};
+use crate::caveat::Caveats;
+use crate::engine::options::ENGINE_VERSION;
+use crate::engine::{CacheType, Engine, Profile, Workload};
 use crate::error::{Error, Result};
 use crate::model::{Kind, Layer, Model, Packing};
+use crate::options::Options;
 use crate::units::{Bytes, Tokens};
 
 /// Where the two engines differ in what they share.
 #[derive(Clone, Copy, Debug)]
 pub(in crate::engine) struct Rules {
-    pub engine: &'static str,
-    /// What it does when its pool cannot hold one sequence, as a phrase after its name.
-    pub with_short_pool: &'static str,
-    /// The variable that lets a context pass the model's limit.
-    pub long_context_variable: &'static str,
+    pub engine: Engine,
+    /// It starts with a pool that cannot hold one sequence, and turns long requests away.
+    pub starts_with_short_pool: bool,
     /// The flags that each node needs when there are several, and what ends the sentence about them.
     pub node_flags: (&'static str, &'static str),
     /// Routed experts are spread over the GPUs of all replicas.
@@ -63,7 +60,7 @@ pub(in crate::engine) struct Setup<'a> {
     /// The index in `layer_kinds` of each layer: the model's, then the draft's.
     kind_of_layer: Vec<usize>,
     weights: Weights,
-    lifts_context_limit: bool,
+
     // Searches ask for the same layouts at many contexts, so these two are kept.
     pub(super) tensor_sizes: OnceCell<Vec<usize>>,
     stages: RefCell<BTreeMap<Layout, Rc<[Stage]>>>,
@@ -142,7 +139,7 @@ impl<'a> Setup<'a> {
             layer_kinds,
             kind_of_layer,
             weights,
-            lifts_context_limit: options.is_on(&LIFTS_CONTEXT_LIMIT),
+
             tensor_sizes: OnceCell::new(),
             stages: RefCell::default(),
         };
@@ -160,7 +157,7 @@ impl<'a> Setup<'a> {
         if let (Some(declared), None) = (&checkpoint.declared_cache, workload.cache_type)
             && declared != "fp8"
         {
-            caveats.cache_assumed(format_args!(
+            caveats.cache_assumed(format!(
                 "the checkpoint asks for a cache in {declared}, which is sized at 16 bits"
             ));
         }
@@ -169,7 +166,7 @@ impl<'a> Setup<'a> {
             caveats.cache_modelled();
         }
         if model.kind != Kind::TextGenerator {
-            caveats.compute_assumed(format_args!("{engine} is modelled for text generators only"));
+            caveats.compute_assumed(format!("{engine} is modelled for text generators only"));
         }
         let Parallelism { data, dp_attention, .. } = self.parallelism;
         let shares_experts =
@@ -184,23 +181,23 @@ impl<'a> Setup<'a> {
     fn flag_idle_options(&mut self, workload: &Workload) {
         let options = &workload.options;
         if options.has(&DRAFT_TOKENS) && self.draft.is_none() {
-            self.no_effect("--draft-tokens", "there is no --draft");
+            self.no_effect("draft-tokens", "there is no --draft");
         }
         if options.is_on(&DP_ATTENTION) && !self.parallelism.dp_attention {
-            self.no_effect("--dp-attention", "it needs --data-parallel of 2 or more");
+            self.no_effect("dp-attention", "it needs --data-parallel of 2 or more");
         }
         if !self.has_prefix_caching && !self.has_recurrent_state() {
-            self.no_effect("--no-prefix-caching", "this model has no recurrent state");
+            self.no_effect("no-prefix-caching", "this model has no recurrent state");
         }
         if self.model.kind == Kind::Encoder && self.average_context.is_some() {
-            self.no_effect("--average-context", "an encoder has no KV cache");
+            self.no_effect("average-context", "an encoder has no KV cache");
         }
     }
 
     /// A pasted command has its flags for other ends than memory, so they draw no warning.
     pub(in crate::engine) fn no_effect(&mut self, option: &str, why: &str) {
         if !self.as_written {
-            self.caveats.note(Warning::NO_EFFECT, format_args!("{option} has no effect: {why}"));
+            self.caveats.no_effect(option, why);
         }
     }
 
@@ -209,16 +206,12 @@ impl<'a> Setup<'a> {
         self.refusal.get_or_insert(why.into());
     }
 
-    /// Why the engine refuses this context on any rig.
-    pub(super) fn refusal_at(&self, context: Tokens) -> Option<String> {
-        match self.model.dims.max_context {
-            Some(limit) if self.as_written && context > limit && !self.lifts_context_limit => {
-                let variable = self.rules.long_context_variable;
-                Some(format!(
-                    "a context of {context} is past the model's limit of {limit}, and {variable}=1 is not set"
-                ))
-            }
-            _ => self.refusal.clone(),
+    /// The release decides every default, so it is all that a stored table must record.
+    pub(in crate::engine) fn profile(&self, release: &str) -> Profile {
+        Profile {
+            download: self.checkpoint.download(),
+            pinned: Options::from_iter([(ENGINE_VERSION.name(), release)]),
+            ..Profile::new(release, self.cache_type, &self.caveats)
         }
     }
 

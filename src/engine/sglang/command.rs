@@ -20,7 +20,7 @@ impl Plan<'_> {
     ) -> String {
         let (setup, settings, layout, launch) =
             (&self.setup, &self.settings, attempt.layout, attempt.launch);
-        let mut command = setup.command("sglang serve", context, layout, machine);
+        let mut command = setup.command("sglang serve", layout, machine);
         checkpoint.name_in(&mut command, setup.model);
         if setup.model.origin.base.is_some() {
             command

@@ -1,7 +1,7 @@
 //! Reads a pasted `sglang serve` command (`server_args.py`, `arg_groups/fields/`).
 
 use super::RELEASE;
-use super::plan::LONG_CONTEXT_VARIABLE;
+
 use super::settings::{
     CHUNKED_PREFILL_SIZE, CUDA_GRAPH_MAX_BS, MAX_RUNNING_REQUESTS, MEM_FRACTION_STATIC, MULTIMODAL,
     NO_DECODE_GRAPHS, NO_PREFILL_GRAPHS,
@@ -82,7 +82,7 @@ pub(super) fn serve_arguments(command: &ShellCommand) -> Option<&[String]> {
 
 pub(super) fn parse(command: &ShellCommand, words: &[String]) -> Result<ParsedCommand> {
     let mut reader = FlagReader::new(words, &FLAGS);
-    reader.read_variables(command, LONG_CONTEXT_VARIABLE, &UNMODELLED_VARIABLES);
+    reader.read_variables(command, &UNMODELLED_VARIABLES);
     read_removed(&mut reader)?;
     read_layout(&mut reader)?;
     read_draft(&mut reader)?;

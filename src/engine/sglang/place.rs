@@ -3,13 +3,15 @@
 use super::RELEASE;
 use super::fraction::{LEAST_OUTSIDE, SMALLEST_CHUNK, Step, total_memory};
 use super::plan::Plan;
-use crate::caveat::{Caveats, Warning};
+use crate::caveat::Caveat;
+use crate::caveat::{Phrase, phrase};
+use crate::engine::Runner;
 use crate::engine::serving::gpus::GpuClass;
 use crate::engine::serving::{Attempt, Layout, Loading, Need, Stage, StageUsage, distinct};
-use crate::engine::{CacheType, EnginePlan};
+use crate::engine::{Outcome, Profile};
 use crate::error::Result;
-use crate::model::{Download, Kind};
-use crate::placement::{Footprint, GpuBudget, Machine, Outcome, Usage, Verdict, search};
+use crate::model::Kind;
+use crate::placement::{Footprint, GpuBudget, Machine, Usage, Verdict, search};
 use crate::units::{Bytes, Tokens};
 
 /// What a multimodal model's cache of encoded inputs takes from the pool.
@@ -28,30 +30,18 @@ pub(super) struct Launch {
     free: Bytes,
 }
 
-impl EnginePlan for Plan<'_> {
-    fn version(&self) -> String {
-        RELEASE.into()
-    }
-
-    fn cache_type(&self) -> CacheType {
-        self.setup.cache_type
-    }
-
-    fn download(&self) -> Option<Download> {
-        self.setup.checkpoint.download()
+impl Runner for Plan<'_> {
+    fn profile(&self) -> Profile {
+        self.setup.profile(RELEASE)
     }
 
     /// SGLang starts with a pool under the model's limit, and then takes requests up to the pool's size.
-    fn unstated_context(&self, machine: &Machine) -> Option<Tokens> {
+    fn default_context(&self, machine: &Machine) -> Option<Tokens> {
         let limit = self.setup.model.dims.max_context?;
         let holds = |tokens| {
             self.best(Tokens::new(tokens), &machine.budgets).is_ok_and(|it| it.holds_one_sequence())
         };
         search::largest(1..=limit.get(), holds).map(Tokens::new)
-    }
-
-    fn caveats(&self) -> &Caveats {
-        &self.setup.caveats
     }
 
     fn footprint(&self, context: Tokens) -> Footprint {
@@ -74,7 +64,7 @@ impl EnginePlan for Plan<'_> {
         };
         let (setup, launch) = (&self.setup, attempt.launch);
         let mut outcome = setup.outcome(context, machine, &attempt);
-        outcome.settings.mem_fraction_static = Some(launch.fraction);
+        outcome.details.pool.iter_mut().for_each(|it| it.static_fraction = Some(launch.fraction));
 
         let mut checkpoint = setup.checkpoint.clone();
         if !setup.as_written
@@ -85,17 +75,11 @@ impl EnginePlan for Plan<'_> {
         }
         outcome.command = Some(self.command(&checkpoint, context, &attempt, machine));
         if attempt.verdict.is_held() && self.is_cramped(&launch) {
-            let (fraction, outside) = (launch.fraction, launch.outside());
-            let message = format_args!(
-                "--mem-fraction-static {fraction} leaves {outside} for activations and graphs, less than published servers ran with"
-            );
-            outcome.warnings.push(Warning::new("high-fraction", message));
+            outcome
+                .caveats
+                .push(Caveat::HighFraction { fraction: launch.fraction, left: launch.outside() });
         }
         Ok(outcome)
-    }
-
-    fn splits_layers(&self) -> bool {
-        true
     }
 }
 
@@ -145,8 +129,7 @@ impl Plan<'_> {
     }
 
     fn best(&self, context: Tokens, budgets: &[GpuBudget]) -> Result<Attempt<Launch>, String> {
-        self.setup
-            .best(context, budgets, |layout, ranked| self.best_launch(context, layout, ranked))
+        self.setup.best(budgets, |layout, ranked| self.best_launch(context, layout, ranked))
     }
 
     /// SGLang's defaults if they hold the request. Otherwise the highest fraction that is safe,
@@ -236,19 +219,26 @@ impl Plan<'_> {
         layout: Layout,
         launch: &Launch,
         ranked: &[&GpuBudget],
-    ) -> Option<String> {
+    ) -> Option<Phrase> {
         let most_free = distinct(ranked[..layout.gpus()].iter()).map(GpuBudget::free).max()?;
         let least_free = distinct(ranked[..layout.gpus()].iter()).map(GpuBudget::free).min()?;
         if layout.tensor > 1 && least_free < most_free.scaled(0.9) {
-            return Some(format!(
-                "SGLang refuses to start: tensor parallelism needs GPUs whose free memory is within 10%, and these have {least_free} and {most_free}"
-            ));
+            return Some(phrase![
+                "SGLang refuses to start: tensor parallelism needs GPUs whose free memory is within 10%, and these have ",
+                least_free,
+                " and ",
+                most_free
+            ]);
         }
         if launch.states_fraction && launch.outside() < LEAST_OUTSIDE {
-            let (fraction, outside) = (launch.fraction, launch.outside());
-            return Some(format!(
-                "SGLang runs out of memory: --mem-fraction-static {fraction} leaves only {outside} for activations and graphs"
-            ));
+            let cause =
+                format!("SGLang runs out of memory: --mem-fraction-static {}", launch.fraction);
+            return Some(phrase![
+                cause,
+                " leaves only ",
+                launch.outside(),
+                " for activations and graphs"
+            ]);
         }
         if self.setup.as_written {
             self.why_too_large_to_quantize(layout, launch.free)
@@ -257,7 +247,7 @@ impl Plan<'_> {
         }
     }
 
-    fn why_too_large_to_quantize(&self, layout: Layout, free: Bytes) -> Option<String> {
+    fn why_too_large_to_quantize(&self, layout: Layout, free: Bytes) -> Option<Phrase> {
         let weights = self
             .before_quantizing
             .as_ref()?
@@ -268,8 +258,10 @@ impl Plan<'_> {
         if weights <= free {
             return None;
         }
-        Some(format!(
-            "SGLang runs out of memory: --quantization fp8 first loads {weights} at 16 bits; name an FP8 checkpoint"
-        ))
+        Some(phrase![
+            "SGLang runs out of memory: --quantization fp8 first loads ",
+            weights,
+            " at 16 bits; name an FP8 checkpoint"
+        ])
     }
 }

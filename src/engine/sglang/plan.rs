@@ -1,6 +1,8 @@
 //! SGLang set up for one quantization of a model, and what it refuses whatever the rig.
 
 use super::settings::Settings;
+use crate::caveat::Caveat;
+use crate::engine::Engine;
 use crate::engine::Workload;
 use crate::engine::serving::gpus::Requirement;
 use crate::engine::serving::{Loading, Rules, Setup};
@@ -9,7 +11,6 @@ use crate::model::{Kind, Model, Place};
 use crate::options::workload::DRAFT;
 use crate::quant::{Format, Quant};
 
-pub(super) const LONG_CONTEXT_VARIABLE: &str = "SGLANG_ALLOW_OVERWRITE_LONGER_CONTEXT_LEN";
 /// With a draft, SGLang runs this many requests at most, unless it is told another number.
 const RUNNING_WITH_DRAFT: u64 = 48;
 /// Without one, it picks a limit by the size of its pool, up to this.
@@ -36,9 +37,8 @@ impl<'a> Plan<'a> {
     pub(super) fn new(workload: &Workload<'a>) -> Result<Self> {
         let (model, settings) = (workload.model, Settings::read(&workload.options)?);
         let rules = Rules {
-            engine: "SGLang",
-            with_short_pool: "starts, but turns long requests away",
-            long_context_variable: LONG_CONTEXT_VARIABLE,
+            engine: Engine::Sglang,
+            starts_with_short_pool: true,
             node_flags: ("--node-rank RANK --dist-init-addr ADDRESS:PORT", ""),
             replicas_share_experts: false,
             deals_experts_evenly: true,
@@ -94,11 +94,8 @@ impl<'a> Plan<'a> {
             plan.before_quantizing = Some(Setup::new(&unquantized, rules)?);
         }
         if running_requests.is_none() && per_server > MOST_RUNNING {
-            let message = format_args!(
-                "--batch {} is sized in full, but SGLang runs at most {MOST_RUNNING} sequences at once without --max-running-requests",
-                workload.batch
-            );
-            plan.setup.caveats.note("batch-cut", message);
+            let (batch, flag) = (workload.batch, "--max-running-requests");
+            plan.setup.caveats.add(Caveat::BatchCut { batch, most: MOST_RUNNING, flag });
         }
         plan.find_refusals();
         plan.flag_assumptions();
@@ -125,7 +122,7 @@ impl<'a> Plan<'a> {
             setup.caveats.cache_assumed("SGLang's pools for compressed caches are not modelled");
         }
         if setup.parallelism.expert && setup.model.dims.experts == 0 {
-            setup.no_effect("--expert-parallel", "this model has no experts");
+            setup.no_effect("expert-parallel", "this model has no experts");
             setup.parallelism.expert = false;
         }
     }

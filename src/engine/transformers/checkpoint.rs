@@ -3,6 +3,8 @@
 use std::path::Path;
 
 use super::model_type;
+use crate::caveat::Code;
+use crate::engine::Note;
 use crate::engine::command_line::CommandLine;
 use crate::model::{Model, Packing, Source};
 
@@ -17,16 +19,14 @@ pub(crate) struct Checkpoint {
     /// The keyword arguments that find it, and the `quantization_config` that unpacks it.
     pub keywords: Vec<String>,
     /// What the reader must know or do first.
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
 }
 
 impl Checkpoint {
     /// The checkpoint with its weights as they are stored.
     pub(crate) fn as_stored(model: &Model) -> Self {
         let origin = &model.origin;
-        let is_retyped =
-            model.caveats.warnings().iter().any(|warning| warning.code == "overridden");
-        if origin.source == Source::Manual || is_retyped {
+        if origin.source == Source::Manual || model.caveats.has(Code::Overridden) {
             return Self::placeholder(model, "a checkpoint with these dimensions");
         }
         if !model.gguf_files.is_empty() || origin.source == Source::Ollama {
@@ -45,7 +45,7 @@ impl Checkpoint {
             checkpoint.keywords.push(format!("subfolder={}", python_string(subfolder)));
         }
         if origin.base.is_some() {
-            checkpoint.notes.push("Loading an adapter needs the peft package.".into());
+            checkpoint.notes.push(Note::remark("Loading an adapter needs the peft package."));
         }
         checkpoint
     }
@@ -75,7 +75,9 @@ impl Checkpoint {
 
     fn placeholder(model: &Model, what: &str) -> Self {
         let mut checkpoint = Self::named(model, PLACEHOLDER);
-        checkpoint.notes.push(format!("Replace {PLACEHOLDER} with {what}."));
+        checkpoint
+            .notes
+            .push(Note::Placeholder { word: PLACEHOLDER.into(), stands_for: what.into() });
         checkpoint
     }
 
@@ -83,14 +85,12 @@ impl Checkpoint {
         let (mut keywords, mut notes) = (Vec::new(), Vec::new());
         if model_type::needs_remote_code(model) {
             keywords.push("trust_remote_code=True".into());
-            notes.push(
-                "trust_remote_code runs the repository's own Python code: read it first.".into(),
-            );
+            notes.push(Note::RunsRemoteCode { switch: "trust_remote_code" });
         } else if let (Some(model_type), false) =
             (model.config.model_type(), model_type::is_built_in(model))
             && model.origin.source != Source::Manual
         {
-            notes.push(format!("transformers 5.27 has no model type {model_type}, so this needs a release that does."));
+            notes.push(Note::remark(format!("transformers 5.27 has no model type {model_type}, so this needs a release that does.")));
         }
         Self { class: model_type::loading_class(model), name: python_string(name), keywords, notes }
     }

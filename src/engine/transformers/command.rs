@@ -4,9 +4,10 @@ use super::checkpoint::{Checkpoint, interactive_python, nf4_arguments};
 use super::device;
 use super::plan::Plan;
 use super::settings::AttentionKernel;
+use crate::engine::{Note, Outcome};
 use crate::hardware::Rig;
 use crate::model::Packing;
-use crate::placement::{Outcome, Placement};
+use crate::placement::Placement;
 use crate::quant::Format;
 use crate::units::Bytes;
 
@@ -28,7 +29,7 @@ impl Plan<'_> {
         outcome.notes.extend(checkpoint.notes);
 
         if format == Format::Bf16 && !device::has_bf16(rig) {
-            outcome.warnings.push(device::no_bf16(rig, "float16"));
+            outcome.caveats.push(device::no_bf16(rig, "float16"));
         }
         let dtype = match format {
             Format::Fp32 => "float32",
@@ -40,7 +41,7 @@ impl Plan<'_> {
             arguments.push(format!(r#"dtype="{dtype}""#));
         }
         if self.kernel == AttentionKernel::Flash && !device::has_flash_attention(rig) {
-            outcome.warnings.push(device::no_flash_attention(rig));
+            outcome.caveats.push(device::no_flash_attention(rig));
         } else {
             arguments.extend(self.kernel.keyword(model));
         }
@@ -57,7 +58,7 @@ impl Plan<'_> {
             arguments.push(format!("quantization_config=t.BitsAndBytesConfig({config})"));
         }
         if is_as_stored && model.packing == Some(Packing::Mxfp4) {
-            outcome.notes.push("Without the triton and kernels packages, transformers unpacks MXFP4 to bf16, which takes over three times the memory.".into());
+            outcome.notes.push(Note::remark("Without the triton and kernels packages, transformers unpacks MXFP4 to bf16, which takes over three times the memory."));
         }
         if offloads || rig.gpus.len() > 1 {
             arguments.push(self.spread_device_map(&outcome.placement));

@@ -1,6 +1,6 @@
 //! What PyTorch can do on a rig's GPUs.
 
-use crate::caveat::Warning;
+use crate::caveat::Caveat;
 use crate::hardware::{Rig, Vendor};
 
 /// PyTorch's name for the rig's first device.
@@ -28,18 +28,14 @@ pub(crate) fn has_flash_attention(rig: &Rig) -> bool {
     name(rig) == "cuda" && has_bf16(rig)
 }
 
-pub(crate) fn no_flash_attention(rig: &Rig) -> Warning {
-    let rig = rig.name();
-    Warning::new(
-        Warning::NO_EFFECT,
-        format_args!(
-            "--attention flash has no effect on {rig}, which FlashAttention 2 does not support"
-        ),
+pub(crate) fn no_flash_attention(rig: &Rig) -> Caveat {
+    Caveat::no_effect(
+        "attention flash",
+        format!("FlashAttention 2 does not support {}", rig.name()),
     )
 }
 
 /// `instead` is the option that needs the same memory.
-pub(crate) fn no_bf16(rig: &Rig, instead: &str) -> Warning {
-    let rig = rig.name();
-    Warning::new("no-bf16", format_args!("{rig} has no bfloat16; {instead} takes its place"))
+pub(crate) fn no_bf16(rig: &Rig, instead: &'static str) -> Caveat {
+    Caveat::NoBf16 { rig: rig.name(), instead }
 }

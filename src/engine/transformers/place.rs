@@ -2,14 +2,13 @@
 
 use super::cache::cache_type;
 use super::plan::Plan;
-use crate::caveat::Caveats;
-use crate::engine::{CacheType, EnginePlan};
+use crate::engine::Runner;
+use crate::engine::{Details, Outcome, Profile, Reason};
 use crate::error::Result;
 use crate::model::Packing;
 use crate::placement::speed::{BUS_BANDWIDTH, seconds_to_read};
 use crate::placement::{
-    Footprint, GpuBudget, LaunchSettings, Machine, Outcome, Placement, Usage, Verdict, headroom,
-    layers, search,
+    Footprint, GpuBudget, Machine, Placement, Usage, Verdict, headroom, layers, search,
 };
 use crate::quant::Format;
 use crate::units::Tokens;
@@ -19,17 +18,9 @@ pub(super) const VERSION: &str = "5";
 /// 45 tokens a second for Qwen3-8B on an H20.
 const SECONDS_PER_LAYER: f64 = 480e-6;
 
-impl EnginePlan for Plan<'_> {
-    fn version(&self) -> String {
-        VERSION.to_owned()
-    }
-
-    fn cache_type(&self) -> CacheType {
-        cache_type(&self.quant, self.value_bytes)
-    }
-
-    fn caveats(&self) -> &Caveats {
-        &self.caveats
+impl Runner for Plan<'_> {
+    fn profile(&self) -> Profile {
+        Profile::new(VERSION, cache_type(&self.quant, self.value_bytes), &self.caveats)
     }
 
     fn footprint(&self, context: Tokens) -> Footprint {
@@ -45,7 +36,7 @@ impl EnginePlan for Plan<'_> {
 
     fn place(&self, context: Tokens, machine: &Machine) -> Result<Outcome> {
         if self.is_mlx() {
-            return Ok(Outcome::refused(machine, "transformers cannot load MLX's format".into()));
+            return Ok(Outcome::refused(machine, "transformers cannot load MLX's format"));
         }
         let mut outcome = if machine.rig.is_cpu() {
             let usage = self.footprint(context).gpu;
@@ -83,16 +74,17 @@ impl Plan<'_> {
             layers::best_verdict(&sequence, &machine.budgets) == Verdict::Fits
         };
         let Some(kept) = search::largest(0..=layers as u64 - 1, fits) else {
-            let reason = format!("{}; the cache and activations cannot be offloaded", whole.reason);
-            return Outcome { reason, ..whole };
+            return whole
+                .and([Reason::Remark("the cache and activations cannot be offloaded".into())]);
         };
         let offloaded = self.with_layers_in_ram(context, machine, layers - kept as usize);
         let host = offloaded.placement.host.total();
         match machine.cannot_offload(host) {
-            Some(why) => Outcome { reason: format!("{}; {why}", whole.reason), ..whole },
+            Some(why) => whole.and([Reason::CannotOffload(why)]),
             None => {
-                let reason = format!("{kept} of {layers} layers on the GPU, and {host} in RAM");
-                Outcome { verdict: Verdict::Offload, reason, ..offloaded }
+                let split = Some(format!("{kept} of {layers} layers on the GPU").into());
+                let reasons = vec![Reason::Offloaded { split, ram: host }];
+                Outcome { verdict: Verdict::Offload, reasons, ..offloaded }
             }
         }
     }
@@ -103,11 +95,11 @@ impl Plan<'_> {
         let reading =
             machine.seconds_per_token(&placement, machine.ram_bandwidth.min(BUS_BANDWIDTH));
         let verdict = headroom::judge(&machine.budgets, &placement.gpus);
-        let reason = headroom::margin_in_words(&machine.budgets, &placement.gpus);
+        let reason = Reason::Margin(headroom::margin(&machine.budgets, &placement.gpus));
         let gpu_layers = Some(self.model.layers.len() - in_ram);
         Outcome {
             seconds_per_token: reading.map(|seconds| seconds + self.launch_seconds()),
-            settings: LaunchSettings { gpu_layers, ..LaunchSettings::default() },
+            details: Details { gpu_layers, ..Details::default() },
             ..Outcome::new(verdict, reason, placement)
         }
     }
@@ -117,7 +109,7 @@ impl Plan<'_> {
 pub(super) fn on_the_cpu(usage: Usage, machine: &Machine) -> Outcome {
     let placement = Placement { gpus: vec![Usage::default()], host: usage };
     match machine.cannot_offload(usage.total()) {
-        Some(why) => Outcome::new(Verdict::No, why, placement),
-        None => Outcome::new(Verdict::Offload, format!("{} in RAM", usage.total()), placement),
+        Some(why) => Outcome::new(Verdict::No, Reason::CannotOffload(why), placement),
+        None => Outcome::new(Verdict::Offload, Reason::OnTheCpu { ram: usage.total() }, placement),
     }
 }

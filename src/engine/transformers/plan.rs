@@ -1,7 +1,7 @@
 //! transformers set up for one format of a model: its weights, cache and working memory by layer.
 
 use super::settings::{ATTENTION, AttentionKernel};
-use crate::caveat::Caveats;
+use crate::caveat::{Caveat, Caveats};
 use crate::engine::Workload;
 use crate::engine::weights::Weights;
 use crate::error::Result;
@@ -105,6 +105,6 @@ fn flag_assumptions(model: &Model, quant: &Quant, caveats: &mut Caveats) {
         caveats.compute_assumed("recurrent and sparse layers are taken to have fused kernels; without them they need far more");
     }
     if model.dims.experts > 0 && matches!(quant.format(), Some(Format::Int8 | Format::Nf4)) {
-        caveats.experts_not_quantized();
+        caveats.add(Caveat::ExpertsNotQuantized);
     }
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 use strum::{Display, EnumString, VariantNames};
 
 use super::model_type;
-use crate::caveat::{Caveats, Warning};
+use crate::caveat::{Caveat, Caveats};
 use crate::model::Model;
 use crate::options::NamedOption;
 
@@ -45,10 +45,7 @@ impl AttentionKernel {
         caveats: &mut Caveats,
     ) -> Self {
         let mut no_effect = |kernel: Self, why: &str| {
-            caveats.note(
-                Warning::NO_EFFECT,
-                format_args!("--attention {kernel} has no effect: {why}"),
-            );
+            caveats.no_effect(&format!("attention {kernel}"), why);
         };
         let kernel = match asked {
             Some(kernel) if model.attentions().next().is_none() => {
@@ -62,10 +59,7 @@ impl AttentionKernel {
             _ => asked.unwrap_or_default(),
         };
         if kernel == Self::Sdpa && model_type::lacks_sdpa(model) {
-            caveats.note(
-                "eager-attention",
-                "transformers has no SDPA for this model type, so --attention is eager, whose memory grows with the square of the context",
-            );
+            caveats.add(Caveat::EagerAttention);
             return Self::Eager;
         }
         kernel

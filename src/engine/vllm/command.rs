@@ -15,7 +15,7 @@ impl Plan<'_> {
     pub(super) fn command(&self, launch: &Launch, machine: &Machine) -> String {
         let (setup, settings) = (&self.setup, &self.settings);
         let Launch { context, layout, scheduler, usual, .. } = *launch;
-        let mut command = setup.command("vllm serve", context, layout, machine);
+        let mut command = setup.command("vllm serve", layout, machine);
         setup.checkpoint.name_in(&mut command, setup.model);
         self.add_adapter(&mut command);
 

@@ -3,6 +3,7 @@
 use super::launch::{Launch, Scheduler};
 use super::plan::Plan;
 use super::release::Sizing;
+use crate::caveat::{Phrase, phrase};
 use crate::engine::serving::gpus::GpuClass;
 use crate::engine::serving::{Layout, Need, Stage, StageUsage};
 use crate::hardware::Vendor;
@@ -118,22 +119,30 @@ impl Plan<'_> {
     }
 
     /// vLLM's "Available KV cache memory" on a GPU, or why it does not get that far.
-    pub(super) fn pool(&self, memory: &StageMemory, gpu: &GpuBudget) -> Result<Bytes, String> {
+    pub(super) fn pool(&self, memory: &StageMemory, gpu: &GpuBudget) -> Result<Bytes, Phrase> {
         let (release, peak) = (self.settings.release, memory.usage.gpu.compute);
         let utilization = self.settings.utilization.unwrap_or(release.default_utilization());
         let (budget, free) = (gpu.gpu.capacity.scaled(utilization), gpu.free() - memory.context);
         let taken = memory.usage.gpu.weights + memory.libraries + peak;
         if release.sizing() != Sizing::Extensible && free < budget {
-            return Err(format!(
-                "vLLM refuses to start: only {free} are free, under its budget of {budget}; lower --gpu-memory-utilization"
-            ));
+            return Err(phrase![
+                "vLLM refuses to start: only ",
+                free,
+                " are free, under its budget of ",
+                budget,
+                "; lower --gpu-memory-utilization"
+            ]);
         }
         if let Some(fixed) = self.settings.kv_cache_memory {
             let room = free - taken - memory.graphs;
             if fixed > room {
-                return Err(format!(
-                    "vLLM runs out of memory: --kv-cache-memory is {fixed}, and only {room} are left"
-                ));
+                return Err(phrase![
+                    "vLLM runs out of memory: --kv-cache-memory is ",
+                    fixed,
+                    ", and only ",
+                    room,
+                    " are left"
+                ]);
             }
             return Ok(fixed);
         }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::plan::{LONG_CONTEXT_VARIABLE, LORA_RANKS};
+use super::plan::LORA_RANKS;
 use super::release::Release;
 use super::settings::{
     CPU_OFFLOAD_GB, DECODE_CONTEXT_PARALLEL, ENFORCE_EAGER, FITS_CONTEXT, GPU_MEMORY_UTILIZATION,
@@ -13,8 +13,8 @@ use crate::engine::arguments::{ParsedCommand, ShellCommand};
 use crate::engine::options::ENGINE_VERSION;
 use crate::engine::serving::flags::{FlagLists, FlagReader};
 use crate::engine::serving::options::{
-    DATA_PARALLEL, DRAFT_TOKENS, EXPERT_PARALLEL, LIFTS_CONTEXT_LIMIT, NO_PREFIX_CACHING,
-    PIPELINE_PARALLEL, TENSOR_PARALLEL,
+    DATA_PARALLEL, DRAFT_TOKENS, EXPERT_PARALLEL, NO_PREFIX_CACHING, PIPELINE_PARALLEL,
+    TENSOR_PARALLEL,
 };
 use crate::error::{Error, Result};
 use crate::options::workload::{CONTEXT, DRAFT};
@@ -93,7 +93,7 @@ pub(super) fn parse(command: &ShellCommand, words: &[String]) -> Result<ParsedCo
     if let Some(Ok(release)) = tagged_release(&command.program).map(str::parse::<Release>) {
         reader.set(&ENGINE_VERSION, release);
     }
-    reader.read_variables(command, LONG_CONTEXT_VARIABLE, &UNMODELLED_VARIABLES);
+    reader.read_variables(command, &UNMODELLED_VARIABLES);
     let names =
         words.iter().map(|word| word.split('=').next().unwrap_or_default().replace('_', "-"));
     let removed: Vec<_> =
@@ -160,7 +160,7 @@ fn read_features(reader: &mut FlagReader) {
     reader.copy_switch(&["--no-enable-chunked-prefill"], &NO_CHUNKED_PREFILL);
     reader.arguments.take(&["--enable-chunked-prefill", "--no-enforce-eager"]);
     reader.take_config_overrides("--hf-overrides");
-    reader.copy_switch(&["--rope-scaling"], &LIFTS_CONTEXT_LIMIT);
+    reader.take_config_overrides("--rope-scaling");
 
     reader.copy_switch(&["--enforce-eager"], &ENFORCE_EAGER);
     let compilation = reader.take_json(&["--compilation-config", "-cc"]).unwrap_or_default();

@@ -3,30 +3,24 @@
 use super::launch::{Launch, Scheduler};
 use super::plan::Plan;
 use super::release::Release;
-use crate::caveat::{Caveats, Warning};
+use crate::caveat::Caveat;
+use crate::caveat::phrase;
+use crate::engine::Runner;
 use crate::engine::serving::gpus::GpuClass;
 use crate::engine::serving::{Attempt, Layout, distinct};
-use crate::engine::{CacheType, EnginePlan};
+use crate::engine::{Note, Outcome, Profile, Reason};
 use crate::error::Result;
 use crate::limits;
-use crate::model::Download;
-use crate::placement::{Footprint, GpuBudget, Machine, Outcome, Verdict, search};
+use crate::placement::{Footprint, GpuBudget, Machine, Verdict, search};
 use crate::units::{Bytes, Tokens};
 
-impl EnginePlan for Plan<'_> {
-    fn version(&self) -> String {
-        self.settings.release.to_string()
+impl Runner for Plan<'_> {
+    fn profile(&self) -> Profile {
+        let profile = self.setup.profile(&self.settings.release.to_string());
+        Profile { places_as_told: self.stated_offload() > Bytes::ZERO, ..profile }
     }
 
-    fn cache_type(&self) -> CacheType {
-        self.setup.cache_type
-    }
-
-    fn download(&self) -> Option<Download> {
-        self.setup.checkpoint.download()
-    }
-
-    fn unstated_context(&self, machine: &Machine) -> Option<Tokens> {
+    fn default_context(&self, machine: &Machine) -> Option<Tokens> {
         let model = self.setup.model;
         let rope_type =
             ["rope_scaling.rope_type", "rope_scaling.type", "rope_parameters.rope_type"];
@@ -48,10 +42,6 @@ impl EnginePlan for Plan<'_> {
         search::largest(1..=limit.map_or(limits::CONTEXT, Tokens::get), holds)
             .map(Tokens::new)
             .or(limit)
-    }
-
-    fn caveats(&self) -> &Caveats {
-        &self.setup.caveats
     }
 
     fn footprint(&self, context: Tokens) -> Footprint {
@@ -79,24 +69,11 @@ impl EnginePlan for Plan<'_> {
             return Ok(stated);
         }
         Ok(match self.least_offload(context, machine) {
-            Some(offloaded) if offloaded.verdict == Verdict::Offload => Outcome {
-                reason: format!("{}; without that, {}", offloaded.reason, stated.reason),
-                ..offloaded
-            },
-            Some(offloaded) => {
-                Outcome { reason: format!("{}; {}", stated.reason, offloaded.reason), ..stated }
-            }
+            Some(offloaded) if offloaded.verdict == Verdict::Offload => offloaded
+                .and(stated.reasons.into_iter().map(|it| Reason::WithoutOffload(it.into()))),
+            Some(offloaded) => stated.and(offloaded.reasons),
             None => stated,
         })
-    }
-
-    fn fits(&self, context: Tokens, machine: &Machine) -> bool {
-        self.stated_offload() == Bytes::ZERO
-            && self.verdict_without_offload(context, &machine.budgets) == Verdict::Fits
-    }
-
-    fn splits_layers(&self) -> bool {
-        true
     }
 }
 
@@ -133,7 +110,7 @@ impl Plan<'_> {
         offload: Bytes,
     ) -> Result<Attempt<Launch>, String> {
         let plan = self.for_rig(budgets);
-        plan.setup.best(context, budgets, |layout, ranked| {
+        plan.setup.best(budgets, |layout, ranked| {
             let usual = Scheduler::usual_on(&ranked[0].gpu);
             let scheduler = plan.scheduler(usual, context, layout);
             plan.attempt(Launch { context, layout, offload, scheduler, usual }, ranked)
@@ -181,7 +158,7 @@ impl Plan<'_> {
             for budget in distinct(layout.gpus_of_stage(index, ranked)) {
                 let unsupported = setup.unsupported_on(&budget.gpu, &self.requirements);
                 let pool = unsupported
-                    .map_or_else(|| self.pool(&memory, budget), Err)
+                    .map_or_else(|| self.pool(&memory, budget), |why| Err(why.into()))
                     .unwrap_or_else(|why| {
                         attempt.refuse(why);
                         Bytes::ZERO
@@ -234,21 +211,18 @@ impl Plan<'_> {
         let mut outcome = plan.setup.outcome(launch.context, machine, attempt);
         outcome.command = Some(plan.command(launch, machine));
         if !std::ptr::eq(plan, self) {
-            let message = "vLLM loads this model as float32 on a GPU without bfloat16, which doubles its memory";
-            outcome.warnings.push(Warning::new("float32-fallback", message));
+            outcome.caveats.push(Caveat::Float32Fallback);
         }
         let most_offloaded =
             attempt.stages.iter().map(|stage| stage.host.weights).max().unwrap_or_default();
         if self.stated_offload() > most_offloaded {
-            let message = format_args!(
-                "--cpu-offload-gb has no effect past a GPU's {most_offloaded} of layers"
-            );
-            outcome.warnings.push(Warning::new(Warning::NO_EFFECT, message));
+            let why = phrase!["a GPU has only ", most_offloaded, " of layers"];
+            outcome.caveats.push(Caveat::no_effect("cpu-offload-gb past the layers' size", why));
         }
         if plan.vision.is_some() && !outcome.verdict.is_held() {
-            outcome.notes.push(
-                "For text alone, --language-model-only frees the image encoder's memory.".into(),
-            );
+            outcome.notes.push(Note::remark(
+                "For text alone, --language-model-only frees the image encoder's memory.",
+            ));
         }
         outcome
     }

@@ -4,6 +4,8 @@ use super::padding::Padding;
 use super::release::Release;
 use super::settings::Settings;
 use super::vision::Vision;
+use crate::caveat::Caveat;
+use crate::engine::Engine;
 use crate::engine::serving::gpus::{self, Requirement};
 use crate::engine::serving::{Checkpoint, Method, Rules, Setup};
 use crate::engine::{CacheType, Workload};
@@ -13,7 +15,6 @@ use crate::model::{Kind, Model, Packing, Place};
 use crate::options::workload::DRAFT;
 use crate::quant::{Format, Quant};
 
-pub(super) const LONG_CONTEXT_VARIABLE: &str = "VLLM_ALLOW_LONG_MAX_MODEL_LEN";
 /// The values that `--max-lora-rank` takes (`config/lora.py`).
 pub(super) const LORA_RANKS: [u64; 9] = [1, 8, 16, 32, 64, 128, 256, 320, 512];
 pub(super) const DEFAULT_LORA_RANK: u64 = 16;
@@ -40,9 +41,8 @@ impl<'a> Plan<'a> {
         let has_towers =
             model.kind == Kind::TextGenerator && model.loaded().any(|it| it.place == Place::Tower);
         let rules = Rules {
-            engine: "vLLM",
-            with_short_pool: "refuses to start",
-            long_context_variable: LONG_CONTEXT_VARIABLE,
+            engine: Engine::Vllm,
+            starts_with_short_pool: false,
             node_flags: (
                 "--node-rank RANK --master-addr ADDRESS",
                 ", and `--headless` on all but the first",
@@ -171,16 +171,13 @@ impl<'a> Plan<'a> {
             );
         }
         if release > Release::MODELLED {
-            caveats.note(
-                "newer-engine",
-                format_args!(
-                    "vLLM {release} is taken to size its pool as {} does",
-                    Release::MODELLED
-                ),
-            );
+            caveats.add(Caveat::NewerEngine {
+                asked: format!("vLLM {release}"),
+                modelled: Release::MODELLED.to_string(),
+            });
         }
         if model.packing == Some(Packing::Bitsandbytes) && !release.has_bitsandbytes() {
-            caveats.note("plug-in", "recent vLLM releases do not have bitsandbytes built in");
+            caveats.add(Caveat::PlugIn);
         }
     }
 
@@ -189,23 +186,21 @@ impl<'a> Plan<'a> {
         if let Some(tokens) = settings.max_num_batched_tokens
             && tokens < batch_per_replica
         {
-            let batch = setup.batch;
-            setup.caveats.note(
-                "batch-cut",
-                format_args!(
-                    "--batch {batch} is sized in full, but --max-num-batched-tokens lets vLLM run only {tokens} sequences at once"
-                ),
-            );
+            setup.caveats.add(Caveat::BatchCut {
+                batch: setup.batch,
+                most: tokens,
+                flag: "--max-num-batched-tokens",
+            });
         }
         if settings.language_model_only && !has_towers {
-            setup.no_effect("--language-model-only", "this model has no vision or audio encoder");
+            setup.no_effect("language-model-only", "this model has no vision or audio encoder");
         }
         if settings.utilization.is_some() && settings.kv_cache_memory.is_some() {
-            setup.no_effect("--gpu-memory-utilization", "--kv-cache-memory fixes the pool");
+            setup.no_effect("gpu-memory-utilization", "--kv-cache-memory fixes the pool");
         }
         let by_default = settings.release.caches_recurrent_prefixes();
         if setup.has_recurrent_state() && !setup.has_prefix_caching && !by_default {
-            setup.no_effect("--no-prefix-caching", "this release has it off for recurrent models");
+            setup.no_effect("no-prefix-caching", "this release has it off for recurrent models");
         }
     }
 }

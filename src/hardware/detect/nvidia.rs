@@ -2,7 +2,7 @@
 
 use regex_lite::Regex;
 
-use crate::caveat::Caveats;
+use crate::caveat::{Caveat, Caveats};
 use crate::error::{Error, Result};
 use crate::hardware::{Catalog, Gpu, Vendor};
 use crate::source::machine::{NvidiaSmi, Probe};
@@ -32,10 +32,7 @@ pub(super) fn gpus(catalog: &Catalog, probe: &Probe, caveats: &mut Caveats) -> R
         let has_indices = !variable.contains('-');
         let is_mixed = devices.iter().any(|device| device.gpu.name != devices[0].gpu.name);
         if has_indices && is_mixed && visible.len() < devices.len() && !probe.cuda_uses_pci_order {
-            caveats.note(
-                "gpu-order",
-                "CUDA_VISIBLE_DEVICES was read in nvidia-smi's order, but CUDA numbers the fastest GPU first unless CUDA_DEVICE_ORDER=PCI_BUS_ID is set",
-            );
+            caveats.add(Caveat::GpuOrder);
         }
     }
     // If a MIG instance is visible, CUDA gives a process the first one and nothing else.

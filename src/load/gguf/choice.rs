@@ -3,9 +3,10 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::names::{NamedFile, words};
+use super::names::NamedFile;
 use super::purpose::Purpose;
 use crate::error::{Error, Result};
+use crate::format::names::words;
 use crate::load::selection::Pick;
 use crate::units::Bytes;
 

@@ -9,17 +9,15 @@ use std::collections::BTreeMap;
 use futures_util::future::try_join;
 
 use self::choice::Candidate;
-pub(super) use self::names::{
-    NamedFile, is_draft_word, is_gguf_path, named_files, quant_span, words,
-};
+pub(super) use self::names::{NamedFile, is_draft_word, is_gguf_path, named_files};
 pub(super) use self::purpose::Purpose;
-use super::paths::some_of;
 use super::reader::{Reader, Record};
 use super::selection::{Pick, Selection};
 use super::shards::FileSet;
-use crate::caveat::Caveats;
+use crate::caveat::{Caveat, Caveats};
 use crate::error::{ErrorKind, Result};
 use crate::format::gguf::Header;
+use crate::format::names::quant_span;
 use crate::model::{GgufRecords, Projector, Records, Source};
 use crate::source::Listing;
 
@@ -210,19 +208,12 @@ fn note_left_out(files: &[Candidate], picked: &[usize], rows: &[usize], caveats:
             continue;
         }
         match &file.name.set.missing {
-            Some(part) => caveats.note(
-                "incomplete",
-                format_args!("{part} is missing, so that quantization is left out"),
-            ),
+            Some(part) => caveats.add(Caveat::Incomplete { part: part.clone() }),
             None => others.push(file.name.path()),
         }
     }
     if !others.is_empty() {
-        let message = format!(
-            "left out as another model or a copy: {}; give a file's path or address to size it",
-            some_of(&others)
-        );
-        caveats.note("other-models", message);
+        caveats.add(Caveat::OtherModels(others));
     }
 }
 
@@ -231,11 +222,7 @@ fn note_drafts(files: &[Candidate], rows: &[usize], caveats: &mut Caveats) {
     let drafts = drafts.filter(|(at, file)| file.purpose == Purpose::Draft && !rows.contains(at));
     let drafts: Vec<_> = drafts.map(|(_, file)| file.name.path()).collect();
     if !drafts.is_empty() {
-        let message = format!(
-            "not counted, as a draft for speculative decoding: {}; --draft FILE adds one",
-            some_of(&drafts)
-        );
-        caveats.note("drafts-left-out", message);
+        caveats.add(Caveat::DraftsLeftOut(drafts));
     }
 }
 
@@ -248,5 +235,5 @@ fn note_purpose(path: &str, purpose: Purpose, caveats: &mut Caveats) {
         Purpose::ImportanceMatrix => "an importance matrix, which is only used for quantizing",
         Purpose::Adapter => "an adapter, which is loaded beside its model",
     };
-    caveats.note("not-a-model", format_args!("{path} does not run by itself: it is {what}"));
+    caveats.add(Caveat::NotAModel { path: path.into(), what });
 }

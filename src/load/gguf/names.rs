@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::error::Result;
+use crate::format::names::{quant_span, words};
 use crate::load::reader::GgufParts;
 use crate::load::shards::{FileSet, file_sets};
 
@@ -132,32 +133,6 @@ pub(in crate::load) fn is_draft_word(word: &str) -> bool {
 /// Whether the name is that of a GGUF file, a split or a piece.
 pub(in crate::load) fn is_gguf_path(path: &str) -> bool {
     path.ends_with(EXTENSION) || piece_of(path).is_some()
-}
-
-/// The runs of letters and digits, in lower case.
-pub(in crate::load) fn words(name: &str) -> impl Iterator<Item = String> {
-    name.split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .map(str::to_lowercase)
-}
-
-/// Where a name such as `Q4_K_M` or `UD-IQ2_XXS` stands in a file's name.
-pub(in crate::load) fn quant_span(name: &str) -> Option<(usize, usize)> {
-    let name = name.to_ascii_uppercase();
-    let is_quant = |word: &str| {
-        let digits = ["IQ", "TQ", "Q"].iter().find_map(|prefix| word.strip_prefix(prefix));
-        digits
-            .is_some_and(|rest| matches!(rest.as_bytes(), [b'1'..=b'8'] | [b'1'..=b'8', b'_', ..]))
-            || ["F16", "FP16", "BF16", "F32", "FP32", "MXFP4", "MXFP4_MOE", "NVFP4"].contains(&word)
-    };
-    let starts = [0].into_iter().chain(name.match_indices(['-', '.', '_']).map(|(at, _)| at + 1));
-    let spans = starts.map(|start| {
-        (start, name[start..].find(['-', '.']).map_or(name.len(), |length| start + length))
-    });
-    let (start, end) = spans
-        .filter(|&(start, end)| is_quant(&name[start..end]))
-        .max_by_key(|&(start, end)| (end, end - start))?;
-    Some((name[..start].strip_suffix("UD-").map_or(start, str::len), end))
 }
 
 /// A file that `split` or the like cut from a GGUF file.

@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
-use super::names::{is_draft_word, words};
+use super::names::is_draft_word;
 use crate::format::gguf::Header;
+use crate::format::names::words;
 
 /// `general.file_type`, by `llama_ftype` in llama.cpp's `llama.h`. The gaps are retired types.
 const FILE_TYPES: &str = "F32 F16 Q4_0 Q4_1 - - - Q8_0 Q5_0 Q5_1 Q2_K Q3_K_S Q3_K_M Q3_K_L Q4_K_S \

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use super::{PREFIX, layers};
 use crate::Loader;
+use crate::caveat::Caveat;
 use crate::error::{Error, Result};
 use crate::format::manifest::{self, Blob, Document, Manifest, ManifestError};
 use crate::load::reader::{Memo, Reader};
@@ -173,9 +174,7 @@ async fn from_registry(loader: &Loader, http: &dyn Http, name: &Name) -> Result<
     match failure {
         None => loader.cache.put(&manifest_key, &content),
         Some(_) if loader.offline => {}
-        Some(failure) => records
-            .caveats
-            .note("cached", format_args!("{failure}; this is {name} as an earlier run read it")),
+        Some(cause) => records.caveats.add(Caveat::Cached { cause, place: "an earlier run" }),
     }
     Ok(records)
 }

@@ -55,9 +55,9 @@ pub(super) async fn read(
     let adapters = manifest.adapters.iter().map(|blob| ("LoRA adapter", blob));
     for (kind, blob) in adapters.chain(manifest.draft.iter().map(|blob| ("draft model", blob))) {
         let size = Bytes::new(blob.size);
-        records.caveats.weights_assumed(format_args!(
-            "Ollama also loads a {kind} of {size}, which is left out"
-        ));
+        records
+            .caveats
+            .weights_assumed(format!("Ollama also loads a {kind} of {size}, which is left out"));
     }
     records.side_configs.insert(PARAMS.to_owned(), params);
     Ok(Records { gguf: vec![file], projector, ..records })

@@ -40,7 +40,7 @@ pub(in crate::model) fn flag_unknown_family(
 ) {
     let name = config.model_type().or(config.class()).unwrap_or("unnamed");
     if config.has_custom_cache {
-        caveats.cache_assumed(format_args!(
+        caveats.cache_assumed(format!(
             "`{name}` models keep a cache of their own kind, which is not understood"
         ));
     }
@@ -48,7 +48,7 @@ pub(in crate::model) fn flag_unknown_family(
         let mut unread = config.unread_keys();
         unread.retain(|key| contains_any(key, CACHE_KEY_WORDS) && !key.starts_with("chunk_size_"));
         if !unread.is_empty() {
-            caveats.cache_assumed(format_args!(
+            caveats.cache_assumed(format!(
                 "`{name}` is a new model type, and `{}` is not understood",
                 unread.join("`, `")
             ));

@@ -2,18 +2,6 @@
 
 use crate::format::gguf::Header;
 
-/// The llama.cpp builds that are modelled, oldest first.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
-pub(crate) enum Build {
-    /// May 2026.
-    #[strum(to_string = "9222")]
-    B9222,
-    /// November 2026.
-    #[default]
-    #[strum(to_string = "12651")]
-    B12651,
-}
-
 /// Which layers have sliding or chunked attention, when a file does not list them.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(in crate::model) struct Windows {
@@ -112,11 +100,11 @@ impl GgufArchitecture {
         self.windows().is_some()
     }
 
-    /// Whether conversion writes the MTP layers. Build 9222 does so for fewer architectures.
-    pub(crate) fn keeps_prediction_layers(&self, build: Build) -> bool {
+    /// Whether conversion writes the MTP layers. Older converters do not do so `for_all` that have them.
+    pub(crate) fn keeps_prediction_layers(&self, for_all: bool) -> bool {
         let always = ["glm4", "glm4moe", "glm-dsa", "exaone-moe", "bailingmoe2", "mimo2"];
-        let since_12651 = self.converter_keeps_mtp || self.name == "cohere2moe";
-        always.contains(&self.name()) || (since_12651 && build >= Build::B12651)
+        always.contains(&self.name())
+            || (for_all && (self.converter_keeps_mtp || self.name == "cohere2moe"))
     }
 
     /// Whether conversion splits a fused attention matrix into Q, K and V.
@@ -186,14 +174,11 @@ impl GgufArchitecture {
             || self.name.ends_with("encoder")
     }
 
-    /// The oldest modelled build that lists it in `LLM_ARCH_NAMES`.
-    pub(crate) fn first_build(&self) -> Option<Build> {
-        let lists = [
-            (Build::B9222, include_str!("architectures_9222.txt")),
-            (Build::B12651, include_str!("architectures_12651.txt")),
-        ];
+    /// Whether it is in `LLM_ARCH_NAMES`: that of May 2026, or `with_late` additions.
+    pub(crate) fn is_known(&self, with_late: bool) -> bool {
         let lists_it = |names: &str| names.split_whitespace().any(|known| known == self.name);
-        lists.into_iter().find(|(_, names)| lists_it(names)).map(|(build, _)| build)
+        lists_it(include_str!("architectures_9222.txt"))
+            || (with_late && lists_it(include_str!("architectures_12651.txt")))
     }
 }
 
@@ -206,7 +191,7 @@ mod tests {
         for line in include_str!("converter.txt").lines() {
             let class = line.split(' ').next().unwrap().to_owned();
             let architecture = GgufArchitecture::of_classes(&[class]).unwrap();
-            assert!(architecture.first_build().is_some(), "{line}");
+            assert!(architecture.is_known(true), "{line}");
         }
     }
 }

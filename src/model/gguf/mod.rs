@@ -126,8 +126,8 @@ fn flag_unknown_architecture(
     layers: &[Layer],
     caveats: &mut Caveats,
 ) {
-    if architecture.first_build().is_none() {
-        caveats.cache_assumed(format_args!(
+    if !architecture.is_known(true) {
+        caveats.cache_assumed(format!(
             "`{}` is newer than the llama.cpp that is modelled",
             metadata.architecture
         ));

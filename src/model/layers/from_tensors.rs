@@ -25,7 +25,7 @@ impl LayerReader<'_> {
     pub(in crate::model) fn layer(&self, caveats: &mut Caveats) -> Layer {
         let declared = attention_span::layer_type(self.settings);
         if let Some(Err(unknown)) = declared {
-            caveats.cache_assumed(format_args!(
+            caveats.cache_assumed(format!(
                 "the layer type `{unknown}` is not understood, and is taken as full attention"
             ));
         }
@@ -71,7 +71,7 @@ impl LayerReader<'_> {
                 || unknown_tensor.part == Part::Attention
                 || !self.settings.config.is_known)
         {
-            caveats.cache_assumed(format_args!(
+            caveats.cache_assumed(format!(
                 "layers with `{}` are not understood, and are taken as plain attention",
                 unknown_tensor.name
             ));
@@ -175,10 +175,8 @@ impl LayerReader<'_> {
         if rest == 0
             || !rest.is_multiple_of(by_config.kv_heads.min(2 * by_config.head_dim()).max(1))
         {
-            caveats.cache_assumed(format_args!(
-                "`{}` does not split into the config's heads",
-                fused.name
-            ));
+            caveats
+                .cache_assumed(format!("`{}` does not split into the config's heads", fused.name));
             return (by_config.key_width, by_config.value_width);
         }
         let narrower_values =

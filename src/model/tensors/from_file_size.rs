@@ -34,7 +34,7 @@ pub(in crate::model) fn reconcile(
             tensor.dtype = packing.to_string();
         }
         if size.is_none() || packing == Packing::Unknown {
-            caveats.weights_assumed(format_args!(
+            caveats.weights_assumed(format!(
                 "the tensors of a checkpoint in {packing} were taken from its config"
             ));
         }
@@ -47,7 +47,7 @@ pub(in crate::model) fn reconcile(
         && !nearly_equal(bytes_each, 2.0)
         && !nearly_equal(bytes_each, 4.0)
     {
-        caveats.weights_assumed(format_args!(
+        caveats.weights_assumed(format!(
             "the files hold {bytes_each:.2} bytes for each parameter that the config implies"
         ));
     }
@@ -63,7 +63,7 @@ pub(in crate::model) fn single_tensor(
         config.get("dtype").or_else(|| config.get("torch_dtype")).and_then(|dtype| dtype.as_str());
     let (dtype, width) =
         if stated.is_some_and(|dtype| dtype.ends_with("16")) { ("F16", 2) } else { ("F32", 4) };
-    caveats.weights_assumed(format_args!(
+    caveats.weights_assumed(format!(
         "there are no headers to read, so the files are taken as all {dtype}"
     ));
     let (name, dtype, rows) = ("weights".to_owned(), dtype.to_owned(), size.get() / width);

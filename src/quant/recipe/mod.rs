@@ -4,7 +4,7 @@ mod quantizer;
 
 use self::quantizer::Quantizer;
 use crate::format::ggml::GgmlType::{self, *};
-use crate::model::{LlamaCppBuild, Model, Packing, Part, Place, Role, Tensor};
+use crate::model::{Model, Packing, Part, Place, Role, Tensor};
 use crate::units::Bytes;
 
 /// From the most bits a weight to the fewest.
@@ -95,17 +95,13 @@ impl Recipe {
     }
 
     /// The size of each tensor that conversion keeps. Towers go to a projector file of their own.
-    pub(crate) fn sizes(self, model: &Model) -> Vec<Converted<'_>> {
-        self.sizes_in(LlamaCppBuild::default(), model)
-    }
-
-    pub(crate) fn sizes_in(self, build: LlamaCppBuild, model: &Model) -> Vec<Converted<'_>> {
+    pub(crate) fn sizes(self, model: &Model, converts_all_mtp: bool) -> Vec<Converted<'_>> {
         let architecture = model.gguf_architecture.as_ref();
         let is_kept = |tensor: &&Tensor| match tensor.place {
             Place::Tower => false,
             Place::Prediction => {
                 !model.gguf_files.is_empty()
-                    || architecture.is_some_and(|it| it.keeps_prediction_layers(build))
+                    || architecture.is_some_and(|it| it.keeps_prediction_layers(converts_all_mtp))
             }
             Place::Unloaded => {
                 tensor.role == Role::Head && architecture.is_some_and(|it| it.keeps_tied_head())

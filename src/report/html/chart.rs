@@ -1,6 +1,6 @@
 //! Where the chart's lines and labels go: memory against context, both on logarithmic axes.
 
-use crate::advice::Estimate;
+use crate::advice::TableCell;
 use crate::report::Unit;
 use crate::text;
 
@@ -67,29 +67,36 @@ impl Axis {
 }
 
 impl Chart {
-    pub(super) fn of(rows: &[&[Estimate]], unit: Unit, chosen: usize) -> Option<Self> {
+    pub(super) fn of(rows: &[&[TableCell]], unit: Unit, chosen: usize) -> Option<Self> {
         let first_row = rows.first()?;
-        let rigs = &first_row.first()?.fits;
-        let totals = rows.iter().copied().flatten().map(|estimate| unit.of(estimate.total_bytes));
+        let rigs = &first_row.first()?.0;
+        let totals = rows.iter().copied().flatten().map(|cell| unit.of(cell.first().total()));
         let memory = Axis::spanning(
-            totals.chain(rigs.iter().map(|fit| unit.of(fit.usable_bytes()))),
+            totals.chain(rigs.iter().map(|fit| unit.of(fit.setup.machine.free()))),
             (BOTTOM, TOP),
         );
         let context = Axis::spanning(
-            first_row.iter().map(|estimate| estimate.context.get() as f64),
+            first_row.iter().map(|cell| cell.first().setup.context.get() as f64),
             (LEFT, RIGHT),
         );
 
-        let line = |(index, row): (usize, &&[Estimate])| {
-            let points = row.iter().map(|it| Point {
-                x: context.place(it.context.get() as f64),
-                y: memory.place(unit.of(it.total_bytes)),
-                title: format!("{} at {}: {}", it.quant, it.context, unit.size(it.total_bytes)),
+        let line = |(index, row): (usize, &&[TableCell])| {
+            let points = row.iter().map(TableCell::first).map(|it| Point {
+                x: context.place(it.setup.context.get() as f64),
+                y: memory.place(unit.of(it.total())),
+                title: format!(
+                    "{} at {}: {}",
+                    it.setup.quant,
+                    it.setup.context,
+                    unit.size(it.total())
+                ),
             });
             let mut points: Vec<_> = points.collect();
             points.sort_by(|a, b| a.x.total_cmp(&b.x));
-            let label =
-                Mark { at: points.last().map_or(TOP, |point| point.y), text: row[0].quant.clone() };
+            let label = Mark {
+                at: points.last().map_or(TOP, |point| point.y),
+                text: row[0].first().setup.quant.to_string(),
+            };
             Line { is_chosen: index == chosen, points, label }
         };
         let mut lines: Vec<_> = rows.iter().enumerate().map(line).collect();
@@ -104,15 +111,16 @@ impl Chart {
             capacities: rigs
                 .iter()
                 .map(|fit| Mark {
-                    at: memory.place(unit.of(fit.usable_bytes())),
-                    text: fit.gpu.clone(),
+                    at: memory.place(unit.of(fit.setup.machine.free())),
+                    text: fit.setup.machine.rig.name(),
                 })
                 .collect(),
             context_ticks: first_row
                 .iter()
+                .map(TableCell::first)
                 .map(|it| Mark {
-                    at: context.place(it.context.get() as f64),
-                    text: it.context.to_string(),
+                    at: context.place(it.setup.context.get() as f64),
+                    text: it.setup.context.to_string(),
                 })
                 .collect(),
             memory_ticks: memory

@@ -9,7 +9,8 @@ use self::chart::Chart;
 use super::Unit;
 use super::document::{Bar, Block, Document};
 use super::view::fit::breakdown;
-use crate::advice::{Estimate, Report};
+use crate::advice::{RigAdvice, Sizing, TableCell};
+use crate::planner::Setup;
 use crate::text::printable;
 use crate::units::Bytes;
 
@@ -41,13 +42,13 @@ struct Variant {
 
 /// The breakdown for one choice of the controls.
 struct Panel {
-    choice: Choice,
+    choice: Selected,
     is_shown: bool,
     blocks: String,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-struct Choice {
+struct Selected {
     rig: usize,
     quant: usize,
     context: usize,
@@ -61,16 +62,12 @@ struct Blocks<'a> {
 
 pub(super) fn render(
     document: impl Fn(Unit) -> Document,
-    report: Option<&Report>,
+    sizing: Option<&Sizing>,
     unit: Unit,
 ) -> String {
-    let rows: Vec<_> = report
-        .iter()
-        .flat_map(|report| {
-            report.estimates.chunk_by(|a, b| (a.engine, &a.quant) == (b.engine, &b.quant))
-        })
-        .collect();
-    let first_choice = report.and_then(|report| first_choice(report, &rows)).unwrap_or_default();
+    let tables = sizing.iter().flat_map(|sizing| &sizing.tables);
+    let rows: Vec<&[TableCell]> = tables.flat_map(|table| &table.rows).map(Vec::as_slice).collect();
+    let first_choice = sizing.and_then(|sizing| first_choice(sizing, &rows)).unwrap_or_default();
     let variants = Unit::VARIANTS.iter().map(|&own| {
         let document = document(own);
         // The verdict, the ways and the command come before the chart, and the tables after it.
@@ -107,32 +104,37 @@ fn blocks(blocks: &[Block]) -> String {
     Blocks { blocks }.render().expect("a template writes to a string")
 }
 
-/// The cell that the advice is about, on the first rig that holds it.
-fn first_choice(report: &Report, rows: &[&[Estimate]]) -> Option<Choice> {
-    let focus = report.advice.first()?;
-    let quant = rows.iter().position(|row| row[0].quant == focus.quant)?;
-    let context = rows[quant].iter().position(|estimate| estimate.context == focus.context)?;
-    let rig = rows[quant][context].fits.iter().position(|fit| fit.verdict.is_held());
-    Some(Choice { rig: rig.unwrap_or(0), quant, context })
+/// The cell nearest to the choice on the first rig that holds the model, or else on the first rig.
+fn first_choice(sizing: &Sizing, rows: &[&[TableCell]]) -> Option<Selected> {
+    let advice = &sizing.tables.first()?.advice;
+    let is_held =
+        |it: &RigAdvice| it.choice.as_ref().is_some_and(|it| it.finding.verdict().is_held());
+    let rig = advice.iter().position(is_held).unwrap_or(0);
+    let usual = &advice.get(rig)?.usual.setup;
+    let wanted = advice[rig].choice.as_ref().map_or(usual, |it| it.setup());
+    let row_of = |it: &Setup| rows.iter().position(|row| row[0].first().setup.quant == it.quant);
+    let quant = row_of(wanted).or_else(|| row_of(usual))?;
+    let context = rows[quant].iter().rposition(|it| it.first().setup.context <= wanted.context);
+    Some(Selected { rig, quant, context: context.unwrap_or(0) })
 }
 
-fn controls(rows: &[&[Estimate]], choice: Choice, unit: Unit) -> Vec<Control> {
+fn controls(rows: &[&[TableCell]], choice: Selected, unit: Unit) -> Vec<Control> {
     let control =
         |key, label, options: Vec<String>, selected| Control { key, label, options, selected };
     let first_row = rows.first().copied().unwrap_or_default();
-    let rigs = first_row.first().into_iter().flat_map(|estimate| &estimate.fits);
+    let rigs = first_row.first().into_iter().flat_map(|cell| &cell.0);
     let controls = [
-        control("rig", "Card", rigs.map(|fit| fit.gpu.clone()).collect(), choice.rig),
+        control("rig", "Card", rigs.map(|fit| fit.setup.machine.rig.name()).collect(), choice.rig),
         control(
             "quant",
             "Quantization",
-            rows.iter().map(|row| row[0].quant.clone()).collect(),
+            rows.iter().map(|row| row[0].first().setup.quant.to_string()).collect(),
             choice.quant,
         ),
         control(
             "context",
             "Context",
-            first_row.iter().map(|estimate| estimate.context.to_string()).collect(),
+            first_row.iter().map(|cell| cell.first().setup.context.to_string()).collect(),
             choice.context,
         ),
         control(
@@ -145,21 +147,17 @@ fn controls(rows: &[&[Estimate]], choice: Choice, unit: Unit) -> Vec<Control> {
     controls.into_iter().filter(|control| !control.options.is_empty()).collect()
 }
 
-fn panels(rows: &[&[Estimate]], unit: Unit, shown: Choice) -> Vec<Panel> {
-    // The document itself is the breakdown of a single estimate.
+fn panels(rows: &[&[TableCell]], unit: Unit, shown: Selected) -> Vec<Panel> {
+    // The document itself is the breakdown of a single cell.
     if matches!(rows, [[_]]) {
         return Vec::new();
     }
     let mut panels = Vec::new();
     for (quant, row) in rows.iter().enumerate() {
-        for (context, estimate) in row.iter().enumerate() {
-            panels.extend(estimate.fits.iter().enumerate().map(|(rig, fit)| {
-                let choice = Choice { rig, quant, context };
-                Panel {
-                    choice,
-                    is_shown: choice == shown,
-                    blocks: blocks(&breakdown(estimate, fit, unit)),
-                }
+        for (context, cell) in row.iter().enumerate() {
+            panels.extend(cell.0.iter().enumerate().map(|(rig, fit)| {
+                let choice = Selected { rig, quant, context };
+                Panel { choice, is_shown: choice == shown, blocks: blocks(&breakdown(fit, unit)) }
             }));
         }
     }

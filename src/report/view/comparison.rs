@@ -1,91 +1,123 @@
-//! Several models side by side: a row for each.
+//! Several models side by side: a row for each, which is the choice that it would get alone.
 
-use super::{marked, or_dash, outcome_cell, outcome_legend, parameters, small_print};
-use crate::advice::comparison::Comparison;
-use crate::advice::{Change, Report, headline, words};
-use crate::caveat::Warning;
+use serde::Serialize;
+
+use super::{
+    ASSUMED_LEGEND, marked, or_dash, outcome_cell, outcome_legend, quality_cell, small_print,
+};
+use crate::advice::comparison::SideBySide;
+use crate::advice::{EngineTable, RigAdvice, Sizing};
+use crate::caveat::Caveats;
+use crate::placement::Verdict;
+use crate::planner::Finding;
 use crate::report::document::{Block, Cell, Column, Document, Item, Table};
-use crate::report::{Row, Unit, View};
+use crate::report::json::Comparison;
+use crate::report::{Row, Unit, View, words};
 
-impl View for Comparison {
+impl View for SideBySide {
     const ROWS: &str = "reports";
 
-    fn warnings(&self) -> &[Warning] {
-        &self.warnings
+    fn caveats(&self) -> &Caveats {
+        &self.caveats
+    }
+
+    fn json(&self) -> impl Serialize {
+        Comparison::from(self)
     }
 
     fn rows(&self) -> Vec<Row> {
-        self.reports.iter().flat_map(View::rows).collect()
+        self.sizings.iter().flat_map(View::rows).collect()
     }
 
     fn document(&self, unit: Unit) -> Document {
-        let rigs = self.reports.iter().flat_map(|report| &report.estimates).next();
-        let rigs = rigs.map_or(&[][..], |estimate| &estimate.fits);
-        let mut columns = vec![
-            Column::words("model"),
-            Column::figures("size"),
-            Column::words("quant"),
-            Column::figures("context"),
-            Column::figures(unit.symbol()),
-        ];
-        columns.extend(rigs.iter().map(|fit| Column::words(&fit.gpu)));
-        if rigs.len() == 1 {
-            columns.push(Column::words("best"));
+        let machines = &self.sizings[0].machines;
+        let mut columns = vec![Column::words("model"), Column::figures("size")];
+        if machines.len() == 1 {
+            columns.extend([
+                Column::words("quant"),
+                Column::words("quality"),
+                Column::figures("context"),
+                Column::figures(unit.symbol()),
+            ]);
         }
-        let rows = self.reports.iter().flat_map(|report| rows(report, rigs.len(), unit)).collect();
-        let table = Table { columns, rows, keys: 1 };
-        let mut legend = outcome_legend(&table);
-        if rigs.len() == 1 {
-            legend += " best: the best quantization that fits.";
+        columns.extend(machines.iter().map(|machine| Column::words(machine.rig.name())));
+        let rows = self
+            .sizings
+            .iter()
+            .flat_map(|it| it.tables.iter().map(move |table| row(it, table, unit)));
+
+        let advice = || self.sizings.iter().flat_map(Sizing::advice);
+        let mut legend = outcome_legend(advice().map(shown));
+        legend.extend(
+            (machines.len() == 1 && advice().any(|it| shown(it).basis().is_guess()))
+                .then_some(ASSUMED_LEGEND),
+        );
+        if advice().any(|it| it.choice.is_some() && it.as_asked().is_none()) {
+            legend.push("*: what was asked for does not run, and this is the nearest that does.");
         }
         let mut document = vec![
-            Block::Headline(self.headline.clone()),
-            Block::Table(table),
-            Block::Note(legend.trim_start().into()),
+            Block::Headline(words::comparison_headline(self)),
+            Block::Table(Table::new(columns, rows.collect(), 1)),
+            Block::Note(legend.join(" ")),
         ];
-        let commands: Vec<_> = self.reports.iter().filter_map(command).collect();
-        if !commands.is_empty() {
+        let commands: Vec<_> = self.sizings.iter().flat_map(|it| commands(it, unit)).collect();
+        if machines.len() == 1 && !commands.is_empty() {
             document.extend([Block::Heading("To start them".into()), Block::Items(commands)]);
-            if self.reports.iter().flat_map(|it| &it.advice).any(|it| !it.fit.notes.is_empty()) {
+            if advice().any(|it| !shown(it).outcome.notes.is_empty()) {
                 let more = "Ask about one model for the notes on its command, such as how to make a file that it names.";
                 document.push(Block::Text(more.into()));
             }
         }
-        let advice = self.reports.iter().flat_map(|report| &report.advice);
-        document.push(small_print(&self.warnings, advice.flat_map(|advice| &advice.fit.devices)));
+        document.push(small_print(&self.caveats, machines.iter().map(|it| &**it), unit));
         document
     }
 }
 
-/// A row for the usual cell of each engine. Rigs that Ollama gives different contexts get a row each.
-fn rows(report: &Report, rigs: usize, unit: Unit) -> Vec<Vec<Cell>> {
-    let mut shown: Vec<_> = report.advice.iter().collect();
-    shown.dedup_by_key(|advice| (advice.engine, advice.context));
-    let rows = shown.into_iter().filter_map(|advice| {
-        let estimate = report.focus_of(advice)?;
-        let mut cells = vec![
-            words::model(&report.model).into(),
-            parameters(report.model.parameters).into(),
-            Cell::from(&estimate.quant),
-            or_dash(estimate.has_context().then(|| estimate.context.to_string())),
-            marked(unit.figure(estimate.total_bytes), estimate.basis.is_guess()).into(),
-        ];
-        cells.extend(estimate.fits.iter().map(outcome_cell));
-        if rigs == 1 {
-            cells.push(or_dash(
-                advice.alternative(Change::BestQuant).map(|best| best.quant.clone()),
-            ));
-        }
-        Some(cells)
-    });
-    rows.collect()
+/// The choice, or else the usual cell.
+fn shown(advice: &RigAdvice) -> &Finding {
+    advice.choice.as_ref().map_or(&advice.usual, |way| &way.finding)
 }
 
-fn command(report: &Report) -> Option<Item> {
-    let [advice] = &report.advice[..] else { return None };
-    let text = headline::cell(report.focus_of(advice)?) + ".";
-    Some(Item {
-        command: Some(advice.fit.command.clone()?),
-        ..Item::new(words::model(&report.model), text)
+fn row(sizing: &Sizing, table: &EngineTable, unit: Unit) -> Vec<Cell> {
+    let quant = |advice: &RigAdvice| {
+        let mark = if advice.choice.is_some() && advice.as_asked().is_none() { "*" } else { "" };
+        format!("{}{mark}", shown(advice).setup.quant)
+    };
+    // An offload that nobody would advise is still in the model's own table.
+    let outcome = |advice: &RigAdvice| match &advice.choice {
+        Some(way) => outcome_cell(&way.finding),
+        None => Cell { text: String::new(), verdict: Some((Verdict::No, Verdict::No.to_string())) },
+    };
+    let mut cells =
+        vec![words::model(&sizing.model).into(), words::parameters(sizing.model.parameters).into()];
+    if let [advice] = &table.advice[..] {
+        let it = shown(advice);
+        cells.extend([
+            quant(advice).into(),
+            quality_cell(it.quality),
+            or_dash(it.has_context().then(|| it.setup.context.to_string())),
+            marked(unit.figure(it.total()), it.basis().is_guess()).into(),
+            outcome(advice),
+        ]);
+    } else {
+        let cell = |it: &RigAdvice| Cell {
+            text: it.choice.as_ref().map(|_| quant(it)).unwrap_or_default(),
+            ..outcome(it)
+        };
+        cells.extend(table.advice.iter().map(cell));
+    }
+    cells
+}
+
+fn commands(sizing: &Sizing, unit: Unit) -> impl Iterator<Item = Item> {
+    sizing.advice().filter_map(move |advice| {
+        let it = &advice.choice.as_ref()?.finding;
+        let in_ram =
+            it.is_offloaded().then(|| format!(", with {} in RAM", unit.size(it.outcome.ram())));
+        let text = words::work(it)
+            + &words::differences(it, &advice.usual.setup)
+            + &in_ram.unwrap_or_default();
+        let item = Item::new(words::model(&sizing.model), words::sentence(&text));
+        Some(Item { command: Some(it.outcome.command.clone()?), ..item })
     })
 }

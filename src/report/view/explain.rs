@@ -1,73 +1,214 @@
 //! `explain`'s answer: whether the command starts, the nearest one that does, and where the
 //! memory goes.
 
-use super::{fit, marked, small_print, title};
-use crate::advice::{Estimate, Fit, words};
-use crate::caveat::Warning;
-use crate::explain::{Correction, Explanation};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{fit, marked, small_print, title, ways};
+use crate::advice::TableCell;
+use crate::caveat::{Caveats, Code};
+use crate::engine::Reason;
+use crate::explain::{Correction, Explanation, FlagChange, RigExplanation};
 use crate::placement::Verdict;
+use crate::planner::{Finding, Trial};
 use crate::report::document::{Block, Document};
-use crate::report::{Unit, View};
-use crate::units::Bytes;
+use crate::report::json::Report;
+use crate::report::{Unit, View, words};
+use crate::units::{Bytes, Tokens};
+
+/// The report for a command as it is written, and what to do if it does not start.
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct ExplainReport {
+    #[serde(flatten)]
+    report: Report,
+    /// Whether it starts, with room for its context, on every rig.
+    starts: bool,
+    /// The nearest command that starts on the first rig where this one does not.
+    corrected_command: Option<String>,
+    /// One for each rig, in order.
+    rigs: Vec<OnRig>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct OnRig {
+    /// The canonical name of the GPUs that the command can see.
+    gpu: String,
+    starts: bool,
+    /// Commands that start there if this one does not, the nearest first.
+    corrections: Vec<CorrectedCommand>,
+}
+
+/// A command that starts where the pasted one does not.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Correction")]
+struct CorrectedCommand {
+    command: String,
+    /// How it differs from the pasted command. These are the flags to blame.
+    changes: Vec<FlagChange>,
+    verdict: Verdict,
+    context: Tokens,
+    /// What it puts in RAM.
+    host_bytes: Bytes,
+    /// Its quantization, if that is not the pasted command's.
+    quant: Option<String>,
+    /// Sentences that go with the command.
+    notes: Vec<String>,
+}
 
 impl View for Explanation {
     const ROWS: &str = "estimates";
 
-    fn warnings(&self) -> &[Warning] {
-        &self.report.warnings
+    fn caveats(&self) -> &Caveats {
+        &self.caveats
+    }
+
+    fn json(&self) -> impl Serialize {
+        let corrected = |it: &Correction| CorrectedCommand {
+            command: it.command.clone(),
+            changes: it.changes.clone(),
+            verdict: it.trial.outcome.verdict,
+            context: it.trial.setup.context,
+            host_bytes: it.trial.outcome.ram(),
+            quant: it.quant.as_ref().map(ToString::to_string),
+            notes: words::notes(&it.notes),
+        };
+        let on_rig = |rig: &RigExplanation| OnRig {
+            gpu: rig.finding.setup.machine.rig.name(),
+            starts: rig.starts(),
+            corrections: rig.corrections.iter().map(corrected).collect(),
+        };
+        let headline = headline(self, Unit::default());
+        ExplainReport {
+            report: Report::of_cells(&self.model, &self.caveats, self.cells().iter(), headline),
+            starts: self.rigs.iter().all(RigExplanation::starts),
+            corrected_command: self.corrected_command().map(str::to_owned),
+            rigs: self.rigs.iter().map(on_rig).collect(),
+        }
     }
 
     fn document(&self, unit: Unit) -> Document {
-        let report = &self.report;
-        let fits = || {
-            let estimates = report.estimates.iter();
-            estimates.flat_map(|estimate| estimate.fits.iter().map(move |fit| (estimate, fit)))
-        };
-        let mut document = vec![Block::Headline(report.headline.clone())];
-        for ((estimate, fit), rig) in fits().zip(&self.rigs) {
-            let engine = fit::engine_name(estimate);
-            document.push(Block::Heading(format!("As written, under {engine} on {}", fit.gpu)));
-            document.push(Block::Text(summary(estimate, fit, unit)));
-            let mut bars = fit::memory_bars(fit, unit);
-            if !rig.starts && self.rigs.len() == 1 {
-                // The note gives the reason, which the headline has already.
-                bars.retain(|block| !matches!(block, Block::Note(_)));
+        let mut document = vec![Block::Headline(headline(self, unit))];
+        for rig @ RigExplanation { finding, corrections, .. } in &self.rigs {
+            let engine = finding.setup.engine.with_its_version(&finding.profile.version);
+            let name = finding.setup.machine.rig.name();
+            document.push(Block::Heading(format!("As written, under {engine} on {name}")));
+            document.push(Block::Text(summary(finding, unit)));
+            if rig.starts() || self.rigs.len() > 1 {
+                document.extend(fit::memory_bars(finding, unit));
+            } else {
+                // The headline has the reason already.
+                document.extend(fit::bars_of(finding, unit));
             }
-            document.extend(bars);
-            for (index, correction) in rig.corrections.iter().enumerate() {
+            for (index, correction) in corrections.iter().enumerate() {
                 let heading = if index == 0 { "The nearest command that starts" } else { "Or" };
                 document.push(Block::Heading(format!("{heading} ({})", outcome(correction, unit))));
                 document.push(Block::Command(correction.command.clone()));
-                document.extend(correction.notes.iter().cloned().map(Block::Note));
+                document.extend(ways::notes(&correction.notes, unit));
             }
         }
-        document.push(title(&report.model));
-        document.push(small_print(&report.warnings, fits().flat_map(|(_, fit)| &fit.devices)));
+        document.push(title(&self.model));
+        let machines = self.rigs.iter().map(|rig| &*rig.finding.setup.machine);
+        document.push(small_print(&self.caveats, machines, unit));
         document
     }
 }
 
-fn summary(estimate: &Estimate, fit: &Fit, unit: Unit) -> String {
-    let conditions = fit::conditions(std::slice::from_ref(estimate)).join(" and ");
-    let mut summary = format!("{} context, {conditions}.", estimate.context);
-    // If the engine stops before it loads anything, there is no bar to show the size.
-    if fit.verdict == Verdict::No && fit.devices.iter().all(|it| it.total_bytes == Bytes::ZERO) {
-        let total = marked(unit.size(estimate.total_bytes), estimate.basis.is_guess());
+/// A verdict for each rig, or for the only one also its reason and its remedy.
+fn headline(explanation: &Explanation, unit: Unit) -> Vec<String> {
+    let has_removed_flag = explanation.caveats.has(Code::RemovedFlag);
+    let mut sentences: Vec<_> =
+        explanation.rigs.iter().map(|it| verdict(&it.finding, has_removed_flag)).collect();
+    let [rig @ RigExplanation { finding, .. }] = &explanation.rigs[..] else { return sentences };
+    let (id, why) = (&explanation.model.id, words::reasons(&finding.outcome, unit));
+    sentences.push(format!("It asks for {id}, {}: {why}.", words::work(finding)));
+    sentences.extend(blame(rig).filter(|_| !rig.starts()));
+    if finding.setup.context_factor > 1.0
+        && explanation.caveats.has(Code::PastTheLimit)
+        && rig.starts()
+    {
+        sentences.push("Its rope scaling extends the model's context that far.".into());
+    }
+    if let Some((whole, would_start)) = &rig.whole_rig {
+        let gain = if *would_start { ", where it would start as it is" } else { "" };
+        sentences.push(format!(
+            "It sets which GPUs are visible, and the whole rig is {}{gain}.",
+            whole.name()
+        ));
+    }
+    sentences
+}
+
+/// A flag that the engine has removed stops its current release, though an older one may take it.
+fn verdict(finding: &Finding, has_removed_flag: bool) -> String {
+    let (rig, engine) = (finding.setup.machine.rig.name(), finding.setup.engine);
+    match (finding.verdict(), &finding.outcome.reasons[0]) {
+        // A server whose KV pool is too small may come up, and then turn requests away.
+        (Verdict::No, Reason::PoolTooSmall { starts: true, .. }) => {
+            format!("This command starts on {rig}, but cannot serve all that it asks for.")
+        }
+        (Verdict::No, Reason::PastTheLimit { .. }) => {
+            format!("This command cannot serve its context on {rig}, or on any GPU.")
+        }
+        (Verdict::No, _) => format!("This command does not start on {rig}."),
+        _ if has_removed_flag => format!(
+            "This command has the memory to start on {rig}, but today's {engine} rejects one of its flags."
+        ),
+        (Verdict::Fits, _) => format!("This command starts on {rig}."),
+        (Verdict::Tight, _) => {
+            format!("This command starts on {rig}, with little memory to spare.")
+        }
+        (Verdict::Offload, _) => {
+            format!("This command starts on {rig}, with part of the model in RAM.")
+        }
+    }
+}
+
+/// Which flags are to blame, or that no flag is.
+fn blame(rig: &RigExplanation) -> Option<String> {
+    let Some(nearest) = rig.corrections.first() else {
+        let more = rig.finding.more_cards_needed().map(|it| format!("; it needs {it} such GPUs"));
+        return Some(format!(
+            "No change of flags was found that makes it start there{}.",
+            more.unwrap_or_default()
+        ));
+    };
+    let steps = nearest.changes.iter().filter_map(|FlagChange { written, corrected }| {
+        match (written, corrected) {
+            (Some(written), Some(corrected)) => Some(format!("change {written} to {corrected}")),
+            (Some(written), None) => Some(format!("leave out {written}")),
+            (None, corrected) => corrected.as_ref().map(|corrected| format!("add {corrected}")),
+        }
+    });
+    match &steps.collect::<Vec<_>>()[..] {
+        [] => Some(format!("To fix it, use the model in {}.", nearest.quant.as_ref()?)),
+        [only] => Some(format!("To fix it, {only}.")),
+        [most @ .., last] => Some(format!("To fix it, {} and {last}.", most.join(", "))),
+    }
+}
+
+fn summary(finding: &Finding, unit: Unit) -> String {
+    let conditions = fit::conditions([TableCell(vec![finding.clone()])].iter()).join(" and ");
+    let mut summary = format!("{} context, {conditions}.", finding.setup.context);
+    if finding.verdict() == Verdict::No && fit::bars_of(finding, unit).is_none() {
+        let total = marked(unit.size(finding.total()), finding.basis().is_guess());
         summary += &format!(" It would need {total} of GPU memory.");
     }
-    if let Some(speed) = words::speed(fit) {
+    if let Some(speed) = words::speed(finding) {
         summary += &format!(" One sequence gets about {speed} tokens/s.");
     }
     summary
 }
 
 /// `Q4_K_M, 8K context, 20.4 GiB in RAM`.
-fn outcome(correction: &Correction, unit: Unit) -> String {
-    let mut parts: Vec<_> = correction.quant.iter().cloned().collect();
-    parts.push(format!("{} context", correction.context));
-    match correction.verdict {
+fn outcome(
+    Correction { quant, trial: Trial { setup, outcome }, .. }: &Correction,
+    unit: Unit,
+) -> String {
+    let mut parts: Vec<_> = quant.iter().map(ToString::to_string).collect();
+    parts.push(format!("{} context", setup.context));
+    match outcome.verdict {
         Verdict::Tight => parts.push("little memory to spare".into()),
-        Verdict::Offload => parts.push(format!("{} in RAM", unit.size(correction.host_bytes))),
+        Verdict::Offload => parts.push(format!("{} in RAM", unit.size(outcome.ram()))),
         Verdict::Fits | Verdict::No => {}
     }
     parts.join(", ")

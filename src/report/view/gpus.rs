@@ -4,11 +4,11 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::or_dash;
-use crate::advice::SCHEMA;
-use crate::caveat::Warning;
+use crate::caveat::Caveats;
 use crate::error::{Error, Result};
 use crate::hardware::{Catalog, Gpu};
 use crate::report::document::{Block, Column, Document, Table};
+use crate::report::json::SCHEMA;
 use crate::report::{Unit, View};
 
 #[derive(Serialize, JsonSchema)]
@@ -41,8 +41,13 @@ impl Report {
 impl View for Report {
     const ROWS: &'static str = "gpus";
 
-    fn warnings(&self) -> &[Warning] {
-        &[]
+    fn json(&self) -> impl Serialize {
+        self
+    }
+
+    fn caveats(&self) -> &Caveats {
+        static NONE: std::sync::LazyLock<Caveats> = std::sync::LazyLock::new(Caveats::default);
+        &NONE
     }
 
     fn document(&self, unit: Unit) -> Document {
@@ -66,7 +71,7 @@ impl View for Report {
             Column::words("also"),
         ];
         vec![
-            Block::Table(Table { columns, rows: self.gpus.iter().map(row).collect(), keys: 1 }),
+            Block::Table(Table::new(columns, self.gpus.iter().map(row).collect(), 1)),
             Block::Note("≈ is worked out from the size, and not seen in a log. Apple chips and Strix Halo take any size: \"M3 Max 64GB\".".into()),
         ]
     }

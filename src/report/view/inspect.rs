@@ -3,10 +3,11 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{parameters, title};
-use crate::caveat::Warning;
+use super::title;
+use crate::caveat::Caveats;
 use crate::model::Inspection;
 use crate::report::document::{Block, Column, Document, Item, Table};
+use crate::report::words::parameters;
 use crate::report::{Unit, View};
 use crate::text::{counted, grouped};
 use crate::units::Bytes;
@@ -21,7 +22,11 @@ pub(crate) struct Report {
 impl View for Report {
     const ROWS: &str = "layer_kinds";
 
-    fn warnings(&self) -> &[Warning] {
+    fn json(&self) -> impl Serialize {
+        self
+    }
+
+    fn caveats(&self) -> &Caveats {
         &self.found.warnings
     }
 
@@ -51,7 +56,7 @@ impl View for Report {
         if !found.layer_kinds.is_empty() {
             document.extend([Block::Heading("Layers".into()), Block::Items(layers.collect())]);
         }
-        document.push(Block::Table(Table { columns, rows: stored.collect(), keys: 1 }));
+        document.push(Block::Table(Table::new(columns, stored.collect(), 1)));
         document
     }
 }
@@ -102,7 +107,10 @@ fn facts(found: &Inspection, unit: Unit) -> Vec<Item> {
             "never loaded",
             if_any(
                 found.unloaded_bytes,
-                format!("{} of buffers, copies and prediction layers", found.unloaded_bytes),
+                format!(
+                    "{} of buffers, copies and prediction layers",
+                    unit.size(found.unloaded_bytes)
+                ),
             ),
         ),
         ("largest layer", Some(unit.size(found.largest_layer_bytes))),

@@ -1,29 +1,33 @@
 //! Each answer as a document, and the wording that they share.
 
 mod comparison;
-mod deployment;
-mod explain;
+
+pub(crate) mod explain;
 pub(crate) mod fit;
 pub(crate) mod gpus;
 mod grids;
 pub(crate) mod inspect;
-mod recommend;
+pub(crate) mod recommend;
 mod rules;
-mod training;
+pub(crate) mod training;
 mod ways;
 
 use super::Unit;
-use super::document::{Bar, Block, Cell, Part, Table};
-use crate::advice::{Fit, words};
-use crate::caveat::Warning;
+use super::document::{Bar, Block, Cell, Part};
+use super::words::{self, parameters};
+use crate::caveat::{Caveats, Severity};
 use crate::model::{Source, Summary};
-use crate::placement::{Device, Verdict};
+use crate::placement::{Device, Machine, Verdict};
+use crate::planner::Finding;
 use crate::quant::quality::Quality;
 use crate::text;
 use crate::units::Bytes;
 
-/// Marks a figure that rests on an assumption.
-const ASSUMED: &str = "~";
+/// Marks a figure that rests on an assumption. Stored tables have it and its legend too.
+pub(crate) const ASSUMED: &str = "~";
+pub(crate) const ASSUMED_LEGEND: &str = "~ rests on an assumption; see the warnings.";
+const TIGHT_LEGEND: &str = "tight: fits, with little to spare.";
+const OFFLOAD_LEGEND: &str = "offload: runs with a part of it in RAM.";
 
 /// A table's cell, where there may be nothing to say.
 fn or_dash(text: Option<String>) -> Cell {
@@ -51,23 +55,7 @@ fn title(model: &Summary) -> Block {
     )
 }
 
-/// `70.6B`, `135M`.
-fn parameters(count: u64) -> String {
-    let scales = [(1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "K")];
-    match scales
-        .into_iter()
-        .map(|(scale, letter)| (count as f64 / scale, letter))
-        .find(|(value, _)| *value >= 1.0)
-    {
-        Some((value, letter)) => format!(
-            "{value:.digits$}{letter}",
-            digits = if value < 10.0 { 2 } else { usize::from(value < 100.0) }
-        ),
-        None => count.to_string(),
-    }
-}
-
-fn marked(figure: String, is_assumed: bool) -> String {
+pub(crate) fn marked(figure: String, is_assumed: bool) -> String {
     if is_assumed { format!("{ASSUMED}{figure}") } else { figure }
 }
 
@@ -76,70 +64,72 @@ fn quality_cell(quality: Option<Quality>) -> Cell {
 }
 
 /// What happens on a rig, and at how many tokens a second: `fits 120`, `offload 2.2`, `no`.
-fn outcome_cell(fit: &Fit) -> Cell {
-    let words = [fit.verdict.to_string()].into_iter().chain(words::speed(fit));
-    Cell { text: String::new(), verdict: Some((fit.verdict, words.collect::<Vec<_>>().join(" "))) }
+fn outcome_cell(finding: &Finding) -> Cell {
+    let words: Vec<_> =
+        [finding.verdict().to_string()].into_iter().chain(words::speed(finding)).collect();
+    Cell { text: String::new(), verdict: Some((finding.verdict(), words.join(" "))) }
 }
 
-/// Explains what a table's `outcome_cell`s use.
-fn outcome_legend(table: &Table) -> String {
-    let outcomes = || table.rows.iter().flatten().filter_map(|cell| cell.verdict.as_ref());
-    let has = |verdict| outcomes().any(|(own, _)| *own == verdict);
+/// Explains what the `outcome_cell`s of these findings use.
+fn outcome_legend<'a>(findings: impl Iterator<Item = &'a Finding> + Clone) -> Vec<&'static str> {
+    let has = |verdict| findings.clone().any(|it| it.verdict() == verdict);
+    let has_speed = findings.clone().any(|it| it.outcome.seconds_per_token.is_some());
     let entries = [
-        (outcomes().any(|(_, words)| words.contains(' ')), "Beside each verdict: tokens a second."),
-        (has(Verdict::Tight), "tight: fits, with little to spare."),
-        (has(Verdict::Offload), "offload: runs with a part of it in RAM."),
+        (has_speed, "Beside each verdict: tokens a second."),
+        (has(Verdict::Tight), TIGHT_LEGEND),
+        (has(Verdict::Offload), OFFLOAD_LEGEND),
     ];
-    let used = entries.into_iter().filter(|(is_used, _)| *is_used).map(|(_, entry)| entry);
-    used.collect::<Vec<_>>().join(" ")
+    entries.into_iter().filter(|it| it.0).map(|it| it.1).collect()
 }
 
-/// A verdict as a table shows it: how many cards it would take, where more would do.
-fn verdict_cell(verdict: Verdict, cards_needed: Option<usize>, cards: usize) -> Cell {
-    let word = match (verdict, cards_needed.filter(|&needed| needed > cards)) {
-        (Verdict::Offload, Some(needed)) => format!("{needed} cards"),
-        (Verdict::No, Some(needed)) => format!("needs {needed}"),
-        _ => verdict.to_string(),
-    };
-    Cell { text: String::new(), verdict: Some((verdict, word)) }
-}
+/// A verdict, and the cards that it would take if more of them would do. A model card's table is
+/// made of these, so the words are part of its format.
+#[derive(Clone, Copy)]
+pub(crate) struct CardCount(pub Verdict, pub Option<usize>);
 
-/// Explains the words and marks that a table's cells use, and no others.
-fn legend<'a>(cells: impl Iterator<Item = &'a Cell> + Clone) -> Option<Block> {
-    let has_word = |test: fn(&str) -> bool| {
-        cells.clone().any(|cell| cell.verdict.as_ref().is_some_and(|(_, word)| test(word)))
-    };
-    let entries = [
-        (has_word(|word| word == "tight"), "tight: fits, with little to spare."),
-        (
-            has_word(|word| word.ends_with("cards")),
-            "N cards: that many hold it all; on fewer it must offload to RAM.",
-        ),
-        (has_word(|word| word == "offload"), "offload: runs with a part of it in RAM."),
-        (
-            has_word(|word| word.starts_with("needs")),
-            "needs N: does not run on fewer than N cards.",
-        ),
-        (
-            cells.clone().any(|cell| cell.text.starts_with(ASSUMED)),
-            "~ rests on an assumption; see the warnings.",
-        ),
-    ];
-    let used: Vec<_> =
-        entries.into_iter().filter_map(|(is_used, entry)| is_used.then_some(entry)).collect();
-    (!used.is_empty()).then(|| Block::Note(used.join(" ")))
+impl CardCount {
+    pub(crate) fn cell(self) -> Cell {
+        let word = match self {
+            Self(Verdict::Offload, Some(needed)) => format!("{needed} cards"),
+            Self(Verdict::No, Some(needed)) => format!("needs {needed}"),
+            Self(verdict, _) => verdict.to_string(),
+        };
+        Cell { text: String::new(), verdict: Some((self.0, word)) }
+    }
+
+    /// Explains the words and marks that a table uses, and no others.
+    pub(crate) fn legend(all: &[Self], has_assumption: bool) -> Option<Block> {
+        let has = |verdict, counts: bool| {
+            all.iter().any(|it| it.0 == verdict && it.1.is_some() == counts)
+        };
+        let entries = [
+            (all.iter().any(|it| it.0 == Verdict::Tight), TIGHT_LEGEND),
+            (
+                has(Verdict::Offload, true),
+                "N cards: that many hold it all; on fewer it must offload to RAM.",
+            ),
+            (has(Verdict::Offload, false), OFFLOAD_LEGEND),
+            (has(Verdict::No, true), "needs N: does not run on fewer than N cards."),
+            (has_assumption, ASSUMED_LEGEND),
+        ];
+        let used: Vec<_> = entries.into_iter().filter(|it| it.0).map(|it| it.1).collect();
+        (!used.is_empty()).then(|| Block::Note(used.join(" ")))
+    }
 }
 
 /// What every total takes for granted.
-fn small_print<'a>(warnings: &[Warning], mut devices: impl Iterator<Item = &'a Device>) -> Block {
-    let allowances = warnings
-        .iter()
-        .filter(|warning| warning.is_small_print())
-        .map(|warning| words::sentence(warning.message.trim_end_matches('.')));
-    let idle = devices
-        .all(|device| device.reserved_bytes == Bytes::ZERO)
-        .then(|| "Cards are taken as idle (see --reserve).".to_owned());
-    Block::Note(allowances.chain(idle).collect::<Vec<_>>().join(" "))
+fn small_print<'a>(
+    caveats: &Caveats,
+    mut machines: impl Iterator<Item = &'a Machine>,
+    unit: Unit,
+) -> Block {
+    let footnotes =
+        words::warnings(caveats, unit).into_iter().filter(|it| it.severity == Severity::Footnote);
+    let footnotes = footnotes.map(|it| words::sentence(it.message.trim_end_matches('.')));
+    let are_idle =
+        machines.all(|it| it.budgets.iter().all(|budget| budget.reserved == Bytes::ZERO));
+    let idle = are_idle.then(|| "Cards are taken as idle (see --reserve).".to_owned());
+    Block::Note(footnotes.chain(idle).collect::<Vec<_>>().join(" "))
 }
 
 /// A bar for each run of cards that hold the same.

@@ -1,90 +1,193 @@
 //! `recommend`'s answer: the best model and its command, the list, and the other commands.
 
-use super::{ASSUMED, marked, or_dash, small_print, ways};
-use crate::advice::words;
-use crate::caveat::Warning;
-use crate::quant::quality::CREDIT;
-use crate::recommend::{Recommendation, Recommendations, TIE};
-use crate::report::document::{Block, Cell, Column, Document, Item, Table};
-use crate::report::{Unit, View};
+use schemars::JsonSchema;
+use serde::Serialize;
 
-impl View for Recommendations {
+use super::{ASSUMED_LEGEND, marked, or_dash, quality_cell, small_print, ways};
+use crate::advice::TableCell;
+use crate::caveat::Caveats;
+use crate::engine::Engine;
+use crate::planner::policy;
+use crate::quant::quality::CREDIT;
+use crate::recommend::{Ranking, Recommended, TIE};
+use crate::report::document::{Block, Cell, Column, Document, Item, Table};
+use crate::report::json::{Estimate, SCHEMA};
+use crate::report::words::{self, Warning};
+use crate::report::{Unit, View};
+use crate::units::Bytes;
+
+/// The best models for one rig.
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct Recommendations {
+    schema: u32,
+    /// What was assumed, and what else a reader should know.
+    warnings: Vec<Warning>,
+    /// The answer in a few sentences.
+    headline: Vec<String>,
+    /// The rig's canonical name.
+    gpu: String,
+    /// The engine that every model is sized for.
+    engine: Engine,
+    /// The most RAM that a model may offload to.
+    ram_bytes: Option<Bytes>,
+    /// The fewest tokens a second that a model may run at, where its speed is known.
+    min_speed: f64,
+    /// The scored models from the best down, then the most promising of the others.
+    models: Vec<Recommendation>,
+}
+
+/// A model, as it would be advised if it were asked for alone.
+#[derive(Serialize, JsonSchema)]
+struct Recommendation {
+    /// The Hub id.
+    id: String,
+    /// A short name for people.
+    name: String,
+    /// The published score of the unquantized model; `null` if it has none.
+    score: Option<f64>,
+    /// The score's name, date and credit.
+    score_source: Option<String>,
+    /// The year and month of its release, if known.
+    released: Option<String>,
+    /// With tied weights counted once.
+    parameters: u64,
+    /// Without the experts that a token does not use.
+    active_parameters: u64,
+    /// The choice as an estimate, with one fit.
+    estimate: Estimate,
+}
+
+impl View for Ranking {
     const ROWS: &str = "models";
 
-    fn warnings(&self) -> &[Warning] {
-        &self.warnings
+    fn caveats(&self) -> &Caveats {
+        &self.caveats
+    }
+
+    fn json(&self) -> impl Serialize {
+        let model = |Recommended { candidate, model, finding }: &Recommended| Recommendation {
+            id: candidate.id.clone(),
+            name: candidate.name().to_owned(),
+            score: candidate.score,
+            score_source: candidate.score_source(),
+            released: candidate.released.clone(),
+            parameters: model.parameters,
+            active_parameters: model.active_parameters,
+            estimate: Estimate::of(&TableCell(vec![finding.clone()])),
+        };
+        Recommendations {
+            schema: SCHEMA,
+            warnings: words::warnings(&self.caveats, Unit::default()),
+            headline: headline(self, Unit::default()),
+            gpu: self.machine.rig.name(),
+            engine: self.engine,
+            ram_bytes: policy::spare_ram(&self.machine),
+            min_speed: self.min_speed,
+            models: self.models.iter().map(model).collect(),
+        }
     }
 
     fn document(&self, unit: Unit) -> Document {
-        let mut document = vec![Block::Headline(self.headline.clone())];
+        let mut document = vec![Block::Headline(headline(self, unit))];
         let Some(best) = self.models.first() else { return document };
-        document.extend(ways::command(best.fit()));
+        document.extend(ways::command(&best.finding, unit));
         document.extend([Block::Table(table(self, unit)), legend(self, unit)]);
         document.extend(other_commands(self));
-        let credit = self.models.iter().find_map(|model| model.score_source.as_ref());
+        let credit = self.models.iter().find_map(|model| model.candidate.score_source());
         let scores = credit.map(|credit| format!("Scores are the {credit}. ")).unwrap_or_default();
-        document.push(small_print(&self.warnings, best.fit().devices.iter()));
+        document.push(small_print(&self.caveats, [&*self.machine].into_iter(), unit));
         document.push(Block::Note(format!("{scores}{CREDIT}")));
         document
     }
 }
 
-fn table(answer: &Recommendations, unit: Unit) -> Table {
-    let has_offload = answer.models.iter().any(Recommendation::is_offloaded);
+fn headline(ranking: &Ranking, unit: Unit) -> Vec<String> {
+    let (rig, engine) = (words::rig(&ranking.machine.rig), ranking.engine);
+    let Some(Recommended { candidate, finding, .. }) = ranking.models.first() else {
+        return vec![
+            format!("None of the known models runs well in {engine} on {rig}."),
+            format!(
+                "Try a shorter --context, more --ram, a --min-speed under {}, or another --engine.",
+                ranking.min_speed
+            ),
+        ];
+    };
+    let verdict = match candidate.score {
+        Some(_) => format!("The best model for {rig} is {}.", candidate.name()),
+        None => format!("A model to try on {rig} is {}.", candidate.name()),
+    };
+    let place = match finding.verdict().is_held() {
+        true => "fits".into(),
+        false => format!("runs with {} in RAM", unit.size(finding.outcome.ram())),
+    };
+    let mut sentences = vec![
+        verdict,
+        format!("In {engine}, {} {place}{}.", words::work(finding), words::at_speed(finding)),
+    ];
+    if finding.is_offloaded()
+        && let Some(on_gpu) = ranking.models.iter().find(|it| !it.finding.is_offloaded())
+    {
+        sentences.push(format!("The best that fits the GPU alone is {}.", on_gpu.candidate.name()));
+    }
+    sentences
+}
+
+fn uses_ram(model: &Recommended) -> bool {
+    !model.finding.verdict().is_held()
+}
+
+fn table(ranking: &Ranking, unit: Unit) -> Table {
+    let has_offload = ranking.models.iter().any(uses_ram);
     let mut columns = vec![
         Column::words("Model"),
         Column::figures("Score"),
         Column::words("Quant"),
         Column::words("Quality"),
-        Column::figures("Tokens/s"),
-        Column::figures("Context"),
     ];
-    if has_offload {
-        columns.push(Column::figures("RAM"));
-    }
-    let row = |model: &Recommendation| {
-        let estimate = &model.estimate;
+    columns.extend(
+        ["Tokens/s", "Context"]
+            .into_iter()
+            .chain(has_offload.then_some("RAM"))
+            .map(Column::figures),
+    );
+    let row = |model @ Recommended { candidate, finding, .. }: &Recommended| {
         let mut row: Vec<Cell> = vec![
-            model.name.as_str().into(),
-            model.score.map_or("none".into(), |score| format!("{score:.0}")).into(),
-            estimate.quant.as_str().into(),
-            or_dash(estimate.quality.map(|quality| quality.level.to_string())),
-            or_dash(words::speed(model.fit())),
-            marked(model.longest_context().to_string(), estimate.basis.is_guess()).into(),
+            candidate.name().into(),
+            candidate.score.map_or("none".into(), |score| format!("{score:.0}")).into(),
+            finding.setup.quant.to_string().into(),
+            quality_cell(finding.quality),
+            or_dash(words::speed(finding)),
+            marked(finding.setup.context.to_string(), finding.basis().is_guess()).into(),
         ];
-        if has_offload {
-            row.push(or_dash(model.is_offloaded().then(|| unit.figure(model.fit().host_bytes))));
-        }
+        row.extend(
+            has_offload
+                .then(|| or_dash(uses_ram(model).then(|| unit.figure(finding.outcome.ram())))),
+        );
         row
     };
-    Table { columns, rows: answer.models.iter().map(row).collect(), keys: 1 }
+    Table::new(columns, ranking.models.iter().map(row).collect(), 1)
 }
 
-fn legend(answer: &Recommendations, unit: Unit) -> Block {
-    let any = |test: fn(&Recommendation) -> bool| answer.models.iter().any(test);
-    let mut sentences = Vec::new();
-    if any(|model| model.score.is_some()) {
-        sentences.push(format!("Scores within {TIE} points are a tie."));
-    }
-    if any(|model| model.score.is_none()) {
-        sentences.push("Models with no score are not rated yet, and may be as good.".into());
-    }
-    if any(Recommendation::is_offloaded) {
-        sentences.push(format!("RAM is the {} offloaded to system memory.", unit.symbol()));
-        if let (true, Some(ram)) = (answer.is_ram_assumed, answer.ram_bytes) {
-            sentences.push(format!("{} is taken to be free (see --ram).", unit.size(ram)));
-        }
-    }
-    if any(|model| model.estimate.basis.is_guess()) {
-        sentences.push(format!("{ASSUMED} rests on an assumption; see the warnings."));
-    }
-    Block::Note(sentences.join(" "))
+fn legend(ranking: &Ranking, unit: Unit) -> Block {
+    let any = |test: fn(&Recommended) -> bool| ranking.models.iter().any(test);
+    let assumed_ram = ranking.machine.ram.filter(|_| ranking.is_ram_assumed && any(uses_ram));
+    let sentences = [
+        any(|it| it.candidate.score.is_some())
+            .then(|| format!("Scores within {TIE} points are a tie.")),
+        any(|it| it.candidate.score.is_none())
+            .then(|| "Models with no score are not rated yet, and may be as good.".into()),
+        Some("Context is the command's, and the speed is with that full.".into()),
+        any(uses_ram).then(|| format!("RAM is the {} in system memory.", unit.symbol())),
+        assumed_ram.map(|ram| format!("{} is taken to be free (see --ram).", unit.size(ram))),
+        any(|it| it.finding.basis().is_guess()).then(|| ASSUMED_LEGEND.into()),
+    ];
+    Block::Note(sentences.into_iter().flatten().collect::<Vec<_>>().join(" "))
 }
 
-fn other_commands(answer: &Recommendations) -> Document {
-    let items = answer.models.iter().skip(1).map(|model| Item {
-        command: model.fit().command.clone(),
-        ..Item::new(&model.id, &model.estimate.quant)
+fn other_commands(ranking: &Ranking) -> Document {
+    let items = ranking.models.iter().skip(1).map(|Recommended { candidate, finding, .. }| Item {
+        command: finding.outcome.command.clone(),
+        ..Item::new(&candidate.id, words::weights(finding))
     });
     let items: Vec<_> = items.collect();
     if items.is_empty() {

@@ -1,7 +1,9 @@
 //! The answer of `rules`: each rule's figure beside this program's, then its parts and its flaw.
 
-use super::{legend, marked, or_dash, title};
-use crate::caveat::Warning;
+use serde::Serialize;
+
+use super::{ASSUMED_LEGEND, marked, or_dash, title};
+use crate::caveat::Caveats;
 use crate::report::document::{Block, Column, Document, Item, Table};
 use crate::report::{Unit, View};
 use crate::rules::Task;
@@ -11,7 +13,11 @@ use crate::text;
 impl View for Report {
     const ROWS: &str = "rules";
 
-    fn warnings(&self) -> &[Warning] {
+    fn json(&self) -> impl Serialize {
+        self
+    }
+
+    fn caveats(&self) -> &Caveats {
         &self.warnings
     }
 
@@ -26,7 +32,10 @@ impl View for Report {
                     .position(|task| *task == figure.task)
             });
             let table = comparison(&figures, unit);
-            let legend = legend(table.rows.iter().flatten());
+            let legend = figures
+                .iter()
+                .any(|it| it.own_is_assumed)
+                .then(|| Block::Note(ASSUMED_LEGEND.into()));
             let setting = format!(
                 "Rules of thumb · {} · {} tokens · {}",
                 first.quant,
@@ -99,11 +108,7 @@ fn comparison(figures: &[&Figure], unit: Unit) -> Table {
             )
             .collect()
     };
-    Table {
-        columns: own.into_iter().chain(rigs).collect(),
-        rows: figures.iter().map(row).collect(),
-        keys: 2,
-    }
+    Table::new(own.into_iter().chain(rigs).collect(), figures.iter().map(row).collect(), 2)
 }
 
 fn explanation(figure: &Figure, unit: Unit) -> Item {
@@ -126,9 +131,5 @@ fn accelerate(report: &Report, unit: Unit) -> Table {
         [row.dtype.into()].into_iter().chain(sizes).collect()
     });
     let sizes = ["largest layer", "total", "training with Adam"].map(Column::figures);
-    Table {
-        columns: [Column::words(unit.symbol())].into_iter().chain(sizes).collect(),
-        rows: rows.collect(),
-        keys: 1,
-    }
+    Table::new([Column::words(unit.symbol())].into_iter().chain(sizes).collect(), rows.collect(), 1)
 }

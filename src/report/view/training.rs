@@ -1,31 +1,53 @@
 //! The answer of `train`: the verdict, the settings to paste, and the methods side by side.
 
-use super::{bars, legend, marked, parameters, small_print, title, verdict_cell};
-use crate::caveat::Warning;
-use crate::placement::Verdict;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{CardCount, bars, marked, small_print, title};
+use crate::caveat::Caveats;
 use crate::report::document::{Block, Cell, Column, Document, Item, Table};
+use crate::report::json::SCHEMA;
+use crate::report::words::training::headline;
+use crate::report::words::{self, parameters};
 use crate::report::{Unit, View};
-use crate::training::{Estimate, Fit, Report, Setup, Trainer, headline};
+use crate::training::{Estimate, Fit, Report, Setup, Trainer};
 use crate::units::Bytes;
+
+/// The memory of fine-tuning.
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct TrainReport<'a> {
+    schema: u32,
+    /// The verdict, in sentences.
+    headline: Vec<String>,
+    #[serde(flatten)]
+    report: &'a Report,
+}
 
 impl View for Report {
     const ROWS: &str = "estimates";
 
-    fn warnings(&self) -> &[Warning] {
+    fn json(&self) -> impl Serialize {
+        TrainReport { schema: SCHEMA, headline: headline(self, Unit::default()), report: self }
+    }
+
+    fn caveats(&self) -> &Caveats {
         &self.warnings
     }
 
     fn document(&self, unit: Unit) -> Document {
-        let mut document = vec![Block::Headline(headline(self, &|size| unit.size(size)))];
+        let mut document = vec![Block::Headline(headline(self, unit))];
         match self.setups.as_slice() {
-            [setup] => document.extend(settings_to_paste(setup)),
+            [setup] => document.extend(breakdown(setup, unit).into_iter().chain(settings_to_paste(setup))),
             _ => document.push(Block::Text(
                 "For the settings to paste, name your GPU (--gpu rtx3060), or let --gpu auto find it.".into(),
             )),
         }
         if let Some(last) = self.estimates.last() {
             let table = side_by_side(&self.estimates, unit);
-            let legend = legend(table.rows.iter().flatten());
+            let counts: Vec<_> =
+                self.estimates.iter().flat_map(|it| &it.fits).map(card_count).collect();
+            let legend =
+                CardCount::legend(&counts, self.estimates.iter().any(|it| it.basis.is_guess()));
             document.extend([Block::Heading(conditions(last)), Block::Table(table)]);
             document.push(Block::Note(
                 "The parts are never all allocated at once, so the peak is less than their sum."
@@ -33,17 +55,16 @@ impl View for Report {
             ));
             document.extend(legend);
         }
-        match (self.estimates.as_slice(), self.setups.len()) {
-            ([estimate], _) => {
-                document
-                    .extend(estimate.fits.iter().flat_map(|fit| breakdown(estimate, fit, unit)));
+        match (self.estimates.as_slice(), self.setups.as_slice()) {
+            ([_], [_, _, ..]) => {
+                document.extend(self.setups.iter().flat_map(|it| breakdown(it, unit)))
             }
-            (estimates, 1) => document.extend(changes_by_method(estimates)),
+            ([estimate], _) => document.extend(savings(&estimate.fits[0], unit)),
+            (estimates, [_]) => document.extend(changes_by_method(estimates)),
             _ => {}
         }
         document.push(title(&self.model));
-        let fits = self.estimates.iter().flat_map(|estimate| &estimate.fits);
-        document.push(small_print(&self.warnings, fits.flat_map(|fit| &fit.devices)));
+        document.push(small_print(&self.warnings, self.setups.iter().map(|it| &it.machine), unit));
         document
     }
 }
@@ -131,32 +152,29 @@ fn side_by_side(estimates: &[Estimate], unit: Unit) -> Table {
         guessed("total on one GPU", |it| it.total_bytes),
     ];
     for (at, rig) in estimates[0].fits.iter().enumerate() {
-        rows.push(row(&rig.gpu, &|it| {
-            verdict_cell(it.fits[at].verdict, it.fits[at].cards_needed, rig.count)
-        }));
+        rows.push(row(&rig.gpu, &|it| card_count(&it.fits[at]).cell()));
         rows.push(row("  largest batch", &|it| largest_batch(&it.fits[at])));
     }
     let methods =
         estimates.iter().map(|estimate| Column::figures(estimate.settings.method.to_string()));
-    Table {
-        columns: [Column::words(unit.symbol())].into_iter().chain(methods).collect(),
-        rows,
-        keys: 1,
-    }
+    Table::new([Column::words(unit.symbol())].into_iter().chain(methods).collect(), rows, 1)
 }
 
-fn breakdown(estimate: &Estimate, fit: &Fit, unit: Unit) -> Document {
-    let (settings, peak) = (&estimate.settings, fit.at_peak);
+fn card_count(fit: &Fit) -> CardCount {
+    CardCount(fit.verdict, fit.cards_needed.filter(|&needed| needed > fit.count))
+}
+
+/// Where the memory goes in the run that is advised, or in the smallest one if none fits.
+fn breakdown(setup: &Setup, unit: Unit) -> Document {
+    let (settings, fit) = (&setup.estimate.settings, &setup.estimate.fits[0]);
+    let peak = fit.at_peak;
     let sharding = fit.sharding.map(|sharding| format!(" with {sharding}")).unwrap_or_default();
-    let verdict = match fit.verdict {
-        Verdict::Fits => "fits",
-        Verdict::Tight => "is tight on",
-        _ => "does not fit",
-    };
-    let mut document = vec![
+    let (verdict, why) =
+        (words::verdict_on(fit.verdict, &fit.gpu), words::margin(&fit.reason, unit));
+    vec![
         Block::Heading(format!(
-            "{} at {} {verdict} {}{sharding}: {}",
-            settings.method, settings.context, fit.gpu, fit.reason
+            "{} at {} {verdict}{sharding}: {why}",
+            settings.method, settings.context
         )),
         bars(&fit.devices, unit, |device| {
             vec![
@@ -169,21 +187,22 @@ fn breakdown(estimate: &Estimate, fit: &Fit, unit: Unit) -> Document {
             ]
         }),
         Block::Note(format!("The peak falls at {}.", peak.moment)),
-    ];
+    ]
+}
+
+fn savings(fit: &Fit, unit: Unit) -> Document {
+    let changes = fit
+        .changes
+        .iter()
+        .map(|it| Item::new(&it.flag, format!("saves {}", unit.size(it.saves_bytes))));
     match fit.changes_suffice {
-        Some(true) => {
-            let changes = fit.changes.iter().map(|change| {
-                Item::new(&change.flag, format!("saves {}", unit.size(change.saves_bytes)))
-            });
-            document.extend([
-                Block::Heading("The cheapest changes that make it fit".into()),
-                Block::Items(changes.collect()),
-            ]);
-        }
-        Some(false) => document.push(Block::Text(
+        Some(true) => vec![
+            Block::Heading("The cheapest changes that make it fit".into()),
+            Block::Items(changes.collect()),
+        ],
+        Some(false) => vec![Block::Text(
             "No change of settings makes it fit; it takes more GPUs or a shorter context.".into(),
-        )),
-        None => {}
+        )],
+        None => Vec::new(),
     }
-    document
 }

@@ -1,113 +1,153 @@
 //! The ways to run a model on one rig, and the command for the first of them.
 
 use super::{or_dash, quality_cell};
-use crate::advice::{Advice, Alternative, Change, Estimate, Fit, Preference, words};
-use crate::placement::Verdict;
-use crate::quant::quality::Quality;
+use crate::advice::{Change, RigAdvice, Way};
+use crate::engine::Note;
+use crate::hardware::instances;
+use crate::planner::Finding;
 use crate::report::document::{Block, Column, Document, Table};
-use crate::units::Tokens;
+use crate::report::{Unit, words};
+use crate::text;
 
-/// One row: the cell that the answer is about, or an alternative to it.
-struct Way<'a> {
-    /// What it is, such as `Q4_K_M on 2x RTX 4090`.
-    subject: &'a str,
-    context: Tokens,
-    quality: Option<Quality>,
-    fit: &'a Fit,
-    preference: Preference,
-    /// It is the cell that the answer is about.
-    is_focus: bool,
-    needs_more_gpus: bool,
-}
+pub(super) fn document(advice: &RigAdvice, unit: Unit) -> Document {
+    let (usual, rows) = (&advice.usual, rows(advice));
+    let Some(first) = rows.first() else { return notes(&usual.outcome.notes, unit) };
+    let pools = || rows.iter().filter_map(|way| way.finding.outcome.details.pool);
+    let users = usual.setup.users;
+    let counts_users = users > 1 && pools().next().is_some();
+    let row = |Way { finding, .. }: &&Way| {
+        let mut cells =
+            vec![words::way(finding, &usual.setup, unit).into(), quality_cell(finding.quality)];
+        cells.extend(counts_users.then(|| or_dash(finding.sequences().map(text::grouped))));
+        cells.push(or_dash(words::speed(finding)));
+        cells
+    };
+    let title = if counts_users {
+        format!("Plans for {}", text::counted(users, "user"))
+    } else {
+        "Ways to run it".into()
+    };
+    let mut columns = vec![Column::words(title), Column::words("quality")];
+    columns.extend(counts_users.then(|| Column::figures("users")));
+    columns.push(Column::figures("tokens/s"));
+    let mut document = vec![Block::Table(Table::new(columns, rows.iter().map(row).collect(), 1))];
 
-/// With `is_the_only_cell`, the person asked for exactly this, and gets its command if it runs.
-pub(super) fn document(advice: &Advice, focus: &Estimate, is_the_only_cell: bool) -> Document {
-    let ways = ways(advice, focus);
-    let asked = ways.iter().find(|way| way.is_focus && is_the_only_cell);
-    let chosen = asked.or_else(|| ways.iter().find(|way| !way.needs_more_gpus)).or(ways.first());
-    let Some(chosen) = chosen else {
-        return advice.fit.notes.iter().flat_map(|it| note(it)).collect();
-    };
-    let row = |way: &Way| {
-        vec![
-            words::capitalized(&words::way(way.subject, way.fit)).into(),
-            quality_cell(way.quality),
-            or_dash(words::speed(way.fit)),
-        ]
-    };
-    let columns = vec![
-        Column::words("Ways to run it"),
-        Column::words("quality"),
-        Column::figures("tokens/s"),
-    ];
-    let mut document =
-        vec![Block::Table(Table { columns, rows: ways.iter().map(row).collect(), keys: 1 })];
-    if chosen.fit.command.is_some() {
-        let mut intro = format!("To start {}", chosen.subject);
-        if focus.has_context() {
-            intro += &format!(" at {} context", chosen.context);
-        }
-        if chosen.fit.verdict == Verdict::Offload && !advice.rig.is_cpu() {
-            intro += ", offloading to RAM";
-        }
-        document.push(Block::Text(intro + ":"));
+    let mut legend = Vec::new();
+    if let (true, Some(pool)) = (counts_users, advice.usual.outcome.details.pool.or(pools().next()))
+    {
+        legend.push(format!(
+            "users: the most at once, with {} tokens each unless the row says less. Tokens/s are for one user alone, and not the server's throughput.",
+            pool.typical_length
+        ));
     }
-    document.extend(command(chosen.fit));
+    let kinds = [
+        (pools().any(|it| it.layout.tensor > 1), "TP is tensor"),
+        (pools().any(|it| it.layout.pipeline > 1), "PP is pipeline"),
+        (pools().any(|it| it.layout.data > 1), "DP is data"),
+        (pools().any(|it| it.layout.expert), "EP is expert"),
+    ];
+    let kinds: Vec<_> = kinds.into_iter().filter(|it| it.0).map(|it| it.1).collect();
+    legend.extend((!kinds.is_empty()).then(|| format!("{} parallelism.", kinds.join(", "))));
+    if rows.iter().any(|way| way.change == Change::Replicas) {
+        legend.push("Replicas (DP) tend to give more throughput under load.".into());
+    }
+    document.extend((!legend.is_empty()).then(|| Block::Note(legend.join(" "))));
+
+    // Someone who owns the rig needs the choice, and someone who rents needs the first plan.
+    let is_held = advice.as_asked().is_some_and(|it| !it.finding.is_offloaded());
+    let to_rent =
+        advice.plans.first().filter(|plan| !is_held && !plan.setup().is_like(first.setup()));
+    for Way { finding, .. } in [*first].into_iter().chain(to_rent) {
+        document.extend(
+            finding.outcome.command.as_ref().map(|_| Block::Text(introduction(finding, usual))),
+        );
+        document.extend(command(finding, unit));
+    }
+    document
+        .extend(advice.plans.iter().filter_map(|plan| aside(plan, advice, unit)).map(Block::Text));
     document
 }
 
-/// A fit's command, and the sentences that go with it.
-pub(super) fn command(fit: &Fit) -> Document {
-    let notes = fit.notes.iter().flat_map(|it| note(it));
-    fit.command.clone().map(Block::Command).into_iter().chain(notes).collect()
+/// The choice, and then the plans of its engine or else the other ways. Each is listed once.
+fn rows(advice: &RigAdvice) -> Vec<&Way> {
+    let plans = advice
+        .plans
+        .iter()
+        .filter(|it| !matches!(it.change, Change::LongestContext | Change::Offload));
+    let is_own = |way: &&Way| way.setup().engine == advice.usual.setup.engine;
+    let others: Vec<_> = if plans.clone().any(|it| is_own(&it)) {
+        plans.chain(advice.ways.iter().filter(|it| !is_own(it))).collect()
+    } else {
+        advice.ways.iter().chain(plans.take(1)).collect()
+    };
+
+    let mut rows: Vec<&Way> = advice.choice.iter().collect();
+    for way in others.into_iter().filter(|way| way.is_advisable()) {
+        let is_alike = |listed: &&Way| {
+            let layout = |it: &Way| it.finding.outcome.details.pool.map(|pool| pool.layout);
+            listed.setup().is_like(way.setup())
+                && layout(listed) == layout(way)
+                && listed.finding.verdict() == way.finding.verdict()
+        };
+        if !rows.iter().any(is_alike) {
+            rows.push(way);
+        }
+    }
+    rows
 }
 
-/// A note that ends in a colon and a command in backticks has that on a line of its own.
-fn note(text: &str) -> Document {
-    let ending = text.trim_end_matches('.').strip_suffix('`').and_then(|it| it.rsplit_once(": `"));
-    match ending {
-        Some((words, command)) if !command.contains('`') => {
-            vec![Block::Text(format!("{words}:")), Block::Command(command.into())]
-        }
-        _ => vec![Block::Text(text.into())],
+fn introduction(finding: &Finding, usual: &Finding) -> String {
+    let setup = &finding.setup;
+    let mut words =
+        format!("To start {}{}", words::work(finding), words::differences(finding, &usual.setup));
+    if setup.gpus() != usual.setup.gpus() {
+        let instances = instances::holding(&setup.node()).join(", ");
+        words += &match setup.nodes() {
+            1 if instances.is_empty() => String::new(),
+            1 => format!(" ({instances})"),
+            nodes if instances.is_empty() => format!(" ({nodes} nodes)"),
+            nodes => format!(" ({nodes} nodes of {instances})"),
+        };
+    }
+    if finding.is_offloaded() {
+        words += ", offloading to RAM";
+    }
+    words + if setup.servers > 1 { ", run this on each, behind a load balancer:" } else { ":" }
+}
+
+/// A plan that is worth a sentence and no row.
+fn aside(Way { change, finding, .. }: &Way, advice: &RigAdvice, unit: Unit) -> Option<String> {
+    let rig = words::servers(&finding.setup);
+    match change {
+        Change::LongestContext => Some(format!(
+            "To let one user reach the model's limit of {}, {} takes {rig}.",
+            finding.setup.context,
+            words::weights(finding)
+        )),
+        Change::Offload if advice.choice.is_none() => Some(format!(
+            "As a last resort, {rig} runs it with {} of weights in RAM, which cross the bus at every step{}.",
+            unit.size(finding.outcome.ram()),
+            words::at_speed(finding)
+        )),
+        _ => None,
     }
 }
 
-fn ways<'a>(advice: &'a Advice, focus: &Estimate) -> Vec<Way<'a>> {
-    let fit = &advice.fit;
-    let preference = match fit.verdict {
-        Verdict::Fits => Some(Preference::AsItIs),
-        Verdict::Tight => Some(Preference::Tight),
-        Verdict::Offload => Some(Preference::of_offload(fit)),
-        Verdict::No => None,
+/// A finding's command, and the sentences that go with it.
+pub(super) fn command(Finding { outcome, .. }: &Finding, unit: Unit) -> Document {
+    outcome
+        .command
+        .clone()
+        .map(Block::Command)
+        .into_iter()
+        .chain(notes(&outcome.notes, unit))
+        .collect()
+}
+
+pub(super) fn notes(notes: &[Note], unit: Unit) -> Document {
+    let blocks = |note| match words::note(note, unit) {
+        (words, Some(command)) => vec![Block::Text(words + ":"), Block::Command(command.into())],
+        (words, None) => vec![Block::Text(words)],
     };
-    let as_it_is = preference.map(|preference| Way {
-        subject: words::quant(&advice.quant),
-        context: advice.context,
-        quality: focus.quality,
-        fit,
-        preference,
-        is_focus: true,
-        needs_more_gpus: false,
-    });
-    let adds_nothing =
-        |way: &Alternative| way.change == Change::BestQuant && advice.better_quant(focus).is_none();
-    let others = advice.alternatives.iter().chain(&advice.offloads);
-    let others = others.filter(|way| !adds_nothing(way)).map(|way| Way {
-        subject: &way.subject,
-        context: way.context,
-        quality: way.quality,
-        fit: &way.fit,
-        preference: way.preference(advice.context),
-        is_focus: false,
-        needs_more_gpus: way.change == Change::MoreCards,
-    });
-    let mut ways: Vec<_> = as_it_is.into_iter().chain(others).collect();
-    // Among offloads the fastest comes first.
-    let slowness = |way: &Way| match (way.fit.verdict, way.fit.tokens_per_second) {
-        (Verdict::Offload, Some(speed)) => 1.0 / speed,
-        _ => 0.0,
-    };
-    ways.sort_by(|a, b| a.preference.cmp(&b.preference).then(slowness(a).total_cmp(&slowness(b))));
-    ways
+    notes.iter().flat_map(blocks).collect()
 }

@@ -69,6 +69,7 @@ impl NativeHttp {
         }
         // reqwest is built with no provider of its own, since ring compiles far sooner than aws-lc.
         // A program that has installed another keeps it.
+        #[allow(deprecated, reason = "it has no post-quantum key exchange, and is otherwise sound")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         let builder = || {
             let connected = self.connected.clone();

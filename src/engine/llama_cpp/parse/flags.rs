@@ -45,6 +45,8 @@ pub(super) const MAIN_GPU: Flag = flag("-mg --main-gpu", "MAIN_GPU");
 pub(super) const DEVICE: Flag = flag("-dev --device", "DEVICE");
 pub(super) const FIT: Flag = flag("-fit --fit", "FIT");
 pub(super) const FIT_TARGET: Flag = flag("-fitt --fit-target", "FIT_TARGET");
+pub(super) const ROPE_SCALE: Flag = flag("--rope-scale", "ROPE_SCALE");
+pub(super) const ROPE_FREQ_SCALE: Flag = flag("--rope-freq-scale", "ROPE_FREQ_SCALE");
 pub(super) const FIT_CTX: Flag = flag("-fitc --fit-ctx", "FIT_CTX");
 pub(super) const DRAFT_MODEL: Flag =
     flag("-md --model-draft --spec-draft-model", "SPEC_DRAFT_MODEL");
@@ -137,7 +139,7 @@ pub(super) const HARMLESS: &str = "\
     --dry-sequence-breaker --adaptive-target --adaptive-decay --dynatemp-range --dynatemp-exp \
     --mirostat --mirostat-lr --mirostat-ent -l --logit-bias --grammar --grammar-file -j \
     --json-schema -jf --json-schema-file -bs --backend-sampling --pooling --rope-scaling \
-    --rope-scale --rope-freq-base --rope-freq-scale --yarn-orig-ctx --yarn-ext-factor \
+    --rope-freq-base --yarn-orig-ctx --yarn-ext-factor \
     --yarn-attn-factor --yarn-beta-slow --yarn-beta-fast --repack -nr --no-repack --no-host \
     -cb --cont-batching -nocb --no-cont-batching --image --audio --video \
     --mtmd-batch-max-tokens --video-fps --video-timestamp-interval --video-ffmpeg-dir -lm \

@@ -34,7 +34,10 @@ pub(super) fn parse(command: &ShellCommand) -> Option<Result<ParsedCommand>> {
         .and_then(|()| read_attention(&mut reader))
         .and_then(|()| read_gpus(&mut reader))
         .and_then(|()| read_offload(&mut reader));
-    Some(read.map(|()| reader.finish()))
+    let mut number = |flag| reader.value(flag)?.parse::<f64>().ok();
+    let scales = [number(flags::ROPE_SCALE), number(flags::ROPE_FREQ_SCALE).map(f64::recip)];
+    let context_factor = scales.into_iter().flatten().next();
+    Some(read.map(|()| ParsedCommand { context_factor, ..reader.finish() }))
 }
 
 /// Which program the command starts, and the words that it gets.

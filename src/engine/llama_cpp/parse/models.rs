@@ -1,17 +1,16 @@
 //! The model, projector and draft that a command names.
 
-use std::sync::LazyLock;
-
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
-use regex_lite::Regex;
 
 use super::flags;
 use super::reader::Reader;
-use crate::caveat::Warning;
+use crate::caveat::Caveat;
 use crate::engine::llama_cpp::settings::{NO_MMPROJ, NO_MMPROJ_OFFLOAD};
 use crate::error::Result;
-use crate::load::request::MMPROJ;
+use crate::format::names;
+use crate::options::workload::MMPROJ;
 use crate::options::workload::{DRAFT, QUANT};
+use crate::quant::BitsPerWeight;
 
 /// An `-ngld` from here up offloads every layer of any draft.
 const WHOLE_DRAFT: u64 = 64;
@@ -66,9 +65,8 @@ fn read_draft(reader: &mut Reader) -> Result<()> {
             let names_its_kind =
                 ["mtp", "dflash"].iter().any(|it| draft.to_lowercase().contains(it));
             if !methods.contains("draft-") && !names_its_kind {
-                let message =
-                    "without --spec-type, such as draft-simple, the draft is loaded and never used";
-                reader.warn(Warning::NO_EFFECT, message);
+                let why = "without --spec-type, such as draft-simple, it is loaded and never used";
+                reader.warn(Caveat::NoEffect { option: "the draft".into(), why: why.into() });
             }
             reader.set(&DRAFT, draft)
         }
@@ -92,12 +90,9 @@ fn on_hub(repository: &str, file: Option<&str>) -> String {
     format!("hf.co/{id}/blob/main/{}", utf8_percent_encode(file, RESERVED))
 }
 
-/// The quantization in a GGUF file's name, such as `UD-Q4_K_XL`.
+/// The quantization in a GGUF file's name, such as `UD-Q4_K_XL`, or the size that it is named by.
 fn quant_in(path: &str) -> Option<String> {
-    static QUANT: LazyLock<Regex> = LazyLock::new(|| {
-        let name = r"(?:UD-)?(?:[IT]?Q\d_\w+|MXFP4\w*|NVFP4|BF16|FP?16|FP?32|[\d.]+bpw)";
-        Regex::new(&format!(r"(?i)[-._/\\]({name})(?:-\d+-of-\d+)?\.gguf"))
-            .expect("the pattern is valid")
-    });
-    Some(QUANT.captures(path)?[1].to_owned())
+    let name = names::last_step(path).strip_suffix(".gguf")?;
+    let by_size = || name.rsplit(['-', '_']).find(|word| BitsPerWeight::parse(word).is_some());
+    names::gguf_quant(name).or_else(by_size).map(str::to_owned)
 }

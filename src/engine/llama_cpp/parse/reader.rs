@@ -3,8 +3,10 @@
 use std::fmt::Display;
 
 use super::flags::{self, Flag};
-use crate::caveat::Warning;
+use crate::caveat::Caveat;
+use crate::engine::Engine;
 use crate::engine::arguments::{Arguments, ParsedCommand, ShellCommand};
+use crate::engine::llama_cpp::builds::Build;
 use crate::error::{Error, Result};
 use crate::options::AnyOption;
 
@@ -82,17 +84,18 @@ impl<'a> Reader<'a> {
         self.parsed.refusal.get_or_insert_with(|| why.to_string());
     }
 
-    pub(super) fn warn(&mut self, code: &'static str, message: impl Display) {
-        self.parsed.warnings.push(Warning::new(code, message));
+    pub(super) fn warn(&mut self, caveat: Caveat) {
+        self.parsed.warnings.push(caveat);
     }
 
     pub(super) fn note_unmodelled(&mut self, flag: impl Display, instead: &str) {
-        self.warn("unmodelled-flag", format_args!("{flag} is not modelled: {instead}"));
+        self.warn(Caveat::unmodelled(flag, instead));
     }
 
     /// Such a command works on the builds that it was written for, so it is still sized.
     pub(super) fn note_removed(&mut self, flag: &str, instead: &str) {
-        self.warn("removed-flag", format_args!("llama.cpp build 12651 rejects {flag}: {instead}"));
+        let release = Engine::LlamaCpp.with_its_version(Build::default().number);
+        self.warn(Caveat::RemovedFlag { release, flag: flag.into(), instead: instead.into() });
     }
 
     /// Accounts for the flags that have not been taken.

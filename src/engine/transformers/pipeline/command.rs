@@ -1,6 +1,7 @@
 //! The Python that loads a diffusion pipeline as it was sized.
 
 use super::components::LoadedComponent;
+use crate::engine::Note;
 use crate::engine::transformers::checkpoint::{Checkpoint, interactive_python, python_string};
 use crate::engine::transformers::device;
 use crate::hardware::Rig;
@@ -22,7 +23,7 @@ pub(super) fn command(
     format: Format,
     on_gpu: OnGpu,
     rig: &Rig,
-) -> (String, Vec<String>) {
+) -> (String, Vec<Note>) {
     let checkpoint = match format {
         Format::Native => Checkpoint::as_stored(model),
         _ => Checkpoint::unquantized(model),

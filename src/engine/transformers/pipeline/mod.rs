@@ -11,12 +11,12 @@ use super::place::{VERSION, on_the_cpu};
 use super::plan::RUNTIME;
 use super::settings::{ATTENTION, AttentionKernel};
 use crate::caveat::Caveats;
-use crate::engine::{CacheType, EnginePlan, Workload};
+use crate::caveat::phrase;
+use crate::engine::{Note, Outcome, Profile, Reason};
+use crate::engine::{Runner, Workload};
 use crate::error::Result;
 use crate::model::{Model, Place};
-use crate::placement::{
-    Footprint, GpuBudget, Machine, Outcome, Placement, Usage, Verdict, headroom,
-};
+use crate::placement::{Footprint, GpuBudget, Machine, Placement, Usage, Verdict, headroom};
 use crate::quant::{Format, Quant};
 use crate::text::contains_any;
 use crate::units::{Bytes, Tokens};
@@ -64,9 +64,9 @@ impl<'a> Pipeline<'a> {
         let mut classes = model.components.iter().map(|it| it.class.as_str()).chain(pipeline_class);
         let makes_video = classes.any(|class| contains_any(class, &["Video", "3DModel", "Motion"]));
         caveats.compute_assumed(if makes_video {
-            "a video's activations are not estimated: they grow with its frames and size, so every total is a lower bound".to_owned()
+            "a video's activations are not estimated: they grow with its frames and size, so every total is a lower bound".into()
         } else {
-            format!("a diffusion pipeline's activations are not estimated: each 1024 x 1024 image of the batch is allowed {WORKING_PER_IMAGE} in 16 bits")
+            phrase!["a diffusion pipeline's activations are not estimated: each 1024 x 1024 image of the batch is allowed ", WORKING_PER_IMAGE, " in 16 bits"]
         });
         Ok(Self {
             model,
@@ -100,21 +100,25 @@ impl<'a> Pipeline<'a> {
 
     fn on_the_gpu(&self, machine: &Machine) -> (Outcome, OnGpu) {
         let placement = Self::placement(self.usage(OnGpu::Everything), Bytes::ZERO, machine);
-        let mut reason = headroom::margin_in_words(&machine.budgets[..1], &placement.gpus);
+        let mut reason = Reason::Margin(headroom::margin(&machine.budgets[..1], &placement.gpus));
         let verdict = self.verdict_without_offload(Tokens::new(1), &machine.budgets);
         if verdict.is_held() {
             if self.makes_video {
                 let left = machine.budgets[0].free() - self.weights - RUNTIME;
-                reason = format!("the weights leave {left}, which may or may not hold the video");
+                reason = Reason::Remark(phrase![
+                    "the weights leave ",
+                    left,
+                    ", which may or may not hold the video"
+                ]);
             }
             return (Outcome::new(verdict, reason, placement), OnGpu::Everything);
         }
         let why_not = match (machine.cannot_offload(self.weights), self.offloaded(machine)) {
             (None, Some(offloaded)) => return offloaded,
-            (Some(why), _) => why,
-            (None, None) => "no offload that diffusers has makes it fit".into(),
+            (Some(why), _) => Reason::CannotOffload(why),
+            (None, None) => Reason::Remark("no offload that diffusers has makes it fit".into()),
         };
-        (Outcome::new(Verdict::No, format!("{reason}; {why_not}"), placement), OnGpu::Everything)
+        (Outcome::new(Verdict::No, reason, placement).and([why_not]), OnGpu::Everything)
     }
 
     /// The fastest offload that the first GPU may hold. RAM then holds all the weights.
@@ -129,11 +133,13 @@ impl<'a> Pipeline<'a> {
             return None;
         }
         let (usage, on_gpu, how) = if by_component.total() <= free && !self.makes_video {
-            (by_component, OnGpu::OneComponent, "one component at a time on the GPU".to_owned())
+            (by_component, OnGpu::OneComponent, "one component at a time on the GPU".into())
         } else if left > Bytes::ZERO && (by_layer.total() <= free || !can_split) {
-            let how = format!(
-                "it may run with one component at a time on the GPU, where the largest leaves {left} for activations"
-            );
+            let how = phrase![
+                "it may run with one component at a time on the GPU, where the largest leaves ",
+                left,
+                " for activations"
+            ];
             (
                 Usage { compute: left.min(by_component.compute), ..by_component },
                 OnGpu::OneComponent,
@@ -143,28 +149,20 @@ impl<'a> Pipeline<'a> {
             (
                 by_layer,
                 OnGpu::OneLayer,
-                "one layer at a time on the GPU, which is about ten times slower".to_owned(),
+                "one layer at a time on the GPU, which is about ten times slower".into(),
             )
         } else {
             return None;
         };
-        let reason = format!("{how}, and {} in RAM", self.weights);
+        let reason = Reason::Offloaded { split: Some(how), ram: self.weights };
         let placement = Self::placement(usage, self.weights, machine);
         Some((Outcome::new(Verdict::Offload, reason, placement), on_gpu))
     }
 }
 
-impl EnginePlan for Pipeline<'_> {
-    fn version(&self) -> String {
-        VERSION.to_owned()
-    }
-
-    fn cache_type(&self) -> CacheType {
-        cache_type(&self.quant, self.value_bytes)
-    }
-
-    fn caveats(&self) -> &Caveats {
-        &self.caveats
+impl Runner for Pipeline<'_> {
+    fn profile(&self) -> Profile {
+        Profile::new(VERSION, cache_type(&self.quant, self.value_bytes), &self.caveats)
     }
 
     fn footprint(&self, _: Tokens) -> Footprint {
@@ -183,12 +181,14 @@ impl EnginePlan for Pipeline<'_> {
         } else {
             self.on_the_gpu(machine)
         };
-        let sizes = self.components.iter().map(|it| format!("{} {}", it.name, it.bytes));
-        outcome.notes.push(format!("Its components: {}.", sizes.collect::<Vec<_>>().join(", ")));
+        let mut sizes = phrase!["Its components:"];
+        for (index, it) in self.components.iter().enumerate() {
+            let end = if index + 1 == self.components.len() { "." } else { "," };
+            sizes.0.extend(phrase![format!(" {} ", it.name), it.bytes, end].0);
+        }
+        outcome.notes.push(Note::Remark(sizes));
         if machine.budgets.len() > 1 {
-            outcome
-                .notes
-                .push("diffusers runs a pipeline on one GPU, so the others are idle.".into());
+            outcome.notes.push(Note::IdleGpus { used: 1, all: machine.budgets.len() });
         }
         if let (Some(format), true) = (self.quant.format(), outcome.verdict != Verdict::No) {
             let rig = &machine.rig;
@@ -197,7 +197,7 @@ impl EnginePlan for Pipeline<'_> {
             outcome.command = Some(command);
             outcome.notes.extend(notes);
             if format == Format::Bf16 && !super::device::has_bf16(rig) {
-                outcome.warnings.push(super::device::no_bf16(rig, "float16"));
+                outcome.caveats.push(super::device::no_bf16(rig, "float16"));
             }
         }
         Ok(outcome)

@@ -5,23 +5,23 @@ use strum::VariantArray;
 use super::invocation::{self, Invocation};
 use super::options::{DRAFT, MODEL, QUANT};
 use super::shell;
-use crate::caveat::Warning;
+use crate::caveat::Caveat;
 use crate::engine::Engine;
 use crate::engine::arguments::{ParsedCommand, ShellCommand};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::load::Target;
-use crate::load::request::REVISION;
 use crate::options::Options;
+use crate::options::workload::REVISION;
 
-pub(crate) struct Launch {
+pub(crate) struct Pasted {
     pub(super) engine: Engine,
     pub(super) invocation: Invocation,
     /// Its warnings include those about the text around the command.
     pub parsed: ParsedCommand,
 }
 
-impl Launch {
+impl Pasted {
     /// Reads a command that is given as one string, or as words.
     pub(crate) fn read(pasted: &[String]) -> Result<Self> {
         let limit = limits::PASTED_COMMAND;
@@ -104,18 +104,16 @@ impl Launch {
         let (command, engine) = (&self.invocation.command, self.engine);
         let mut warnings = Vec::new();
         if !self.parsed.unknown_flags.is_empty() {
-            let names = self.parsed.unknown_flags.join(", ");
-            let message =
-                format!("the figures leave out what vram-fit does not know of {engine}: {names}");
-            warnings.push(Warning::new("unknown-flag", message));
+            warnings.push(Caveat::UnknownFlag {
+                engine: engine.to_string(),
+                flags: self.parsed.unknown_flags.clone(),
+            });
         }
         for pair in command.arguments.windows(2) {
             let is_a_value = pair[0].starts_with('-') && !pair[0].contains('=');
             let is_the_model = self.parsed.model.as_ref().is_some_and(|it| it.contains(&pair[1]));
             if is_variable(&pair[1]) && !is_a_value && !is_the_model {
-                let message =
-                    format!("{} is not expanded, so any flags in it are left out", pair[1]);
-                warnings.push(Warning::new("not-expanded", message));
+                warnings.push(Caveat::NotExpanded(pair[1].clone()));
             }
         }
         let is_a_rival = |other: &ShellCommand| match parse(other) {
@@ -125,13 +123,10 @@ impl Launch {
             _ => false,
         };
         if command.earlier.iter().any(is_a_rival) {
-            let message = "several commands start a model, and only the last is explained";
-            warnings.push(Warning::new("several-commands", message));
+            warnings.push(Caveat::SeveralCommands);
         }
         if self.invocation.lacks_container_gpus {
-            let message =
-                "the container is given no GPU; the figures assume that `--gpus all` is added";
-            warnings.push(Warning::new("no-container-gpu", message));
+            warnings.push(Caveat::NoContainerGpu);
         }
         self.parsed.warnings.extend(warnings);
     }

@@ -1,31 +1,31 @@
 //! The verdict of `train` in sentences.
 
-use super::answer::{Fit, Report, Setup};
-use super::settings::Method;
-use crate::advice::words;
+use crate::options::as_flag;
 use crate::placement::Verdict;
+use crate::report::{Unit, words};
 use crate::text;
-use crate::units::Bytes;
+use crate::training::options::METHOD;
+use crate::training::{Fit, Method, Report, Setup};
 
-/// A sentence for each rig, and the figures too if there is one rig. `size` words an amount.
-pub(crate) fn headline(report: &Report, size: &dyn Fn(Bytes) -> String) -> Vec<String> {
+/// A sentence for each rig, and the figures too if there is one rig.
+pub(crate) fn headline(report: &Report, unit: Unit) -> Vec<String> {
     let name = &words::model(&report.model);
     let is_one_method =
         report.estimates.iter().all(|it| it.settings.method == report.estimates[0].settings.method);
     let mut sentences = Vec::new();
-    for (rig, setup) in report.setups.iter().enumerate() {
-        let estimate = &report.estimates[setup.estimate];
+    for setup in &report.setups {
+        let estimate = &setup.unchanged;
         let asked = if is_one_method { Some(estimate.settings.method) } else { None };
-        let fit = &estimate.fits[rig];
+        let fit = &estimate.fits[0];
         sentences.push(verdict(name, setup, asked, fit));
         if report.setups.len() == 1 {
             let about = if estimate.basis.is_guess() { "roughly " } else { "" };
-            sentences.push(figures(setup, report.model.layers.is_some(), about, size));
+            sentences.push(figures(setup, report.model.layers.is_some(), about, unit));
             if let (Verdict::No, Some(count)) = (setup.verdict, setup.cards_needed) {
                 sentences.push(format!("That takes {count} such GPUs."));
             }
             if fit.verdict != Verdict::Fits && is_one_method {
-                sentences.push(unchanged(estimate.settings.method, fit, size));
+                sentences.push(unchanged(estimate.settings.method, fit, unit));
             }
         }
     }
@@ -34,10 +34,10 @@ pub(crate) fn headline(report: &Report, size: &dyn Fn(Bytes) -> String) -> Vec<S
 
 /// `asked` is the method, if only one was sized.
 fn verdict(name: &str, setup: &Setup, asked: Option<Method>, fit: &Fit) -> String {
-    let rig = words::rig(&setup.rig);
+    let rig = words::rig(&setup.machine.rig);
     // The sentence names the method in words.
-    let flags = setup.flags.iter().filter(|flag| !flag.starts_with("--method"));
-    let flags = flags.map(String::as_str).collect::<Vec<_>>().join(" ");
+    let others = setup.options.iter().filter(|(name, _)| **name != METHOD.name());
+    let flags = others.map(|(name, value)| as_flag(name, value)).collect::<Vec<_>>().join(" ");
     let with = if flags.is_empty() { flags } else { format!(" with {flags}") };
     let method = setup.method.in_words();
     let fits = if setup.verdict == Verdict::Fits { "fits" } else { "barely fits" };
@@ -58,7 +58,7 @@ fn verdict(name: &str, setup: &Setup, asked: Option<Method>, fit: &Fit) -> Strin
     }
 }
 
-fn figures(setup: &Setup, is_text: bool, about: &str, size: &dyn Fn(Bytes) -> String) -> String {
+fn figures(setup: &Setup, is_text: bool, about: &str, unit: Unit) -> String {
     let sequences = text::counted(setup.batch, "sequence");
     let tokens = if is_text {
         format!(" on {sequences} of {} tokens", setup.context)
@@ -70,7 +70,7 @@ fn figures(setup: &Setup, is_text: bool, about: &str, size: &dyn Fn(Bytes) -> St
     } else {
         format!("Even with every saving, {}{tokens}", setup.method.in_words())
     };
-    let (needed, available) = (size(setup.total_bytes), size(setup.available_bytes));
+    let (needed, available) = (unit.size(setup.total_bytes), unit.size(setup.available_bytes));
     match setup.sharding {
         Some(sharding) => {
             format!(
@@ -81,7 +81,7 @@ fn figures(setup: &Setup, is_text: bool, about: &str, size: &dyn Fn(Bytes) -> St
     }
 }
 
-fn unchanged(method: Method, fit: &Fit, size: &dyn Fn(Bytes) -> String) -> String {
+fn unchanged(method: Method, fit: &Fit, unit: Unit) -> String {
     let each = if fit.count > 1 { " on each GPU" } else { "" };
     let more = match fit.cards_needed {
         Some(count) if count > fit.count => format!(", or {count} such GPUs"),
@@ -90,6 +90,6 @@ fn unchanged(method: Method, fit: &Fit, size: &dyn Fn(Bytes) -> String) -> Strin
     format!(
         "With no changes, {} needs {}{each}{more}.",
         method.in_words(),
-        size(fit.at_peak.total())
+        unit.size(fit.at_peak.total())
     )
 }

@@ -1,11 +1,14 @@
 //! How far a figure can be trusted, and the warnings that say why.
 
-use std::fmt;
+mod kinds;
+mod phrase;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::text;
+pub use self::kinds::Severity;
+pub(crate) use self::kinds::{Caveat, Code, TrendingFault};
+pub(crate) use self::phrase::{Phrase, Piece, phrase};
 
 /// What a figure rests on, from the surest to the least sure.
 #[derive(
@@ -34,61 +37,47 @@ pub enum Basis {
     Assumed,
 }
 
-/// Something that the reader of an answer should know.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
-#[non_exhaustive]
-pub struct Warning {
-    /// A stable name for the kind of warning.
-    pub code: &'static str,
-    /// The warning in words.
-    pub message: String,
-}
-
-impl Warning {
-    pub(crate) const ALLOWANCE: &str = "runtime-allowance";
-    pub(crate) const COPIES_LEFT_OUT: &str = "copies-left-out";
-    pub(crate) const NO_EFFECT: &str = "no-effect";
-    pub(crate) const TEXT_ONLY: &str = "text-only";
-    pub(crate) const UNTRACED: &str = "untraced";
-
-    /// Whether it describes the method, and so is printed as a footnote instead of on stderr.
-    pub(crate) fn is_small_print(&self) -> bool {
-        [Self::ALLOWANCE, Self::COPIES_LEFT_OUT, Self::TEXT_ONLY, Self::UNTRACED]
-            .contains(&self.code)
-    }
-
-    pub(crate) fn new(code: &'static str, message: impl fmt::Display) -> Self {
-        Self { code, message: text::printable(&message.to_string()) }
-    }
-}
-
 /// The warnings so far, and the basis of each figure. A figure becomes `assumed` only together with its warning.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Caveats {
-    warnings: Vec<Warning>,
+    /// Each with the names of the models that it is about, if it is not about all.
+    list: Vec<(Vec<String>, Caveat)>,
     weights: Basis,
     cache: Basis,
     compute: Basis,
 }
 
 impl Caveats {
-    pub(crate) fn note(&mut self, code: &'static str, message: impl fmt::Display) {
-        self.extend([Warning::new(code, message)]);
+    pub(crate) fn add(&mut self, caveat: Caveat) {
+        self.add_about(&[], caveat);
     }
 
-    pub(crate) fn extend(&mut self, warnings: impl IntoIterator<Item = Warning>) {
-        for warning in warnings {
-            if !self.warnings.contains(&warning) {
-                self.warnings.push(warning);
+    pub(crate) fn add_about(&mut self, subjects: &[String], caveat: Caveat) {
+        let is_alike = |(known, other): &&mut (Vec<String>, Caveat)| {
+            *other == caveat && known.is_empty() == subjects.is_empty()
+        };
+        match self.list.iter_mut().find(is_alike) {
+            Some((known, _)) => {
+                let new: Vec<_> = subjects.iter().filter(|it| !known.contains(it)).collect();
+                known.extend(new.into_iter().cloned());
             }
+            None => self.list.push((subjects.to_vec(), caveat)),
         }
     }
 
-    pub(crate) fn absorb(&mut self, other: Self) {
+    pub(crate) fn extend(&mut self, caveats: impl IntoIterator<Item = Caveat>) {
+        caveats.into_iter().for_each(|caveat| self.add(caveat));
+    }
+
+    pub(crate) fn absorb(&mut self, other: &Self) {
         self.weights = self.weights.max(other.weights);
         self.cache = self.cache.max(other.cache);
         self.compute = self.compute.max(other.compute);
-        self.extend(other.warnings);
+        other.with_subjects().for_each(|(subjects, it)| self.add_about(subjects, it.clone()));
+    }
+
+    pub(crate) fn no_effect(&mut self, name: &str, why: impl Into<Phrase>) {
+        self.add(Caveat::no_effect(name, why));
     }
 
     pub(crate) fn weights_modelled(&mut self) {
@@ -99,30 +88,31 @@ impl Caveats {
         self.cache = self.cache.max(Basis::Modelled);
     }
 
-    pub(crate) fn weights_assumed(&mut self, why: impl fmt::Display) {
+    pub(crate) fn weights_assumed(&mut self, why: impl Into<Phrase>) {
         self.weights = Basis::Assumed;
-        self.note("assumed-weights", format_args!("the weights' size is assumed: {why}"));
+        self.add(Caveat::AssumedWeights(why.into()));
     }
 
-    pub(crate) fn cache_assumed(&mut self, why: impl fmt::Display) {
+    pub(crate) fn cache_assumed(&mut self, why: impl Into<Phrase>) {
         self.cache = Basis::Assumed;
-        self.note("assumed-cache", format_args!("the cache is assumed: {why}"));
+        self.add(Caveat::AssumedCache(why.into()));
     }
 
-    pub(crate) fn compute_assumed(&mut self, why: impl fmt::Display) {
+    pub(crate) fn compute_assumed(&mut self, why: impl Into<Phrase>) {
         self.compute = Basis::Assumed;
-        self.note("assumed-compute", format_args!("working memory is assumed: {why}"));
+        self.add(Caveat::AssumedCompute(why.into()));
     }
 
-    pub(crate) fn experts_not_quantized(&mut self) {
-        self.note(
-            "experts-not-quantized",
-            "bitsandbytes leaves the fused experts of transformers 5 at 16 bits",
-        );
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Caveat> {
+        self.list.iter().map(|(_, caveat)| caveat)
     }
 
-    pub(crate) fn warnings(&self) -> &[Warning] {
-        &self.warnings
+    pub(crate) fn with_subjects(&self) -> impl Iterator<Item = (&[String], &Caveat)> {
+        self.list.iter().map(|(subjects, caveat)| (&subjects[..], caveat))
+    }
+
+    pub(crate) fn has(&self, code: Code) -> bool {
+        self.iter().any(|caveat| caveat.code() == code)
     }
 
     pub(crate) fn bases(&self) -> Bases {

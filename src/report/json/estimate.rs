@@ -3,11 +3,14 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::caveat::{Bases, Warning};
-use crate::engine::Engine;
+use crate::advice::TableCell;
+use crate::caveat::Bases;
+use crate::engine::{Details, Engine, OllamaStatus};
 use crate::model::Download;
-use crate::placement::{Device, OllamaStatus, Verdict};
+use crate::placement::{Device, Verdict};
+use crate::planner::Finding;
 use crate::quant::quality::Quality;
+use crate::report::{Unit, words};
 use crate::units::{Bytes, Tokens};
 
 /// The model in one quantization and at one context, on one GPU that is large enough.
@@ -96,21 +99,58 @@ pub struct Fit {
     pub ollama: Option<OllamaStatus>,
     /// Sentences that go with the command, such as how to make a file that it names.
     pub notes: Vec<String>,
-    /// These join the report's warnings.
-    #[serde(skip)]
-    pub(crate) warnings: Vec<Warning>,
 }
 
 impl Estimate {
-    /// False for a model that is not a text model, whose figures do not depend on the context.
-    pub(crate) fn has_context(&self) -> bool {
-        self.fits.iter().any(|fit| fit.longest_context.is_some())
+    pub(crate) fn of(cell: &TableCell) -> Self {
+        let first @ Finding { setup, profile, footprint, .. } = cell.first();
+        Self {
+            engine: setup.engine,
+            engine_version: profile.version.clone(),
+            quant: setup.quant.to_string(),
+            context: setup.context,
+            batch: setup.batch(),
+            kv_type: profile.cache_name.clone(),
+            weights_bytes: footprint.weights(),
+            host_weights_bytes: footprint.host_weights,
+            cache_bytes: footprint.gpu.cache,
+            compute_bytes: footprint.gpu.compute,
+            overhead_bytes: footprint.gpu.overhead,
+            total_bytes: first.total(),
+            basis: first.basis(),
+            fits: cell.0.iter().map(Fit::of).collect(),
+            quality: first.quality,
+            download: profile.download.clone(),
+            draft_bytes: footprint.draft,
+        }
     }
 }
 
 impl Fit {
-    /// The memory of all of the rig's GPUs, less what is reserved.
-    pub(crate) fn usable_bytes(&self) -> Bytes {
-        self.devices.iter().map(|device| device.capacity_bytes - device.reserved_bytes).sum()
+    pub(super) fn of(finding @ Finding { setup, outcome, .. }: &Finding) -> Self {
+        let Details { gpu_layers, cpu_moe_layers, pool, ollama, .. } = outcome.details;
+        Self {
+            gpu: setup.machine.rig.name(),
+            count: setup.machine.budgets.len(),
+            verdict: outcome.verdict,
+            reason: words::reasons(outcome, Unit::default()),
+            cards_needed: finding.cards_needed,
+            longest_context: finding.longest_context,
+            devices: finding.devices(),
+            host_bytes: outcome.ram(),
+            gpu_layers,
+            cpu_moe_layers,
+            tensor_parallel: pool.map(|it| it.layout.tensor),
+            pipeline_parallel: pool.map(|it| it.layout.pipeline),
+            kv_pool_bytes: pool.map(|it| it.bytes),
+            max_sequences: pool.and_then(|it| it.sequences),
+            tokens_per_second: outcome.tokens_per_second(),
+            command: outcome.command.clone(),
+            kv_pool_tokens: pool.and_then(|it| it.tokens),
+            data_parallel: pool.map(|it| it.layout.data),
+            mem_fraction_static: pool.and_then(|it| it.static_fraction),
+            ollama,
+            notes: words::notes(&outcome.notes),
+        }
     }
 }

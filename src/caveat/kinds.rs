@@ -1,0 +1,241 @@
+//! Every kind of warning. A variant's name is its code, and its comment is its line in
+//! `docs/warnings.md`. `report/words/caveats.rs` has the messages.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Phrase;
+use crate::error::Error;
+use crate::units::{Bytes, Tokens};
+
+/// Something that the reader of an answer should know.
+#[derive(Clone, Debug, PartialEq, strum::EnumDiscriminants)]
+#[strum_discriminants(name(Code), derive(strum::IntoStaticStr))]
+#[strum_discriminants(strum(serialize_all = "kebab-case"))]
+#[cfg_attr(test, strum_discriminants(derive(strum::EnumMessage, strum::VariantArray)))]
+#[cfg_attr(not(feature = "native"), allow(dead_code, reason = "some are about local files"))]
+pub(crate) enum Caveat {
+    /// The weights' size is a guess. The message says what was not understood
+    AssumedWeights(Phrase),
+    /// The KV cache's size is a guess
+    AssumedCache(Phrase),
+    /// The working memory is a guess
+    AssumedCompute(Phrase),
+    /// What every total assumes for the GPU's runtime
+    RuntimeAllowance(Phrase),
+    /// A part of training is sized from its format or its source, and was not traced
+    Untraced { parts: &'static str, basis: &'static str },
+    /// The figures leave out an image or audio encoder
+    TextOnly(&'static str),
+    /// The version asked for is newer than the one modelled
+    NewerEngine { asked: String, modelled: String },
+    /// The figures are for a copy of the model in another format
+    OtherCheckpoint { stored: String, sized: String },
+    /// The GGUF repository has no such quantization, so its size is predicted
+    NoSuchFile { quant: String },
+    /// bitsandbytes leaves fused experts at 16 bits
+    ExpertsNotQuantized,
+    /// Typed dimensions replace the model's own
+    Overridden { own_parameters: Option<u64> },
+    /// `rules` lacks a dimension that a rule needs
+    RuleLeftOut { rule: String, needs: Vec<&'static str> },
+    /// `rules` has no figure of its own to compare
+    NoOwnFigure { quant: String, cause: Error },
+
+    /// An option cannot take effect here. The message names it, and says why
+    NoEffect { option: String, why: Phrase },
+    /// How a comma in `--context` was read
+    DigitGrouping { typed: String, is_one_number: bool },
+    /// A context is longer than the model declares
+    PastTheLimit { context: Tokens, limit: Tokens },
+    /// Ollama cuts the context to the model's limit
+    ContextCut { limit: Tokens },
+    /// `--batch` is so large that llama.cpp's `-b` was probably meant
+    Batch(u64),
+    /// The engine's settings let fewer sequences run at once than `--batch`
+    BatchCut { batch: u64, most: u64, flag: &'static str },
+    /// The engine keeps its KV cache in another type than `--kv-type`
+    CacheType { engine: String, quant: String, used: String },
+    /// `--sharding` does nothing on one GPU
+    Sharding,
+    /// CUDA may number the GPUs in another order than `nvidia-smi`
+    GpuOrder,
+
+    /// The engine cannot load this checkpoint, so there is no command
+    UnloadableFormat(String),
+    /// llama.cpp's stock CUDA build has no fast kernel for these cache types
+    SlowCacheType { keys: String, values: String },
+    /// The draft model's vocabulary differs, so it will not be used
+    DraftVocabulary { draft: u64, model: u64 },
+    /// mlx-lm crashes on a quantized cache for this model
+    CacheCrash(String),
+    /// mlx-lm's server answers one request at a time with these settings
+    NotBatched,
+    /// SGLang's `--mem-fraction-static` leaves little for activations
+    HighFraction { fraction: f64, left: Bytes },
+    /// vLLM loads the model as float32, since the GPU has no bfloat16
+    Float32Fallback,
+    /// vLLM needs a plug-in for this format
+    PlugIn,
+    /// transformers has only eager attention for this model type
+    EagerAttention,
+    /// PEFT also adapts the experts, and keeps a merged copy of them
+    AdaptedExperts,
+    /// The GPU has no bfloat16, and the message names what takes its place
+    NoBf16 { rig: String, instead: &'static str },
+    /// Training is sized for CUDA, and the rig is not NVIDIA's
+    NotCuda,
+
+    /// The Hub could not be read, so a built-in preset answered
+    Preset(Error),
+    /// That preset was not checked against the published config
+    PresetUnchecked { id: String, source: String },
+    /// The answer is from an earlier run, and the model may have changed
+    Cached { cause: Error, place: &'static str },
+    /// The Hub rejected the token, and the model was read without it
+    TokenRejected,
+    /// The Hub's trending models could not all be read, or none suits the rig
+    Trending(TrendingFault),
+    /// A model in Ollama's store could not be sized
+    LeftOut(Error),
+    /// Some weights files were not counted
+    WeightsLeftOut { paths: Vec<String>, is_from_config: bool, next_step: &'static str },
+    /// Some files are links that lead nowhere
+    DanglingLinks(Vec<String>),
+    /// Further copies of the same weights were not counted
+    CopiesLeftOut(Vec<String>),
+    /// GGUF files that are drafts have no row
+    DraftsLeftOut(Vec<String>),
+    /// GGUF files that are other models have no row
+    OtherModels(Vec<String>),
+    /// A part of a GGUF file is missing, so it has no row
+    Incomplete { part: String },
+    /// The file is a draft, a projector or an importance matrix
+    NotAModel { path: String, what: &'static str },
+    /// The weights were found in a subfolder
+    Subfolder { folder: String, lacks_config: bool },
+    /// A safetensors file alone has no config
+    OneFile,
+    /// The index names a shard that is absent
+    StaleIndex { index: String, shard: String },
+    /// A further config file is broken, and was ignored
+    UnreadableConfig(Error),
+
+    /// The model lies outside the card's folder, so `check` will size another
+    CardElsewhere,
+    /// The table names a GPU that only your own `gpus.toml` has
+    CardCatalog { rig: String },
+    /// The old table's marker could not be read, so its options were not kept
+    DamagedMarker(String),
+
+    /// A pasted flag is not known, and may change the figures
+    UnknownFlag { engine: String, flags: Vec<String> },
+    /// A pasted flag bears on memory in a way that is not modelled
+    UnmodelledFlag { flag: String, instead: String },
+    /// The current release no longer has a pasted flag
+    RemovedFlag { release: String, flag: String, instead: String },
+    /// A variable or a substitution was left as text
+    NotExpanded(String),
+    /// Lines with no continuation mark were read as one command
+    BrokenLine { before: String },
+    /// The text starts more than one model, and the last was sized
+    SeveralCommands,
+    /// A variable in front of `ollama run` does not reach a running server
+    ServerVariable { name: String, is_left_out: bool },
+    /// The container is given no GPU
+    NoContainerGpu,
+    /// `CUDA_VISIBLE_DEVICES` does not match the rig
+    VisibleGpus { written: String, rig: String, taken: String },
+    /// The command leaves the context open, and the message says what was sized
+    UnstatedContext(Tokens),
+    /// The command leaves the quantization open, and the message says what was sized
+    UnstatedQuant(String),
+    /// The command sets no limit to the context
+    UnboundedContext { cause: String, sized: String },
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum TrendingFault {
+    #[cfg(feature = "native")]
+    Unlisted(Error),
+    Unread(Vec<String>),
+    NoneSuits,
+}
+
+/// How much a warning matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Severity {
+    /// It describes the method, and is printed at the end of the answer.
+    Footnote,
+    /// It is printed on stderr, before the answer.
+    Alert,
+    /// An alert under which a claim may mislead, so that `check --strict` fails the claim.
+    Doubt,
+}
+
+impl Caveat {
+    /// `name` has no dashes, and may be followed by the option's value.
+    pub(crate) fn no_effect(name: &str, why: impl Into<Phrase>) -> Self {
+        Self::NoEffect { option: format!("--{name}"), why: why.into() }
+    }
+
+    pub(crate) fn unmodelled(flag: impl ToString, instead: impl Into<String>) -> Self {
+        Self::UnmodelledFlag { flag: flag.to_string(), instead: instead.into() }
+    }
+
+    pub(crate) fn code(&self) -> Code {
+        self.into()
+    }
+}
+
+impl Code {
+    /// Every code is listed, so that a new one cannot be left without a decision.
+    #[rustfmt::skip]
+    pub(crate) fn severity(self) -> Severity {
+        use Code::*;
+        match self {
+            RuntimeAllowance | Untraced | TextOnly | CopiesLeftOut => Severity::Footnote,
+            AssumedWeights | AssumedCache | NoSuchFile | PastTheLimit | UnknownFlag | NotExpanded
+            | BrokenLine | NoContainerGpu => Severity::Doubt,
+            AssumedCompute | NewerEngine | OtherCheckpoint | ExpertsNotQuantized | Overridden
+            | RuleLeftOut | NoOwnFigure | NoEffect | DigitGrouping | ContextCut | Batch | BatchCut
+            | CacheType | Sharding | GpuOrder | UnloadableFormat | SlowCacheType | DraftVocabulary
+            | CacheCrash | NotBatched | HighFraction | Float32Fallback | PlugIn | EagerAttention
+            | AdaptedExperts | NoBf16 | NotCuda | Preset | PresetUnchecked | Cached | TokenRejected
+            | Trending | LeftOut | WeightsLeftOut | DanglingLinks | DraftsLeftOut | OtherModels
+            | Incomplete | NotAModel | Subfolder | OneFile | StaleIndex | UnreadableConfig
+            | CardElsewhere | CardCatalog | DamagedMarker | UnmodelledFlag | RemovedFlag
+            | SeveralCommands | ServerVariable | VisibleGpus | UnstatedContext | UnstatedQuant
+            | UnboundedContext => Severity::Alert,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use strum::{EnumMessage, VariantArray};
+
+    use super::*;
+
+    #[test]
+    fn the_published_list_is_that_of_the_codes() {
+        let mut page = "# Warnings\n\n<!-- Generated: UPDATE_DOCS=1 cargo test -->\n\n\
+            Each of the JSON's `warnings` has one of these codes, and its `severity`. Codes are stable,\n\
+            later releases may add more, and the messages may change.\n"
+            .to_owned();
+        for (severity, heading) in [
+            (Severity::Doubt, "`doubt`: printed on stderr, and fails `check --strict`"),
+            (Severity::Alert, "`alert`: printed on stderr"),
+            (Severity::Footnote, "`footnote`: printed at the end of the answer"),
+        ] {
+            page += &format!("\n## {heading}\n\n| Code | Meaning |\n|---|---|\n");
+            for code in Code::VARIANTS.iter().filter(|code| code.severity() == severity) {
+                let (name, meaning) = (<&str>::from(code), code.get_documentation().unwrap());
+                page += &format!("| `{name}` | {meaning} |\n");
+            }
+        }
+        crate::harness::assert_published("docs/warnings.md", &page);
+    }
+}

@@ -1,0 +1,287 @@
+//! The planner: what happens with a set-up, and which set-up to advise.
+//!
+//! A [`Planner`] puts a [`Setup`] to its engine. A [`Search`] pulls levers on a set-up and gives
+//! those that run, in the order of [`policy`]. Every piece of advice is such a search, with other
+//! parts held fixed. `selection` turns what was typed into engines and quantizations.
+
+pub(crate) mod policy;
+mod search;
+pub(crate) mod selection;
+mod setup;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::sync::Arc;
+
+pub(crate) use self::search::{Lever, Search};
+pub(crate) use self::setup::{OptionChanges, Setup};
+use crate::caveat::{Bases, Caveat, Caveats};
+use crate::engine::{CacheType, Note, Outcome, Profile, Reason, Runner, Workload};
+use crate::error::{Error, Result};
+use crate::hardware::metal;
+use crate::limits;
+use crate::model::{Kind, Model, Packing};
+use crate::placement::search::{largest, smallest};
+use crate::placement::{Device, Footprint, Machine, Verdict};
+use crate::quant::Quant;
+use crate::quant::quality::Quality;
+use crate::units::{Bytes, Tokens};
+
+/// The longest context is found to a multiple of this, which is also llama.cpp's rounding.
+const CONTEXT_STEP: u64 = 256;
+
+/// Tries set-ups of one model. Loading a quantization is the costly step, so each is kept.
+pub(crate) struct Planner<'a> {
+    pub model: &'a Model,
+    loaded: RefCell<Vec<Rc<Loaded<'a>>>>,
+}
+
+struct Loaded<'a> {
+    /// Its context and machine do not matter.
+    setup: Setup,
+    runner: Box<dyn Runner + 'a>,
+    profile: Arc<Profile>,
+    longest_contexts: RefCell<Vec<(Arc<Machine>, Tokens)>>,
+}
+
+/// A set-up, and what happens with it.
+#[derive(Clone, Debug)]
+pub(crate) struct Trial {
+    pub setup: Setup,
+    pub outcome: Outcome,
+}
+
+/// A trial with all that an answer tells of it.
+#[derive(Clone, Debug)]
+pub(crate) struct Finding {
+    pub setup: Setup,
+    pub outcome: Outcome,
+    pub profile: Arc<Profile>,
+    /// On one GPU that is large enough.
+    pub footprint: Footprint,
+    pub quality: Option<Quality>,
+    pub bits_per_weight: f64,
+    /// The checkpoint's format, if it is loaded as it is stored.
+    pub stored_as: Option<Packing>,
+    /// The fewest such GPUs that hold it, with or without headroom.
+    pub cards_needed: Option<usize>,
+    /// The longest that fits with headroom, or zero; `None` if this is not a text model.
+    pub longest_context: Option<Tokens>,
+}
+
+impl<'a> Planner<'a> {
+    pub(crate) fn new(model: &'a Model) -> Self {
+        Self { model, loaded: RefCell::default() }
+    }
+
+    fn load(&self, setup: &Setup) -> Result<Rc<Loaded<'a>>> {
+        let key =
+            |it: &Setup| (it.engine, it.cache_type, it.batch(), it.as_written, it.context_factor);
+        let is_same = |Loaded { setup: known, .. }: &Loaded| {
+            key(known) == key(setup) && known.quant == setup.quant && known.options == setup.options
+        };
+        if let Some(known) = self.loaded.borrow().iter().find(|it| is_same(it)) {
+            return Ok(known.clone());
+        }
+        let Setup { engine, cache_type, as_written, .. } = *setup;
+        self.check_cache_type(setup)?;
+        let (model, quant, options) = (self.model, setup.quant.clone(), setup.options.clone());
+        let workload =
+            Workload { model, quant, cache_type, batch: setup.batch(), options, as_written };
+        let runner = engine.backend().runner(workload)?;
+        let mut profile = runner.profile();
+        if cache_type.is_some_and(|asked| asked != profile.cache_type) {
+            let (engine, quant) = (engine.to_string(), setup.quant.to_string());
+            profile.caveats.add(Caveat::CacheType {
+                engine,
+                quant,
+                used: profile.cache_name.clone(),
+            });
+        }
+        if self.unloadable_format(setup).is_some() {
+            let why = format!("{engine}'s stands in for that of the format's own engine");
+            profile.caveats.compute_assumed(why);
+        }
+        let (setup, profile) = (setup.clone(), Arc::new(profile));
+        let loaded =
+            Rc::new(Loaded { setup, runner, profile, longest_contexts: RefCell::default() });
+        self.loaded.borrow_mut().push(loaded.clone());
+        Ok(loaded)
+    }
+
+    pub(crate) fn check_cache_type(&self, &Setup { engine, cache_type, .. }: &Setup) -> Result<()> {
+        let known_types = engine.capabilities().cache_types;
+        if let Some(asked) = cache_type.filter(|asked| !known_types.contains(asked)) {
+            let known: Vec<_> = known_types.iter().map(CacheType::to_string).collect();
+            return Err(Error::usage(format_args!(
+                "--kv-type {asked}: {engine} has no such cache"
+            ))
+            .with_hint(format_args!("choose another --engine, or one of {}", known.join(", "))));
+        }
+        Ok(())
+    }
+
+    fn unloadable_format(&self, setup: &Setup) -> Option<String> {
+        self.model.unloadable_format().filter(|_| setup.quant == Quant::NATIVE)
+    }
+
+    /// The model's limit, or what the set-up really extends it to.
+    fn context_limit(&self, setup: &Setup) -> Option<Tokens> {
+        let extended = self.model.dims.max_context?.get() as f64 * setup.context_factor.max(1.0);
+        Some(Tokens::new((extended as u64).min(limits::CONTEXT)))
+    }
+
+    fn passed_limit(&self, setup: &Setup) -> Option<Tokens> {
+        self.context_limit(setup).filter(|&limit| setup.context > limit)
+    }
+
+    pub(crate) fn profile(&self, setup: &Setup) -> Result<Arc<Profile>> {
+        Ok(self.load(setup)?.profile.clone())
+    }
+
+    pub(crate) fn footprint(&self, setup: &Setup) -> Result<Footprint> {
+        Ok(self.load(setup)?.runner.footprint(setup.context))
+    }
+
+    /// The context that the engine takes when none is stated; `None` for the model's limit.
+    pub(crate) fn default_context(&self, setup: &Setup) -> Result<Option<Tokens>> {
+        Ok(self.load(setup)?.runner.default_context(&setup.machine))
+    }
+
+    pub(crate) fn trial(&self, setup: Setup) -> Result<Trial> {
+        let mut outcome = self.load(&setup)?.runner.place(setup.context, &setup.machine)?;
+        if let Some(limit) = self.passed_limit(&setup) {
+            outcome.overrule(Reason::PastTheLimit { context: setup.context, limit });
+        } else if let Some(limit) = self.model.dims.max_context.filter(|&it| setup.context > it) {
+            outcome.notes.push(Note::ScaledContext { limit });
+        }
+        if let Some(limit) = setup.raised_limit {
+            let command = metal::wired_limit_command(limit);
+            outcome.notes.insert(0, Note::RaiseLimit { limit, command });
+        }
+        if let Some(why) = self.unloadable_format(&setup) {
+            (outcome.command, outcome.notes) = (None, vec![Note::NoCommand { why }]);
+        }
+        let runs = outcome.verdict != Verdict::No;
+        outcome.command.take_if(|_| !runs);
+        outcome.seconds_per_token.take_if(|_| !runs || self.model.kind != Kind::TextGenerator);
+        Ok(Trial { setup, outcome })
+    }
+
+    /// Whether a trial would give `Fits`. It spares the search for an offload.
+    pub(crate) fn fits(&self, setup: &Setup) -> bool {
+        self.passed_limit(setup).is_none()
+            && self.load(setup).is_ok_and(|it| it.fits(setup.context, &setup.machine))
+    }
+
+    /// The longest context that fits with headroom, or zero; `None` if this is not a text model.
+    pub(crate) fn longest_context(&self, setup: &Setup) -> Option<Tokens> {
+        let loaded = self.load(setup).ok().filter(|_| self.model.kind != Kind::Other)?;
+        let mut known = loaded.longest_contexts.borrow_mut();
+        if let Some((_, longest)) = known.iter().find(|(it, _)| Arc::ptr_eq(it, &setup.machine)) {
+            return Some(*longest);
+        }
+        let limit = self.context_limit(setup).map_or(limits::CONTEXT, Tokens::get);
+        let context = |steps: u64| Tokens::new((steps * CONTEXT_STEP).min(limit));
+        let fits = |steps| loaded.fits(context(steps), &setup.machine);
+        let longest = context(largest(1..=limit.div_ceil(CONTEXT_STEP), fits).unwrap_or(0));
+        known.push((setup.machine.clone(), longest));
+        Some(longest)
+    }
+
+    fn cards_needed(&self, loaded: &Loaded, setup: &Setup) -> Option<usize> {
+        setup.machine.rig.repeatable_gpu().filter(|_| self.passed_limit(setup).is_none())?;
+        // A layer is the least that a card can take, unless it is split.
+        let splits = setup.engine.capabilities().splits_layers;
+        let most = limits::CARDS.min(if splits { usize::MAX } else { self.model.layers.len() + 2 });
+        let holds = |count| {
+            setup.machine.budgets_for(count as usize).is_some_and(|budgets| {
+                loaded.runner.verdict_without_offload(setup.context, &budgets).is_held()
+            })
+        };
+        smallest(most as u64, holds).map(|count| count as usize)
+    }
+
+    /// Adds what takes searches of its own to find.
+    pub(crate) fn finding(&self, Trial { setup, outcome }: Trial) -> Result<Finding> {
+        let loaded = self.load(&setup)?;
+        let footprint = loaded.runner.footprint(setup.context);
+        if footprint.gpu.total() + footprint.host_weights == Bytes::TOO_LARGE {
+            return Err(Error::overflow());
+        }
+        Ok(Finding {
+            profile: loaded.profile.clone(),
+            footprint,
+            quality: Quality::of(self.model, &setup.quant),
+            bits_per_weight: self.bits_per_weight(footprint),
+            stored_as: self.model.packing.filter(|_| setup.quant == Quant::NATIVE),
+            cards_needed: self.cards_needed(&loaded, &setup),
+            longest_context: self.longest_context(&setup),
+            setup,
+            outcome,
+        })
+    }
+
+    pub(crate) fn size(&self, setup: Setup) -> Result<Finding> {
+        self.finding(self.trial(setup)?)
+    }
+
+    fn bits_per_weight(&self, footprint: Footprint) -> f64 {
+        8.0 * footprint.weights().as_f64() / self.model.parameters.max(1) as f64
+    }
+}
+
+impl Loaded<'_> {
+    fn fits(&self, context: Tokens, machine: &Machine) -> bool {
+        if self.profile.places_as_told {
+            self.runner.place(context, machine).is_ok_and(|it| it.verdict == Verdict::Fits)
+        } else {
+            self.runner.verdict_without_offload(context, &machine.budgets) == Verdict::Fits
+        }
+    }
+}
+
+impl Finding {
+    pub(crate) fn verdict(&self) -> Verdict {
+        self.outcome.verdict
+    }
+
+    pub(crate) fn basis(&self) -> Bases {
+        self.profile.caveats.bases()
+    }
+
+    pub(crate) fn total(&self) -> Bytes {
+        self.footprint.gpu.total()
+    }
+
+    /// Whether a part of it is in RAM although the rig has a GPU.
+    pub(crate) fn is_offloaded(&self) -> bool {
+        self.verdict() == Verdict::Offload && !self.setup.machine.rig.is_cpu()
+    }
+
+    /// False for a model that is not a text model, whose figures do not depend on the context.
+    pub(crate) fn has_context(&self) -> bool {
+        self.longest_context.is_some()
+    }
+
+    /// `cards_needed`, if the rig has fewer.
+    pub(crate) fn more_cards_needed(&self) -> Option<usize> {
+        self.cards_needed.filter(|&needed| needed > self.setup.machine.budgets.len())
+    }
+
+    /// The sequences that the KV pools of all servers hold.
+    pub(crate) fn sequences(&self) -> Option<u64> {
+        Some(self.outcome.details.pool?.sequences?.saturating_mul(self.setup.servers))
+    }
+
+    pub(crate) fn devices(&self) -> Vec<Device> {
+        let gpus = self.setup.machine.budgets.iter().zip(&self.outcome.placement.gpus);
+        gpus.map(|(budget, usage)| budget.device(usage)).collect()
+    }
+
+    pub(crate) fn caveats(&self) -> Caveats {
+        let mut caveats = self.profile.caveats.clone();
+        caveats.extend(self.outcome.caveats.iter().cloned());
+        caveats
+    }
+}

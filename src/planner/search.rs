@@ -1,0 +1,241 @@
+//! The one search: pull levers on a set-up, and take what runs in the policy's order.
+
+use std::cell::OnceCell;
+use std::sync::Arc;
+
+use super::policy::{self, Costs, Goal, Prospect, Rank, Rung, USEFUL_CONTEXT, USUAL_CONTEXT};
+use super::{Planner, Setup, Trial};
+use crate::engine::Quants;
+use crate::placement::Verdict;
+use crate::placement::search::smallest;
+use crate::quant::{Quant, quality};
+use crate::units::{Bytes, Tokens};
+
+/// A part of a set-up that a search may change.
+#[derive(Clone, Copy)]
+pub(crate) enum Lever<'l> {
+    Quant(&'l [Quant]),
+    QuantizedCache,
+    ShorterContext,
+    /// Each of these options is left out in turn, and then all of them.
+    LeaveOut(&'l [String]),
+    /// Another number of such GPUs, and more servers of them.
+    Gpus,
+    /// A Mac's GPU is allowed more of its memory.
+    WiredLimit,
+    /// What the engine offers to try, such as its parallel layouts. It depends on the GPUs, and
+    /// so is pulled after them.
+    Settings,
+}
+
+pub(crate) struct Search<'s, 'a> {
+    planner: &'s Planner<'a>,
+    start: Setup,
+    goal: Goal,
+    candidates: Vec<Candidate>,
+    /// The weights in the model's layers, which no engine leaves in RAM unasked.
+    layer_weights: OnceCell<u64>,
+}
+
+#[derive(Clone)]
+struct Candidate {
+    setup: Setup,
+    /// Its context is to be the longest that fits.
+    shortens: bool,
+    /// It is to have as many servers as it takes.
+    repeats: bool,
+}
+
+impl<'s, 'a> Search<'s, 'a> {
+    pub(crate) fn new(planner: &'s Planner<'a>, start: &Setup, goal: Goal) -> Self {
+        let candidates = vec![Candidate { setup: start.clone(), shortens: false, repeats: false }];
+        Self { planner, start: start.clone(), goal, candidates, layer_weights: OnceCell::new() }
+    }
+
+    /// Every set-up so far is tried with and without the lever.
+    pub(crate) fn allowing(self, lever: Lever) -> Self {
+        // The engine's list has a place for no settings, and a list of quantizations is whole.
+        let keeps = !matches!(lever, Lever::Settings | Lever::Quant(_));
+        self.with(lever, keeps)
+    }
+
+    /// Every set-up so far is tried only with the lever.
+    pub(crate) fn pulling(self, lever: Lever) -> Self {
+        self.with(lever, false)
+    }
+
+    fn with(mut self, lever: Lever, keeps: bool) -> Self {
+        for candidate in std::mem::take(&mut self.candidates) {
+            let changed = self.changes(&candidate, lever);
+            self.candidates.extend(keeps.then_some(candidate).into_iter().chain(changed));
+        }
+        self
+    }
+
+    fn changes(&self, candidate: &Candidate, lever: Lever) -> Vec<Candidate> {
+        let (model, setup) = (self.planner.model, &candidate.setup);
+        let with = |setup| Candidate { setup, ..*candidate };
+        match lever {
+            Lever::Quant(quants) => quants.iter().map(|it| with(setup.with_quant(it))).collect(),
+            Lever::QuantizedCache => {
+                let smaller = policy::smaller_cache(setup.engine)
+                    .filter(|_| setup.cache_type.is_none_or(|it| !it.is_quantized()));
+                smaller
+                    .map(|kind| with(Setup { cache_type: Some(kind), ..setup.clone() }))
+                    .into_iter()
+                    .collect()
+            }
+            Lever::ShorterContext => {
+                // Where no context fits whole, an offload may still need a shorter one.
+                let fixed =
+                    [self.planner.context_limit(setup), Some(USUAL_CONTEXT), Some(USEFUL_CONTEXT)];
+                let fixed = fixed
+                    .into_iter()
+                    .flatten()
+                    .filter(|&it| it < setup.context && !self.goal.needs_headroom);
+                let longest = Candidate { shortens: true, ..candidate.clone() };
+                [longest].into_iter().chain(fixed.map(|context| with(setup.at(context)))).collect()
+            }
+            Lever::LeaveOut(names) => {
+                let all = (names.len() > 1).then_some(names);
+                names.chunks(1).chain(all).map(|names| with(setup.without(names))).collect()
+            }
+            Lever::Gpus => {
+                let machines = policy::buildable_sizes(setup)
+                    .into_iter()
+                    .filter_map(|size| setup.machine.grown_to(size));
+                let setups = machines.map(|it| Setup { machine: Arc::new(it), ..setup.clone() });
+                setups.map(|setup| Candidate { repeats: true, ..with(setup) }).collect()
+            }
+            Lever::WiredLimit => {
+                let raised = setup.machine.rig.with_highest_wired_limit().map(|rig| {
+                    let raised_limit = Some(rig.gpus[0].capacity);
+                    with(Setup {
+                        machine: Arc::new(setup.machine.with_rig(rig)),
+                        raised_limit,
+                        ..setup.clone()
+                    })
+                });
+                raised.into_iter().collect()
+            }
+            Lever::Settings => {
+                let sets =
+                    setup.engine.backend().settings_to_try(model, &setup.options, &setup.machine);
+                let add = |settings: crate::options::Options| {
+                    with(Setup {
+                        options: setup.options.iter().chain(settings.iter()).collect(),
+                        ..setup.clone()
+                    })
+                };
+                sets.into_iter().map(add).collect()
+            }
+        }
+    }
+
+    pub(crate) fn best(self) -> Option<(Trial, Costs)> {
+        self.ranked().next()
+    }
+
+    /// The set-ups that run, the best first. Each is ranked at first by the best that can be hoped
+    /// for it, and is tried only once that puts it ahead of all others.
+    pub(crate) fn ranked(mut self) -> impl Iterator<Item = (Trial, Costs)> {
+        let model = self.planner.model;
+        let judged = (
+            model,
+            quality::width(model, &Quant::NATIVE).filter(|_| model.packing.is_some()).unwrap_or(16),
+        );
+        let listed = self.start.engine.backend().quants(model, Quants::All);
+        let mut rungs: Vec<(Quant, Rung)> = Vec::new();
+        let mut queue: Vec<((Rank, usize), Rung, Result<Trial, Candidate>)> = Vec::new();
+        for (index, candidate) in std::mem::take(&mut self.candidates).into_iter().enumerate() {
+            let quant = &candidate.setup.quant;
+            let known = rungs.iter().find(|(known, _)| known == quant).map(|&(_, rung)| rung);
+            let rung = known.unwrap_or_else(|| {
+                let place = listed.iter().position(|it| it == quant).unwrap_or(listed.len());
+                rungs.push((quant.clone(), Rung::of(model, quant, place)));
+                rungs[rungs.len() - 1].1
+            });
+            // The longest context that fits is at best a little shorter.
+            let context = candidate.setup.context.get() - u64::from(candidate.shortens);
+            let hoped = (&candidate.setup.at(Tokens::new(context)), rung);
+            let hope = self.hope(&candidate, rung.width.min(judged.1));
+            let rank = policy::rank(judged, &self.goal, &self.start, hoped, hope);
+            queue.extend(rank.map(|rank| ((rank, index), rung, Err(candidate))));
+        }
+        std::iter::from_fn(move || {
+            loop {
+                let first = (0..queue.len()).min_by_key(|&at| &queue[at].0)?;
+                let ((rank, index), rung, entry) = queue.swap_remove(first);
+                let candidate = match entry {
+                    Ok(trial) => return Some((trial, rank.costs)),
+                    Err(candidate) => candidate,
+                };
+                let Some((trial, prospect)) = self.attempt(candidate) else { continue };
+                let rank =
+                    policy::rank(judged, &self.goal, &self.start, (&trial.setup, rung), prospect);
+                queue.extend(rank.map(|rank| ((rank, index), rung, Ok(trial))));
+            }
+        })
+    }
+
+    /// The best outcome that the nominal size of the weights allows, at this many bits or more.
+    fn hope(&self, Candidate { setup, shortens, .. }: &Candidate, width: u32) -> Prospect {
+        let (model, machine) = (self.planner.model, &setup.machine);
+        let in_layers = || model.loaded().filter(|it| it.layer().is_some()).map(|it| it.elements());
+        let count = *self.layer_weights.get_or_init(|| in_layers().fold(0, u64::saturating_add));
+        // A file or a checkpoint may mix in narrower types than its name says.
+        let is_nominal = !matches!(setup.quant, Quant::File(..)) && setup.quant != Quant::NATIVE;
+        let least = Bytes::new(count / 8) * u64::from(if is_nominal { width } else { 0 });
+        let ram = least - machine.free();
+        let verdict = match ram {
+            _ if !shortens && self.planner.passed_limit(setup).is_some() => Verdict::No,
+            Bytes::ZERO => Verdict::Fits,
+            _ if *shortens || machine.ram.is_some_and(|has| ram > has) => Verdict::No,
+            _ => Verdict::Offload,
+        };
+        let is_roomy = verdict == Verdict::Fits || machine.rig.is_cpu();
+        Prospect {
+            verdict,
+            speed: f64::INFINITY,
+            ram,
+            lacks_weights: false,
+            is_roomy,
+            is_told: true,
+        }
+    }
+
+    fn attempt(
+        &self,
+        Candidate { mut setup, shortens, repeats }: Candidate,
+    ) -> Option<(Trial, Prospect)> {
+        let planner = self.planner;
+        if shortens {
+            let longest = planner.longest_context(&setup).filter(|it| it.get() > 0)?;
+            let is_limit = Some(longest) == planner.context_limit(&setup);
+            setup.context = if is_limit { longest } else { longest.in_whole_k() };
+            (longest < self.start.context).then_some(())?;
+        }
+        if repeats {
+            let most = policy::most_servers(&setup);
+            let fits = |servers| planner.fits(&Setup { servers, ..setup.clone() });
+            fits(most).then_some(())?;
+            setup.servers = smallest(most, fits)?;
+        } else if self.goal.needs_headroom && !planner.fits(&setup) {
+            return None;
+        }
+        let is_told = planner.profile(&setup).ok()?.places_as_told;
+        let trial = planner.trial(setup).ok()?;
+        let Trial { setup, outcome } = &trial;
+        let has_room =
+            |context| outcome.verdict == Verdict::Fits && planner.fits(&setup.at(context));
+        let prospect = Prospect {
+            verdict: outcome.verdict,
+            speed: policy::speed(&trial),
+            ram: outcome.ram(),
+            lacks_weights: outcome.lacks_weights(),
+            is_roomy: setup.machine.rig.is_cpu() || self.goal.roomy_context.is_none_or(has_room),
+            is_told,
+        };
+        Some((trial, prospect))
+    }
+}

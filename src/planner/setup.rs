@@ -1,0 +1,149 @@
+//! The one description of a way to run a model.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crate::engine::options::KV_TYPE;
+use crate::engine::{CacheType, ENGINE, Engine, GPUS_PER_NODE};
+use crate::error::Result;
+use crate::hardware::Rig;
+use crate::hardware::options::{GPU, WIRED_LIMIT};
+use crate::options::Options;
+use crate::options::workload::{BATCH, CONTEXT, QUANT};
+use crate::placement::Machine;
+use crate::quant::Quant;
+use crate::query::Query;
+use crate::units::{Bytes, Tokens};
+
+/// Everything that decides whether a model runs.
+#[derive(Clone, Debug)]
+pub(crate) struct Setup {
+    pub engine: Engine,
+    pub quant: Quant,
+    pub context: Tokens,
+    /// The sequences that all servers hold at once.
+    pub users: u64,
+    /// Like servers behind a load balancer, each on a `machine` of its own.
+    pub servers: u64,
+    /// `None` is the engine's default.
+    pub cache_type: Option<CacheType>,
+    /// The request's options, among which the engine finds its settings.
+    pub options: Options,
+    /// It is a pasted command, which the engine may not improve on.
+    pub as_written: bool,
+    /// How many times the model's limit the command scales its positions to reach.
+    pub context_factor: f64,
+    pub machine: Arc<Machine>,
+    /// What a Mac's GPU must be allowed before `machine` is as described.
+    pub raised_limit: Option<Bytes>,
+}
+
+/// Options by name, where `None` leaves one out.
+pub(crate) type OptionChanges = BTreeMap<String, Option<String>>;
+
+impl Setup {
+    /// With the users, cache and settings of the query.
+    pub(crate) fn asked(
+        query: &Query,
+        engine: Engine,
+        quant: Quant,
+        context: Tokens,
+        machine: &Arc<Machine>,
+    ) -> Result<Self> {
+        Ok(Self {
+            engine,
+            quant,
+            context,
+            users: query.checked_batch()?,
+            servers: 1,
+            cache_type: query.kv_type,
+            options: query.options.clone(),
+            as_written: false,
+            context_factor: 1.0,
+            machine: machine.clone(),
+            raised_limit: None,
+        })
+    }
+
+    pub(crate) fn at(&self, context: Tokens) -> Self {
+        Self { context, ..self.clone() }
+    }
+
+    pub(crate) fn with_quant(&self, quant: &Quant) -> Self {
+        Self { quant: quant.clone(), ..self.clone() }
+    }
+
+    pub(crate) fn without(&self, options: &[String]) -> Self {
+        let mut setup = self.clone();
+        for name in options {
+            setup.options.remove(name);
+            if name == BATCH.name() {
+                setup.users = 1;
+            } else if name == KV_TYPE.name() {
+                setup.cache_type = None;
+            }
+        }
+        setup
+    }
+
+    /// The sequences that each server holds.
+    pub(crate) fn batch(&self) -> u64 {
+        self.users.div_ceil(self.servers)
+    }
+
+    /// Those of all servers.
+    pub(crate) fn gpus(&self) -> u64 {
+        self.machine.budgets.len() as u64 * self.servers
+    }
+
+    /// The machines of all servers.
+    pub(crate) fn nodes(&self) -> u64 {
+        self.machine.budgets.len().div_ceil(GPUS_PER_NODE) as u64 * self.servers
+    }
+
+    /// The GPUs of one of those machines.
+    pub(crate) fn node(&self) -> Rig {
+        let rig = &self.machine.rig;
+        rig.grown_to(rig.gpus.len().min(GPUS_PER_NODE)).unwrap_or_else(|| rig.clone())
+    }
+
+    /// The options that only its engine and some others take.
+    pub(crate) fn settings(&self) -> Options {
+        self.options.only(self.engine.capabilities().options)
+    }
+
+    /// The options of `other` that it does without.
+    pub(crate) fn left_out_of<'a>(&self, other: &'a Self) -> impl Iterator<Item = &'a str> {
+        other.options.iter().map(|(name, _)| name).filter(|name| self.options.text(name).is_none())
+    }
+
+    /// Whether it differs from `other` at most in its context and layout.
+    pub(crate) fn is_like(&self, other: &Self) -> bool {
+        let key = |it: &Self| (it.engine, it.cache_type, it.users, it.gpus(), it.raised_limit);
+        key(self) == key(other) && self.quant == other.quant
+    }
+
+    /// The options that give one of its servers when they replace those that gave `asked`.
+    pub(crate) fn options_beside(&self, asked: &Self) -> OptionChanges {
+        let mut options = self.settings();
+        options.set(ENGINE.name(), self.engine.id());
+        options.set(QUANT.name(), &self.quant);
+        options.set(CONTEXT.name(), self.context.get());
+        if self.users > 1 {
+            options.set(BATCH.name(), self.batch());
+        }
+        if let Some(kind) = self.cache_type {
+            options.set(KV_TYPE.name(), kind);
+        }
+        if self.machine.budgets.len() != asked.machine.budgets.len() {
+            options.set(GPU.name(), self.machine.rig.name());
+        }
+        if let Some(limit) = self.raised_limit {
+            options.set(WIRED_LIMIT.name(), format_args!("{}MiB", limit.get() >> 20));
+        }
+        let left_out = self.left_out_of(asked).map(|name| (name.to_owned(), None));
+        left_out
+            .chain(options.iter().map(|(name, value)| (name.into(), Some(value.into()))))
+            .collect()
+    }
+}

@@ -1,0 +1,134 @@
+//! A set-up in words.
+
+use super::capitalized;
+use crate::engine::Pool;
+use crate::limits;
+use crate::model::Packing;
+use crate::options::as_flag;
+use crate::placement::Verdict;
+use crate::planner::{Finding, Setup};
+use crate::quant::Quant;
+use crate::report::Unit;
+use crate::text::counted;
+
+/// `Q4_K_M`, `FP8 as published`.
+pub(crate) fn weights(finding: &Finding) -> String {
+    match finding.stored_as {
+        None | Some(Packing::Unknown | Packing::Integers)
+            if finding.setup.quant == Quant::NATIVE =>
+        {
+            "the checkpoint".into()
+        }
+        Some(packing) => format!("{packing} as published"),
+        None => finding.setup.quant.to_string(),
+    }
+}
+
+/// `Q4_K_M at 8K context`, `fp8 at 32K context for 50 users`.
+pub(crate) fn work(finding: &Finding) -> String {
+    let mut work = weights(finding);
+    if finding.has_context() {
+        work += &format!(" at {} context", finding.setup.context);
+    }
+    if finding.setup.users > 1 {
+        work += &format!(" for {}", counted(finding.setup.users, "user"));
+    }
+    work
+}
+
+/// `8x H200`, or `3 servers of 8x H200`.
+pub(crate) fn servers(setup: &Setup) -> String {
+    match setup.servers {
+        1 => setup.machine.rig.name(),
+        servers => format!("{servers} servers of {}", setup.machine.rig.name()),
+    }
+}
+
+/// `TP 8, PP 2`; empty for one GPU.
+pub(crate) fn layout(Pool { layout, .. }: Pool) -> String {
+    let replicas = if layout.dp_attention { "DP attention" } else { "DP" };
+    let sizes = [("TP", layout.tensor), ("PP", layout.pipeline), (replicas, layout.data)];
+    let sizes =
+        sizes.into_iter().filter(|it| it.1 > 1).map(|(name, size)| format!("{name} {size}"));
+    sizes.chain(layout.expert.then(|| "EP".into())).collect::<Vec<_>>().join(", ")
+}
+
+/// What sets a finding apart from the `usual` cell, beyond its weights and context:
+/// ` on 2x RTX 4090 with a q8_0 KV cache`.
+pub(crate) fn differences(finding: &Finding, usual: &Setup) -> String {
+    let (setup, details) = (&finding.setup, &finding.outcome.details);
+    let (mut words, mut with) = (String::new(), Vec::new());
+    if setup.engine != usual.engine {
+        words += &format!(" in {}", setup.engine);
+    }
+    if setup.gpus() != usual.gpus() {
+        words += &format!(" on {}", servers(setup));
+    }
+    if setup.cache_type.is_some() && setup.cache_type != usual.cache_type {
+        with.push(format!("its KV cache in {}", finding.profile.cache_name));
+    }
+    with.extend(setup.raised_limit.map(|_| "the GPU's limit raised".into()));
+    if details.pool.is_none() {
+        let added = setup.settings();
+        let added = added.iter().filter(|(name, _)| usual.options.text(name).is_none());
+        with.extend(added.map(|(name, value)| as_flag(name, value)));
+    }
+    if !with.is_empty() {
+        words += &format!(" with {}", with.join(" and "));
+    }
+    let left_out: Vec<_> = setup.left_out_of(usual).collect();
+    if !left_out.is_empty() && setup.engine == usual.engine {
+        words += &format!(" without --{}", left_out.join(" and --"));
+    }
+    words
+}
+
+/// A way to run the model: what it is, and how far it goes or what it leaves in RAM.
+pub(crate) fn way(finding: &Finding, usual: &Setup, unit: Unit) -> String {
+    let mut way = weights(finding) + &differences(finding, usual);
+    if let Some(layout) = finding.outcome.details.pool.map(layout).filter(|it| !it.is_empty()) {
+        way += &format!(" ({layout})");
+    }
+    let context = finding.setup.context;
+    way += &match (finding.verdict(), longest_context(finding)) {
+        (Verdict::Offload, _) => format!(", with {} in RAM", unit.size(finding.outcome.ram())),
+        (Verdict::Tight, _) => ", with little to spare".into(),
+        _ if finding.setup.users > 1 => String::new(),
+        (_, Some(longest)) => return capitalized(&format!("{way}, {} context", up_to(&longest))),
+        (_, None) => String::new(),
+    };
+    if context != usual.context {
+        way += &format!(", at {context} context");
+    }
+    capitalized(&way)
+}
+
+const ANY: &str = "any";
+
+fn up_to(longest: &str) -> String {
+    if longest == ANY { "at any".into() } else { format!("up to {longest}") }
+}
+
+/// The longest context that fits.
+pub(crate) fn longest_context(finding: &Finding) -> Option<String> {
+    match finding.longest_context?.get() {
+        0 => None,
+        limits::CONTEXT => Some(ANY.into()),
+        _ => Some(finding.longest_context?.in_whole_k().to_string()),
+    }
+}
+
+/// Tokens a second to two significant digits, which is more than the estimate is good for.
+pub(crate) fn speed(finding: &Finding) -> Option<String> {
+    finding.outcome.tokens_per_second().map(|speed| match speed {
+        ..9.95 => format!("{speed:.1}"),
+        ..100.0 => format!("{speed:.0}"),
+        _ => format!("{:.0}", (speed / 10.0).round() * 10.0),
+    })
+}
+
+/// `, at about 35 tokens/s`, or nothing.
+pub(crate) fn at_speed(finding: &Finding) -> String {
+    let each = if finding.setup.users > 1 { " for one user alone" } else { "" };
+    speed(finding).map(|it| format!(", at about {it} tokens/s{each}")).unwrap_or_default()
+}
