@@ -1,7 +1,7 @@
 //! The set-up that an answer is about.
 
+use crate::engine::Quants;
 use crate::engine::options::ENGINE_VERSION;
-use crate::engine::{Audience, Quants};
 use crate::options::workload::DRAFT;
 use crate::placement::Verdict;
 use crate::planner::policy::{self, Costs, Goal, READING_SPEED};
@@ -33,7 +33,7 @@ pub(crate) fn choose(planner: &Planner, start: &Setup, wishes: &Wishes) -> Optio
         quants: wishes.quants.to_vec(),
         keeps_context: !wishes.contexts.is_empty(),
         keeps_options: true,
-        roomy_context: Some(roomy),
+        roomy_context: Some(model.dims.max_context.map_or(roomy, |limit| roomy.min(limit))),
         needs_headroom: false,
         min_speed: wishes.min_speed,
         must_run_well: wishes.must_run_well,
@@ -78,7 +78,7 @@ pub(super) fn usual_context(contexts: &[Tokens]) -> Option<Tokens> {
 pub(super) fn quants_to_try(planner: &Planner, start: &Setup, asked: &[Quant]) -> Vec<Quant> {
     let (model, backend) = (planner.model, start.engine.backend());
     let mut others = backend.quants(model, Quants::Usual);
-    if start.engine.capabilities().audience == Audience::Server && !model.is_requantized() {
+    if start.engine.serves() && !model.is_requantized() {
         let by_width = backend.capabilities().quants_by_width.iter().filter(|(bits, _)| *bits < 16);
         let mut smaller: Vec<_> =
             by_width.filter_map(|(_, name)| backend.quant_named(model, name)).collect();

@@ -12,7 +12,7 @@ pub(crate) use self::answer::{Change, EngineTable, RigAdvice, Sizing, TableCell,
 use self::choice::Wishes;
 use self::tables::Asked;
 pub(crate) use self::tables::tables;
-use crate::engine::{Audience, Engine, Quants};
+use crate::engine::Quants;
 use crate::error::Result;
 use crate::model::{Kind, Model};
 use crate::planner::{Finding, Planner, Setup, policy, selection};
@@ -59,14 +59,11 @@ fn advice(
     let choice =
         choice.map(|found| Way::new(planner, change_of(&found.0.setup, &usual.setup), found));
     let mut choice = choice.transpose()?;
-    let mut ways = ways::within_engine(planner, &usual, wishes.quants);
+    let chosen = choice.as_ref().map_or(usual.setup.context, |it| it.setup().context);
+    let mut ways = ways::within_engine(planner, &usual, wishes.quants, chosen);
     // The default rigs get a line each, and no more.
     if !query.has_default_rigs {
-        ways.extend(ways::under_other_engines(
-            planner,
-            &usual.setup,
-            choice.as_ref().map(|it| &it.costs),
-        ));
+        ways.extend(ways::under_other_engines(planner, &usual.setup, choice.as_ref()));
     }
     ways.sort_by(|a, b| a.costs.cmp(&b.costs));
     for finding in choice.iter_mut().map(|it| &mut it.finding).chain([&mut usual]) {
@@ -94,15 +91,14 @@ fn change_of(choice: &Setup, usual: &Setup) -> Change {
 /// In that case the tables may be those of another engine, which does run on the rig.
 fn to_serve(planner: &Planner, query: &Query, usual: &Finding) -> Option<Setup> {
     let (model, rig, mut setup) = (planner.model, &usual.setup.machine.rig, usual.setup.clone());
-    let serves = |engine: &Engine| engine.capabilities().audience == Audience::Server;
-    if !serves(&setup.engine) && query.quants.is_empty() {
+    if !setup.engine.serves() && query.quants.is_empty() {
         setup.engine = *selection::engines(model, query).first()?;
         setup.quant = setup.engine.backend().quants(model, Quants::Usual).into_iter().next()?;
     }
-    let wants_a_server = query.engines.iter().all(serves) || policy::is_server(rig);
+    let wants_a_server = query.engines.iter().all(|it| it.serves()) || policy::is_server(rig);
     let is_short = || !planner.trial(setup.clone()).is_ok_and(|it| it.outcome.verdict.is_held());
     let is_planned = model.kind == Kind::TextGenerator
-        && serves(&setup.engine)
+        && setup.engine.serves()
         && setup.engine.runs_on(rig)
         && (setup.users > 1 || (!query.has_default_rigs && wants_a_server && is_short()));
     is_planned.then_some(setup)

@@ -2,15 +2,25 @@
 
 use super::answer::{Change, Way};
 use super::choice::{self, Wishes};
+use crate::engine::Engine;
+use crate::engine::options::KV_TYPE;
 use crate::engine::{Audience, Note, Quants};
 use crate::options::workload::{BATCH, DRAFT};
 use crate::placement::Verdict;
 use crate::planner::policy::{Costs, Goal};
-use crate::planner::{Finding, Lever, Planner, Search, Setup, selection};
+use crate::planner::{Finding, Lever, Planner, Search, Setup, Trial, selection};
 use crate::quant::Quant;
+use crate::units::Tokens;
+use strum::VariantArray;
 
-/// Those under the same engine. All but the cell itself fit with headroom.
-pub(super) fn within_engine(planner: &Planner, usual: &Finding, asked: &[Quant]) -> Vec<Way> {
+/// Those under the same engine. All but the cell itself fit with headroom. Each has up to
+/// the `chosen` context, so that their speeds compare with the choice's.
+pub(super) fn within_engine(
+    planner: &Planner,
+    usual: &Finding,
+    asked: &[Quant],
+    chosen: Tokens,
+) -> Vec<Way> {
     let (start, given) = (&usual.setup, choice::settings_given(&usual.setup));
     let pulling = |lever| Search::new(planner, start, Goal::fitting()).pulling(lever);
     // An option such as `--gpu-layers` can stand in the way of everything else.
@@ -31,7 +41,7 @@ pub(super) fn within_engine(planner: &Planner, usual: &Finding, asked: &[Quant])
     ];
     if usual.verdict() != Verdict::Fits {
         let one_user = [BATCH.name().to_owned()];
-        let is_served = start.engine.capabilities().audience == Audience::Server;
+        let is_served = start.engine.serves();
         let for_one = || pulling(Lever::LeaveOut(&one_user)).best().filter(|_| !is_served);
         let more_cards = best(pulling(Lever::Gpus))
             .filter(|(it, _)| it.setup.gpus() > start.gpus() && it.setup.servers == 1);
@@ -43,16 +53,31 @@ pub(super) fn within_engine(planner: &Planner, usual: &Finding, asked: &[Quant])
             (Change::MoreCards, more_cards),
         ]);
     }
-    let way = |(change, found): (Change, Option<_>)| Way::new(planner, change, found?).ok();
+    let way = |(change, found): (Change, Option<_>)| stretched(planner, change, found?, chosen);
     found.into_iter().filter_map(way).collect()
 }
 
+fn stretched(
+    planner: &Planner,
+    change: Change,
+    (mut trial, costs): (Trial, Costs),
+    most: Tokens,
+) -> Option<Way> {
+    let longest = planner
+        .longest_context(&trial.setup)
+        .map(|it| if it < most { it.in_whole_k() } else { most });
+    if let Some(longer) = longest.filter(|&it| it > trial.setup.context) {
+        trial = planner.trial(trial.setup.at(longer)).ok()?;
+    }
+    Way::new(planner, change, (trial, costs)).ok()
+}
+
 /// What other engines for one person's machine would do with the same work: those that people run
-/// beside this one, and those that do better than `to_beat`.
+/// beside this one, and those that do better than the `choice`.
 pub(super) fn under_other_engines(
     planner: &Planner,
     usual: &Setup,
-    to_beat: Option<&Costs>,
+    choice: Option<&Way>,
 ) -> Vec<Way> {
     let (model, own) = (planner.model, usual.engine);
     // A draft model may not suit another engine.
@@ -60,25 +85,22 @@ pub(super) fn under_other_engines(
         return Vec::new();
     }
     let mut left_out: Vec<_> = usual.settings().iter().map(|(name, _)| name.to_owned()).collect();
-    left_out.push(crate::engine::options::KV_TYPE.name().into());
+    left_out.push(KV_TYPE.name().into());
     let rig = std::slice::from_ref(&usual.machine.rig);
-    let mut others = selection::engines_for(model, usual.users, rig, strum::VariantArray::VARIANTS);
+    let mut others = selection::engines_for(model, usual.users, rig, Engine::VARIANTS);
     others.retain(|&it| {
         it != own && it.capabilities().audience == Audience::Home && it.runs_on(&rig[0])
     });
     let ways = others.into_iter().filter_map(|engine| {
         let quant = engine.backend().quants(model, Quants::Usual).pop()?;
         let start = Setup { engine, quant, ..usual.without(&left_out) };
-        let found = choice::choose(
-            planner,
-            &start,
-            &Wishes { contexts: &[usual.context], ..Wishes::default() },
-        )?;
-        let is_better =
-            to_beat.is_none_or(|costs| !costs.are_small() && found.1.worst() < costs.worst());
+        let contexts = &[choice.map_or(usual.context, |it| it.setup().context.max(usual.context))];
+        let found = choice::choose(planner, &start, &Wishes { contexts, ..Wishes::default() })?;
+        let is_better = choice
+            .is_none_or(|Way { costs, .. }| !costs.are_small() && found.1.worst() < costs.worst());
         let is_peer = own.capabilities().audience == Audience::Home && found.1.are_small();
         let is_kept =
-            found.0.setup.context == usual.context && found.0.outcome.verdict != Verdict::Tight;
+            found.0.setup.context == contexts[0] && found.0.outcome.verdict != Verdict::Tight;
         (is_kept && (is_better || is_peer))
             .then(|| Way::new(planner, Change::OtherEngine, found).ok())?
     });

@@ -2,8 +2,8 @@
 
 use strum::VariantArray;
 
-use super::Engine;
 use super::options::ENGINE_VERSION;
+use super::{Audience, Engine};
 use crate::error::{Error, Result};
 use crate::hardware::Rig;
 use crate::options::{AnyOption, NamedOption, Options};
@@ -22,6 +22,11 @@ impl Engine {
     /// Whether it has a back end for every GPU of the rig.
     pub(crate) fn runs_on(self, rig: &Rig) -> bool {
         rig.gpus.iter().all(|gpu| (self.capabilities().runs_on)(gpu))
+    }
+
+    /// Whether it is built for many users at once.
+    pub(crate) fn serves(self) -> bool {
+        self.capabilities().audience == Audience::Server
     }
 
     /// `llama.cpp build 9222`.

@@ -151,7 +151,16 @@ impl<'a> Planner<'a> {
     pub(crate) fn trial(&self, setup: Setup) -> Result<Trial> {
         let mut outcome = self.load(&setup)?.runner.place(setup.context, &setup.machine)?;
         if let Some(limit) = self.passed_limit(&setup) {
-            outcome.overrule(Reason::PastTheLimit { context: setup.context, limit });
+            // An engine that loads nothing would not do so at a shorter context either.
+            if outcome
+                .placement
+                .gpus
+                .iter()
+                .chain([&outcome.placement.host])
+                .any(|it| it.total() > Bytes::ZERO)
+            {
+                outcome.overrule(Reason::PastTheLimit { context: setup.context, limit });
+            }
         } else if let Some(limit) = self.model.dims.max_context.filter(|&it| setup.context > it) {
             outcome.notes.push(Note::ScaledContext { limit });
         }

@@ -46,6 +46,8 @@ pub(crate) const WORTHWHILE_GAIN: f64 = 1.5;
 /// What a set-up costs the person who takes it, from the least to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Cost {
+    /// A setting that an engine for one person would not take by itself.
+    Settings,
     FewerOptions,
     QuantizedCache,
     /// The weights must be converted, although other quantizations have been uploaded.
@@ -176,12 +178,15 @@ pub(super) fn rank(
     let is_shorter = setup.context < start.context;
     let has_other_cache = setup.cache_type != start.cache_type && setup.cache_type.is_some();
     let has_fewer_options = setup.left_out_of(start).next().is_some();
+    let has_more_options = start.left_out_of(setup).next().is_some();
     let is_asked_quant = goal.quants.contains(&setup.quant);
     let is_large = model.parameters >= LEAST_PARAMETERS_FOR_3_BITS;
     let (level, is_one_cell) = (rung.grade.0, goal.keeps_context && goal.quants.len() == 1);
     let cases = [
         (has_fewer_options, Cost::FewerOptions),
-        (has_other_cache, Cost::QuantizedCache),
+        (has_more_options && !setup.engine.serves(), Cost::Settings),
+        // Once the context must be cut, a smaller cache is what keeps the most of it.
+        (has_other_cache && !is_shorter, Cost::QuantizedCache),
         (prospect.lacks_weights && !model.uploads.is_empty(), Cost::NoUpload),
         (level == QualityLevel::Fair && is_large, Cost::FairQuality),
         (level == QualityLevel::Fair && !is_large, Cost::FairQualityOfSmallModel),
@@ -199,6 +204,8 @@ pub(super) fn rank(
     let mut costs: Vec<_> = cases.into_iter().filter(|it| it.0).map(|it| it.1).collect();
     match prospect.verdict {
         Verdict::No => return None,
+        // An engine's settings are tried in order to keep a model whole.
+        Verdict::Offload if has_more_options => return None,
         Verdict::Offload => costs.extend(offload_cost(model, setup, prospect, is_asked_quant)?),
         Verdict::Fits | Verdict::Tight => {}
     }
@@ -268,7 +275,7 @@ pub(crate) fn smaller_cache(engine: Engine) -> Option<CacheType> {
 
 /// The numbers of such GPUs that people put in one machine, or in one server of whole nodes.
 pub(super) fn buildable_sizes(setup: &Setup) -> Vec<usize> {
-    let is_served = setup.engine.capabilities().audience == Audience::Server;
+    let is_served = setup.engine.serves();
     let most = match setup.machine.rig.repeatable_gpu() {
         Some(gpu) if gpu.is_for_servers() && is_served => return SERVER_SIZES.into(),
         Some(gpu) if gpu.is_for_servers() => GPUS_PER_NODE,
@@ -282,7 +289,7 @@ pub(super) fn buildable_sizes(setup: &Setup) -> Vec<usize> {
 
 /// Only whole nodes are repeated behind a load balancer: within one, replicas do the same.
 pub(super) fn most_servers(setup: &Setup) -> u64 {
-    let is_served = setup.engine.capabilities().audience == Audience::Server;
+    let is_served = setup.engine.serves();
     let is_whole = setup.machine.budgets.len().is_multiple_of(GPUS_PER_NODE);
     if is_served && is_whole && is_server(&setup.machine.rig) {
         MOST_SERVERS.min(setup.users)

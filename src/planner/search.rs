@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::policy::{self, Costs, Goal, Prospect, Rank, Rung, USEFUL_CONTEXT, USUAL_CONTEXT};
 use super::{Planner, Setup, Trial};
 use crate::engine::Quants;
+use crate::options::Options;
 use crate::placement::Verdict;
 use crate::placement::search::smallest;
 use crate::quant::{Quant, quality};
@@ -119,9 +120,13 @@ impl<'s, 'a> Search<'s, 'a> {
                 raised.into_iter().collect()
             }
             Lever::Settings => {
-                let sets =
+                let mut sets =
                     setup.engine.backend().settings_to_try(model, &setup.options, &setup.machine);
-                let add = |settings: crate::options::Options| {
+                // Nobody rents GPUs for a layout that is only an engine's last resort.
+                if candidate.repeats && sets.len() > 1 {
+                    sets.retain(|settings| !settings.is_empty());
+                }
+                let add = |settings: Options| {
                     with(Setup {
                         options: setup.options.iter().chain(settings.iter()).collect(),
                         ..setup.clone()

@@ -48,8 +48,7 @@ pub(crate) fn rows(model: &Model, query: &Query, usual: Engine) -> Result<Rows> 
     check_name_and_options_agree(model, query)?;
     let is_bound = usual.backend().suitability(model) >= Suitability::OwnFormat;
     // A server's engine takes PyTorch's types too.
-    let is_served = usual.capabilities().audience == Audience::Server
-        && policy::is_crowd(query.batch.unwrap_or(1));
+    let is_served = usual.serves() && policy::is_crowd(query.batch.unwrap_or(1));
     let mut rows = Rows::new();
     if query.quants.is_empty() {
         rows.push((usual, usual.backend().quants(model, Quants::Usual)));

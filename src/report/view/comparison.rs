@@ -112,11 +112,9 @@ fn row(sizing: &Sizing, table: &EngineTable, unit: Unit) -> Vec<Cell> {
 fn commands(sizing: &Sizing, unit: Unit) -> impl Iterator<Item = Item> {
     sizing.advice().filter_map(move |advice| {
         let it = &advice.choice.as_ref()?.finding;
-        let in_ram =
-            it.is_offloaded().then(|| format!(", with {} in RAM", unit.size(it.outcome.ram())));
         let text = words::work(it)
             + &words::differences(it, &advice.usual.setup)
-            + &in_ram.unwrap_or_default();
+            + &words::in_ram(it, unit);
         let item = Item::new(words::model(&sizing.model), words::sentence(&text));
         Some(Item { command: Some(it.outcome.command.clone()?), ..item })
     })

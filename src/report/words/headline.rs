@@ -1,6 +1,8 @@
 //! The verdict in plain sentences, for someone who has never heard of a KV cache.
 
-use super::{at_speed, capitalized, differences, reasons, sentence, servers, weights, work};
+use super::{
+    at_speed, capitalized, differences, in_ram, reasons, sentence, servers, weights, work,
+};
 use crate::advice::comparison::SideBySide;
 use crate::advice::{Change, RigAdvice, Sizing, Way};
 use crate::engine::Reason;
@@ -80,56 +82,54 @@ fn is_refused(it: &Finding) -> bool {
 
 /// The sentences after the verdict: what the set-up takes, and what would hold more of it.
 fn particulars(advice: &RigAdvice, unit: Unit) -> Vec<String> {
-    let (usual, mut sentences) = (&advice.usual, Vec::new());
+    let usual = &advice.usual;
     let described = |it: &Finding| work(it) + &differences(it, &usual.setup);
-    let speed = |it: &Finding| {
-        super::speed(it)
-            .map(|_| format!("{} runs it{}.", it.setup.engine, at_speed(it).replacen(',', "", 1)))
+    let Some(Way { finding: it, .. }) = advice.as_asked() else {
+        let nearest = advice.choice.as_ref().map(|Way { finding: it, .. }| {
+            format!(
+                "The nearest that runs there is {}{}{}.",
+                described(it),
+                in_ram(it, unit),
+                at_speed(it)
+            )
+        });
+        let sentences = [Some(need(usual, &work(usual), unit)), hardware(advice, usual), nearest];
+        return sentences.into_iter().flatten().collect();
     };
-    match advice.as_asked().map(|way| &way.finding) {
-        Some(it) if !it.is_offloaded() => {
-            sentences.push(need(it, &described(it), unit));
-            sentences.extend(speed(it));
-            if !usual.verdict().is_held()
-                && it.quality.map(|it| it.level)
-                    > usual.quality.map(|it| it.level).max(Some(QualityLevel::Good))
-            {
-                sentences.push(format!(
-                    "{} would need {}.",
-                    capitalized(&work(usual)),
-                    unit.size(usual.total())
-                ));
-            }
-        }
-        Some(it) => {
-            sentences.push(need(it, &described(it), unit));
-            sentences.extend(if is_worth_running(it) {
-                speed(it)
-            } else {
-                Some(format!(
-                    "It runs with {} in RAM{}{}.",
-                    unit.size(it.outcome.ram()),
-                    loss(it),
-                    at_speed(it)
-                ))
-            });
-            sentences.extend(hardware(advice, it));
-        }
-        None => {
-            sentences.push(need(usual, &work(usual), unit));
-            sentences.extend(hardware(advice, usual));
-            sentences.extend(advice.choice.iter().map(|Way { finding: it, .. }| {
-                let in_ram = it
-                    .is_offloaded()
-                    .then(|| format!(", with {} in RAM", unit.size(it.outcome.ram())));
-                format!(
-                    "The nearest that runs there is {}{}{}.",
-                    described(it),
-                    in_ram.unwrap_or_default(),
-                    at_speed(it)
-                )
-            }));
-        }
+    let (engine, mut sentences) = (it.setup.engine, vec![need(it, &described(it), unit)]);
+    if it.is_offloaded() && !is_worth_running(it) {
+        sentences.push(format!(
+            "{engine} runs it{}{}{}.",
+            &in_ram(it, unit)[1..],
+            loss(it),
+            at_speed(it)
+        ));
+    } else if it.outcome.seconds_per_token.is_some() {
+        sentences.push(format!("{engine} runs it{}.", &at_speed(it)[1..]));
+    }
+    if it.is_offloaded() {
+        let whole = advice
+            .way(Change::BestQuant)
+            .filter(|way| way.costs.are_small() && way.setup().quant != it.setup.quant);
+        sentences.extend(whole.map(|way| {
+            format!("It fits whole as {}{}.", weights(&way.finding), loss(&way.finding))
+        }));
+        sentences.extend(hardware(advice, it));
+    } else if usual.is_offloaded()
+        && engine.capabilities().picks_context
+        && it.setup.context != usual.setup.context
+    {
+        sentences.push(format!(
+            "Left to itself, it takes {} context{}.",
+            usual.setup.context,
+            in_ram(usual, unit)
+        ));
+    } else if !loss(it).is_empty() && loss(usual).is_empty() {
+        sentences.push(format!(
+            "{} would need {}.",
+            capitalized(&work(usual)),
+            unit.size(usual.total())
+        ));
     }
     sentences
 }
@@ -140,6 +140,7 @@ fn need(it: &Finding, subject: &str, unit: Unit) -> String {
     let (subject, machine, why) =
         (capitalized(subject), &it.setup.machine, sentence(&reasons(&it.outcome, unit)));
     let has = match &machine.rig.gpus[..] {
+        _ if matches!(it.outcome.reasons[0], Reason::PastTheLimit { .. }) => return why,
         [gpu] if gpu.is_cpu() && it.verdict() == Verdict::No => return why,
         [gpu] if gpu.is_cpu() => {
             return format!("{subject} needs {} of RAM.", unit.size(it.outcome.ram()));
@@ -173,46 +174,46 @@ fn hardware(advice: &RigAdvice, it: &Finding) -> Option<String> {
     };
     match advice.plans.iter().find(is_for_it) {
         Some(plan) => Some(format!("It takes {}.", servers(plan.setup()))),
-        None => Some(format!("Holding all of it takes {} such cards.", it.more_cards_needed()?)),
+        None => Some(format!(
+            "Holding all of {} takes {} such cards.",
+            weights(it),
+            it.more_cards_needed()?
+        )),
     }
 }
 
 /// The same in one line, for one of several rigs or engines.
 fn summary(advice: &RigAdvice, unit: Unit) -> String {
     let verdict = verdict(advice, unit);
-    let cards = |it: &Finding| {
-        it.more_cards_needed().map(|count| format!("; {count} would hold it")).unwrap_or_default()
-    };
-    match advice.as_asked() {
-        Some(Way { finding: it, .. }) if !it.is_offloaded() => {
+    let it = advice.as_asked().map_or(&advice.usual, |way| &way.finding);
+    let cards = it.more_cards_needed().map(|count| format!("{count} cards"));
+    let ram = (it.is_offloaded() && !is_worth_running(it))
+        .then(|| format!("{} of RAM", unit.size(it.outcome.ram())));
+    match (advice.as_asked(), cards, ram) {
+        (Some(_), Some(cards), Some(ram)) => {
+            format!("{verdict}: {} takes {cards}, or {ram}", weights(it))
+        }
+        (Some(_), None, Some(ram)) => format!("{verdict}: {} takes {ram}", weights(it)),
+        (Some(_), Some(cards), None) => format!("{verdict}: {}, which {cards} hold", weights(it)),
+        (Some(_), None, None) => {
             format!("{verdict}: {}{}", work(it), differences(it, &advice.usual.setup))
         }
-        Some(Way { finding: it, .. }) if is_worth_running(it) => {
-            format!("{verdict}: {}{}", weights(it), cards(it))
-        }
-        Some(Way { finding: it, .. }) => {
-            format!(
-                "{verdict}: {} puts {} in RAM{}",
-                weights(it),
-                unit.size(it.outcome.ram()),
-                cards(it)
-            )
-        }
-        None => verdict + &cards(&advice.usual),
+        (None, Some(cards), _) => format!("{verdict}: {} takes {cards}", weights(it)),
+        (None, None, _) => verdict,
     }
 }
 
 /// How many of the models fit each rig.
 pub(crate) fn comparison_headline(SideBySide { sizings, .. }: &SideBySide) -> Vec<String> {
     let on_rig = |machine: &Machine| {
-        let holds = |sizing: &Sizing, test: fn(&Way) -> bool| {
+        let best = |sizing: &Sizing| {
             let choices = sizing.advice_on(&machine.rig).filter_map(RigAdvice::as_asked);
-            choices.filter(|it| !it.finding.is_offloaded()).any(test)
+            let held = choices
+                .filter(|it| !it.finding.is_offloaded())
+                .min_by_key(|it| it.costs.worst())?;
+            Some((super::model(&sizing.model), loss(&held.finding)))
         };
-        let fitting: Vec<_> = sizings.iter().filter(|it| holds(it, |_| true)).collect();
-        let lossy =
-            fitting.iter().filter(|it| !holds(it, |way| loss(&way.finding).is_empty())).count();
-        let fitting: Vec<_> = fitting.iter().map(|it| super::model(&it.model)).collect();
+        let (fitting, losses): (Vec<_>, Vec<_>) = sizings.iter().filter_map(best).unzip();
         let (all, rig) = (sizings.len(), super::rig(&machine.rig));
         let verdict = match &fitting[..] {
             [] if all == 1 => format!("{} does not fit {rig}", super::model(&sizings[0].model)),
@@ -223,10 +224,12 @@ pub(crate) fn comparison_headline(SideBySide { sizings, .. }: &SideBySide) -> Ve
             _ if fitting.len() == all => format!("All {all} models fit {rig}"),
             _ => format!("{} of the {all} models fit {rig}", fitting.len()),
         };
-        match lossy {
-            0 => verdict + ".",
-            _ if lossy == fitting.len() => verdict + ", at reduced quality.",
-            _ => format!("{verdict}, {lossy} of them at reduced quality."),
+        let lossy = fitting.iter().zip(&losses).filter(|(_, loss)| !loss.is_empty());
+        let lossy: Vec<_> = lossy.map(|(name, loss)| format!("{name}{loss}")).collect();
+        match (&lossy[..], &losses[..]) {
+            ([], _) => verdict + ".",
+            (_, [loss]) => format!("{verdict},{loss}."),
+            _ => format!("{verdict} ({}).", lossy.join(", ")),
         }
     };
     sizings[0].machines.iter().map(|machine| on_rig(machine)).collect()

@@ -10,6 +10,7 @@ use crate::planner::{Finding, Setup};
 use crate::quant::Quant;
 use crate::report::Unit;
 use crate::text::counted;
+use crate::units::Tokens;
 
 /// `Q4_K_M`, `FP8 as published`.
 pub(crate) fn weights(finding: &Finding) -> String {
@@ -54,7 +55,7 @@ pub(crate) fn layout(Pool { layout, .. }: Pool) -> String {
 }
 
 /// What sets a finding apart from the `usual` cell, beyond its weights and context:
-/// ` on 2x RTX 4090 with a q8_0 KV cache`.
+/// ` on 2x RTX 4090 with q8_0 KV cache`.
 pub(crate) fn differences(finding: &Finding, usual: &Setup) -> String {
     let (setup, details) = (&finding.setup, &finding.outcome.details);
     let (mut words, mut with) = (String::new(), Vec::new());
@@ -65,7 +66,7 @@ pub(crate) fn differences(finding: &Finding, usual: &Setup) -> String {
         words += &format!(" on {}", servers(setup));
     }
     if setup.cache_type.is_some() && setup.cache_type != usual.cache_type {
-        with.push(format!("its KV cache in {}", finding.profile.cache_name));
+        with.push(format!("{} KV cache", finding.profile.cache_name));
     }
     with.extend(setup.raised_limit.map(|_| "the GPU's limit raised".into()));
     if details.pool.is_none() {
@@ -85,35 +86,36 @@ pub(crate) fn differences(finding: &Finding, usual: &Setup) -> String {
 
 /// A way to run the model: what it is, and how far it goes or what it leaves in RAM.
 pub(crate) fn way(finding: &Finding, usual: &Setup, unit: Unit) -> String {
-    let mut way = weights(finding) + &differences(finding, usual);
+    let (setup, mut way) = (&finding.setup, weights(finding));
+    let is_plan = setup.users > 1 && setup.engine.serves();
+    let longest =
+        longest_context(finding).filter(|_| finding.verdict() == Verdict::Fits && !is_plan);
+    if finding.has_context() && longest.is_none() && !(is_plan && setup.context == usual.context) {
+        way += &format!(" at {} context", setup.context);
+    }
+    if is_plan && setup.gpus() == usual.gpus() {
+        way += &format!(" on {}", super::rig(&setup.machine.rig));
+    }
+    way += &differences(finding, usual);
     if let Some(layout) = finding.outcome.details.pool.map(layout).filter(|it| !it.is_empty()) {
         way += &format!(" ({layout})");
     }
-    let context = finding.setup.context;
-    way += &match (finding.verdict(), longest_context(finding)) {
-        (Verdict::Offload, _) => format!(", with {} in RAM", unit.size(finding.outcome.ram())),
-        (Verdict::Tight, _) => ", with little to spare".into(),
-        _ if finding.setup.users > 1 => String::new(),
-        (_, Some(longest)) => return capitalized(&format!("{way}, {} context", up_to(&longest))),
-        (_, None) => String::new(),
-    };
-    if context != usual.context {
-        way += &format!(", at {context} context");
-    }
-    capitalized(&way)
-}
-
-const ANY: &str = "any";
-
-fn up_to(longest: &str) -> String {
-    if longest == ANY { "at any".into() } else { format!("up to {longest}") }
+    capitalized(&match (finding.verdict(), longest) {
+        (Verdict::Offload, _) => format!("{way}, {} in RAM", unit.size(finding.outcome.ram())),
+        (Verdict::Tight, _) => format!("{way}, with little to spare"),
+        (_, Some(_)) if finding.longest_context == Some(Tokens::new(limits::CONTEXT)) => {
+            format!("{way}, at any context")
+        }
+        (_, Some(longest)) => format!("{way}, up to {longest} context"),
+        (_, None) => way,
+    })
 }
 
 /// The longest context that fits.
 pub(crate) fn longest_context(finding: &Finding) -> Option<String> {
     match finding.longest_context?.get() {
         0 => None,
-        limits::CONTEXT => Some(ANY.into()),
+        limits::CONTEXT => Some("any".into()),
         _ => Some(finding.longest_context?.in_whole_k().to_string()),
     }
 }
@@ -125,6 +127,12 @@ pub(crate) fn speed(finding: &Finding) -> Option<String> {
         ..100.0 => format!("{speed:.0}"),
         _ => format!("{:.0}", (speed / 10.0).round() * 10.0),
     })
+}
+
+/// `, with 20.9 GiB in RAM`, or nothing.
+pub(crate) fn in_ram(finding: &Finding, unit: Unit) -> String {
+    let ram = finding.is_offloaded().then(|| unit.size(finding.outcome.ram()));
+    ram.map(|ram| format!(", with {ram} in RAM")).unwrap_or_default()
 }
 
 /// `, at about 35 tokens/s`, or nothing.
