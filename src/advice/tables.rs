@@ -107,7 +107,7 @@ impl<'q, 'a> Asked<'q, 'a> {
                 Ok(rows) if engines.len() == 1 => return Ok(rows),
                 Ok(rows) if tried.iter().all(|(known, _)| *known != rows) => {
                     let cost = self.least_cost(&rows, engine);
-                    if cost <= Ok(Some(Cost::FairQuality)) {
+                    if cost.is_some_and(|it| it <= Cost::FairQuality) {
                         return Ok(rows);
                     }
                     tried.push((rows, cost));
@@ -116,29 +116,30 @@ impl<'q, 'a> Asked<'q, 'a> {
                 Err(error) => drop(first_error.get_or_insert(error)),
             }
         }
-        let best = tried.into_iter().min_by_key(|(_, cost)| *cost).map(|(rows, _)| rows);
+        let best =
+            tried.into_iter().min_by_key(|&(_, cost)| (cost.is_none(), cost)).map(|(rows, _)| rows);
         best.ok_or_else(|| {
             first_error.unwrap_or_else(|| Error::usage("no engine takes these options"))
         })
     }
 
-    /// The worst cost of the engine's choice on the rig where that is least; `Err` if nothing runs.
-    fn least_cost(&self, rows: &Rows, engine: Engine) -> Result<Option<Cost>, ()> {
+    /// The worst cost of the engine's choice on the rig where that is least; `None` if nothing runs.
+    fn least_cost(&self, rows: &Rows, engine: Engine) -> Option<Cost> {
         // Names that select their own engines leave nothing to decide.
         let Some((_, quants)) = rows.iter().find(|(own, _)| *own == engine) else {
-            return Ok(None);
+            return Some(Cost::None);
         };
-        let mut least = Err(());
+        let mut found = Vec::new();
         for machine in self.machines.iter().rev() {
-            let start = self.setup(engine, &quants[0], machine).map_err(drop)?;
+            let start = self.setup(engine, &quants[0], machine).ok()?;
             if let Some((_, costs)) = choice::choose(self.planner, &start, &self.wishes(quants)) {
-                least = least.min(Ok(costs.worst()));
+                found.push(costs.worst());
                 if costs.are_small() {
                     break;
                 }
             }
         }
-        least
+        found.into_iter().min()
     }
 
     fn table(&self, engine: Engine, quants: &[Quant]) -> Result<EngineTable> {

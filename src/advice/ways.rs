@@ -1,17 +1,17 @@
 //! The other ways to run a model: each lever in turn, pulled on the table's most usual cell.
 
+use strum::VariantArray;
+
 use super::answer::{Change, Way};
 use super::choice::{self, Wishes};
-use crate::engine::Engine;
 use crate::engine::options::KV_TYPE;
-use crate::engine::{Audience, Note, Quants};
+use crate::engine::{Audience, Engine, Note, Quants};
 use crate::options::workload::{BATCH, DRAFT};
 use crate::placement::Verdict;
 use crate::planner::policy::{Costs, Goal};
 use crate::planner::{Finding, Lever, Planner, Search, Setup, Trial, selection};
 use crate::quant::Quant;
 use crate::units::Tokens;
-use strum::VariantArray;
 
 /// Those under the same engine. All but the cell itself fit with headroom. Each has up to
 /// the `chosen` context, so that their speeds compare with the choice's.

@@ -30,9 +30,8 @@ use crate::load::Target;
 use crate::load::request::ModelRequest;
 use crate::model::{Model, Summary};
 use crate::options::Options;
-use crate::planner::{Finding, Planner};
-
 use crate::placement::Verdict;
+use crate::planner::{Finding, Planner};
 
 const NAME_THE_MODEL: &str = "name the model with --model, such as --model Qwen/Qwen3-8B";
 

@@ -5,8 +5,7 @@ use crate::caveat::Caveat;
 use crate::error::{Error, Result};
 use crate::limits::{DIMENSION, LAYERS as MOST_LAYERS};
 use crate::model::{Model, Overrides, Source};
-use crate::options::workload::{DRAFT, QUANT};
-use crate::options::workload::{MMPROJ, REVISION};
+use crate::options::workload::{DRAFT, MMPROJ, QUANT, REVISION};
 use crate::options::{NamedOption, OptionList, Options, values};
 #[cfg(feature = "native")]
 use crate::source::http::block_on;

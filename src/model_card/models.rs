@@ -14,8 +14,7 @@ use crate::load::request::ModelRequest;
 use crate::load::{Loader, Target};
 use crate::model::Model;
 use crate::options::Options;
-use crate::options::workload::QUANT;
-use crate::options::workload::REVISION;
+use crate::options::workload::{QUANT, REVISION};
 use crate::query::Query;
 
 /// The repository that a card belongs to.

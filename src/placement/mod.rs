@@ -13,6 +13,5 @@ pub(crate) use self::headroom::Margin;
 pub(crate) use self::layers::LayerSequence;
 pub use self::machine::Device;
 pub(crate) use self::machine::{GpuBudget, Machine, NoRoom};
-
 pub(crate) use self::usage::{Footprint, Placement, Usage};
 pub use self::verdict::Verdict;

@@ -22,7 +22,7 @@ use crate::hardware::metal;
 use crate::limits;
 use crate::model::{Kind, Model, Packing};
 use crate::placement::search::{largest, smallest};
-use crate::placement::{Device, Footprint, Machine, Verdict};
+use crate::placement::{Device, Footprint, Machine, Placement, Verdict};
 use crate::quant::Quant;
 use crate::quant::quality::Quality;
 use crate::units::{Bytes, Tokens};
@@ -41,6 +41,8 @@ struct Loaded<'a> {
     setup: Setup,
     runner: Box<dyn Runner + 'a>,
     profile: Arc<Profile>,
+    /// Searches cross each other's paths, and finding an offload is a search of its own.
+    outcomes: RefCell<Vec<(Arc<Machine>, Tokens, Outcome)>>,
     longest_contexts: RefCell<Vec<(Arc<Machine>, Tokens)>>,
 }
 
@@ -103,8 +105,8 @@ impl<'a> Planner<'a> {
             profile.caveats.compute_assumed(why);
         }
         let (setup, profile) = (setup.clone(), Arc::new(profile));
-        let loaded =
-            Rc::new(Loaded { setup, runner, profile, longest_contexts: RefCell::default() });
+        let (outcomes, longest_contexts) = Default::default();
+        let loaded = Rc::new(Loaded { setup, runner, profile, outcomes, longest_contexts });
         self.loaded.borrow_mut().push(loaded.clone());
         Ok(loaded)
     }
@@ -149,16 +151,11 @@ impl<'a> Planner<'a> {
     }
 
     pub(crate) fn trial(&self, setup: Setup) -> Result<Trial> {
-        let mut outcome = self.load(&setup)?.runner.place(setup.context, &setup.machine)?;
+        let mut outcome = self.load(&setup)?.place(setup.context, &setup.machine)?;
         if let Some(limit) = self.passed_limit(&setup) {
             // An engine that loads nothing would not do so at a shorter context either.
-            if outcome
-                .placement
-                .gpus
-                .iter()
-                .chain([&outcome.placement.host])
-                .any(|it| it.total() > Bytes::ZERO)
-            {
+            let Placement { gpus, host } = &outcome.placement;
+            if host.total() > Bytes::ZERO || gpus.iter().any(|it| it.total() > Bytes::ZERO) {
                 outcome.overrule(Reason::PastTheLimit { context: setup.context, limit });
             }
         } else if let Some(limit) = self.model.dims.max_context.filter(|&it| setup.context > it) {
@@ -241,6 +238,17 @@ impl<'a> Planner<'a> {
 }
 
 impl Loaded<'_> {
+    fn place(&self, context: Tokens, machine: &Arc<Machine>) -> Result<Outcome> {
+        let mut outcomes = self.outcomes.borrow_mut();
+        let known = outcomes.iter().find(|it| Arc::ptr_eq(&it.0, machine) && it.1 == context);
+        if let Some((.., outcome)) = known {
+            return Ok(outcome.clone());
+        }
+        let outcome = self.runner.place(context, machine)?;
+        outcomes.push((machine.clone(), context, outcome.clone()));
+        Ok(outcome)
+    }
+
     fn fits(&self, context: Tokens, machine: &Machine) -> bool {
         if self.profile.places_as_told {
             self.runner.place(context, machine).is_ok_and(|it| it.verdict == Verdict::Fits)

@@ -46,6 +46,7 @@ pub(crate) const WORTHWHILE_GAIN: f64 = 1.5;
 /// What a set-up costs the person who takes it, from the least to the most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Cost {
+    None,
     /// A setting that an engine for one person would not take by itself.
     Settings,
     FewerOptions,
@@ -85,13 +86,13 @@ impl Costs {
         self.0.contains(&cost)
     }
 
-    pub(crate) fn worst(&self) -> Option<Cost> {
-        self.0.first().copied()
+    pub(crate) fn worst(&self) -> Cost {
+        self.0.first().copied().unwrap_or(Cost::None)
     }
 
     /// Whether it runs well enough to be recommended, with no need to look further.
     pub(crate) fn are_small(&self) -> bool {
-        self.worst() <= Some(Cost::FairQuality)
+        self.worst() <= Cost::FairQuality
     }
 }
 
@@ -138,9 +139,15 @@ pub(super) struct Prospect {
 pub(super) struct Rank {
     pub costs: Costs,
     gpus: u64,
-    /// `Err` has more bits than are worth it, and then the fewest win.
-    grade: Result<Grade, Reverse<Grade>>,
+    bits: Bits,
     context: Reverse<Tokens>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Bits {
+    WorthTheirMemory(Grade),
+    /// Among these, the fewest win.
+    Wasted(Reverse<Grade>),
 }
 
 /// From the best quality to the worst. The last is the place among the engine's quantizations,
@@ -151,7 +158,9 @@ type Grade = (QualityLevel, Reverse<u32>, bool, usize);
 #[derive(Clone, Copy)]
 pub(super) struct Rung {
     grade: Grade,
-    pub width: u32,
+    width: u32,
+    /// That of the model's checkpoint. A conversion to more bits adds no quality.
+    published_width: u32,
 }
 
 impl Rung {
@@ -159,13 +168,20 @@ impl Rung {
         let width = quality::width(model, quant).or(quant.bits().map(|bits| bits as u32));
         let width = width.unwrap_or(USUAL_WIDTH);
         let level = Quality::of(model, quant).map_or(QualityLevel::of_width(width), |it| it.level);
-        Self { grade: (level, Reverse(width), quality::is_legacy(quant), place), width }
+        let published = model.packing.and_then(|_| quality::width(model, &Quant::NATIVE));
+        let grade = (level, Reverse(width), quality::is_legacy(quant), place);
+        Self { grade, width, published_width: published.map_or(16, |it| it.min(16)) }
+    }
+
+    /// The bits that a weight takes at the least.
+    pub(super) fn least_width(self) -> u32 {
+        self.width.min(self.published_width)
     }
 }
 
-/// `None` if it is not to be advised at all. `published_width` is that of the model's checkpoint.
+/// `None` if it is not to be advised at all.
 pub(super) fn rank(
-    (model, published_width): (&Model, u32),
+    model: &Model,
     goal: &Goal,
     start: &Setup,
     (setup, rung): (&Setup, Rung),
@@ -206,7 +222,16 @@ pub(super) fn rank(
         Verdict::No => return None,
         // An engine's settings are tried in order to keep a model whole.
         Verdict::Offload if has_more_options => return None,
-        Verdict::Offload => costs.extend(offload_cost(model, setup, prospect, is_asked_quant)?),
+        Verdict::Offload => {
+            let cost = offload_cost(model, setup, prospect);
+            let is_kept = is_asked_quant || setup.as_written;
+            let is_for_many = setup.engine.serves() && setup.users > 1 && !prospect.is_told;
+            match cost {
+                Some(Cost::FullRam) if !is_kept => return None,
+                Some(Cost::StreamedOffload) if is_for_many && !is_asked_quant => return None,
+                cost => costs.extend(cost),
+            }
+        }
         Verdict::Fits | Verdict::Tight => {}
     }
     costs.sort_unstable_by_key(|&cost| Reverse(cost));
@@ -216,35 +241,31 @@ pub(super) fn rank(
     let usual_bits = setup.engine.capabilities().usual_quant.1;
     let is_comfortable =
         usual_bits >= 16.0 || (rung.width < 16 && prospect.speed >= COMFORTABLE_SPEED);
-    let adds_quality = rung.width <= published_width.min(16);
+    let adds_quality = rung.width <= rung.published_width;
     let is_worth_it = rung.width <= USUAL_WIDTH
         || (adds_quality
             && (goal.roomy_context.is_none() || (prospect.is_roomy && is_comfortable)));
-    let grade = if is_worth_it { Ok(rung.grade) } else { Err(Reverse(rung.grade)) };
-    Some(Rank { costs, gpus: setup.gpus(), grade, context: Reverse(setup.context) })
+    let bits = if is_worth_it {
+        Bits::WorthTheirMemory(rung.grade)
+    } else {
+        Bits::Wasted(Reverse(rung.grade))
+    };
+    Some(Rank { costs, gpus: setup.gpus(), bits, context: Reverse(setup.context) })
 }
 
-/// `None` if nobody would propose it. Running on a machine with no GPU costs nothing more.
-fn offload_cost(
-    model: &Model,
-    setup: &Setup,
-    prospect: Prospect,
-    is_asked: bool,
-) -> Option<Option<Cost>> {
+/// Running on a machine with no GPU costs nothing, as long as its RAM is enough.
+fn offload_cost(model: &Model, setup: &Setup, prospect: Prospect) -> Option<Cost> {
     let machine = &setup.machine;
-    if spare_ram(machine).is_some_and(|spare| prospect.ram > spare) {
-        return (is_asked || setup.as_written).then_some(Some(Cost::FullRam));
-    }
     let is_unsure = machine.ram.is_none() && prospect.ram > USUAL_FREE_RAM;
-    Some(Some(match setup.engine.capabilities().audience {
-        _ if machine.rig.is_cpu() => return Some(is_unsure.then_some(Cost::MuchRam)),
-        Audience::Server if setup.users > 1 && !is_asked && !prospect.is_told => return None,
+    Some(match setup.engine.capabilities().audience {
+        _ if spare_ram(machine).is_some_and(|spare| prospect.ram > spare) => Cost::FullRam,
+        _ if machine.rig.is_cpu() => return is_unsure.then_some(Cost::MuchRam),
         Audience::Server | Audience::Library => Cost::StreamedOffload,
         _ if prospect.speed < READING_SPEED => Cost::SlowOffload,
         _ if model.dims.experts == 0 => Cost::LayersInRam,
         _ if is_unsure => Cost::MuchRam,
         _ => Cost::ExpertsInRam,
-    }))
+    })
 }
 
 /// What an offload may take. People give `--ram` as what is installed, so the system keeps a tenth

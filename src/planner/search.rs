@@ -9,7 +9,7 @@ use crate::engine::Quants;
 use crate::options::Options;
 use crate::placement::Verdict;
 use crate::placement::search::smallest;
-use crate::quant::{Quant, quality};
+use crate::quant::Quant;
 use crate::units::{Bytes, Tokens};
 
 /// A part of a set-up that a search may change.
@@ -33,13 +33,13 @@ pub(crate) struct Search<'s, 'a> {
     planner: &'s Planner<'a>,
     start: Setup,
     goal: Goal,
-    candidates: Vec<Candidate>,
+    variants: Vec<Variant>,
     /// The weights in the model's layers, which no engine leaves in RAM unasked.
     layer_weights: OnceCell<u64>,
 }
 
 #[derive(Clone)]
-struct Candidate {
+struct Variant {
     setup: Setup,
     /// Its context is to be the longest that fits.
     shortens: bool,
@@ -47,10 +47,15 @@ struct Candidate {
     repeats: bool,
 }
 
+enum Queued {
+    Hoped(Variant),
+    Tried(Box<Trial>),
+}
+
 impl<'s, 'a> Search<'s, 'a> {
     pub(crate) fn new(planner: &'s Planner<'a>, start: &Setup, goal: Goal) -> Self {
-        let candidates = vec![Candidate { setup: start.clone(), shortens: false, repeats: false }];
-        Self { planner, start: start.clone(), goal, candidates, layer_weights: OnceCell::new() }
+        let variants = vec![Variant { setup: start.clone(), shortens: false, repeats: false }];
+        Self { planner, start: start.clone(), goal, variants, layer_weights: OnceCell::new() }
     }
 
     /// Every set-up so far is tried with and without the lever.
@@ -66,16 +71,16 @@ impl<'s, 'a> Search<'s, 'a> {
     }
 
     fn with(mut self, lever: Lever, keeps: bool) -> Self {
-        for candidate in std::mem::take(&mut self.candidates) {
-            let changed = self.changes(&candidate, lever);
-            self.candidates.extend(keeps.then_some(candidate).into_iter().chain(changed));
+        for variant in std::mem::take(&mut self.variants) {
+            let changed = self.changes(&variant, lever);
+            self.variants.extend(keeps.then_some(variant).into_iter().chain(changed));
         }
         self
     }
 
-    fn changes(&self, candidate: &Candidate, lever: Lever) -> Vec<Candidate> {
-        let (model, setup) = (self.planner.model, &candidate.setup);
-        let with = |setup| Candidate { setup, ..*candidate };
+    fn changes(&self, variant: &Variant, lever: Lever) -> Vec<Variant> {
+        let (model, setup) = (self.planner.model, &variant.setup);
+        let with = |setup| Variant { setup, ..*variant };
         match lever {
             Lever::Quant(quants) => quants.iter().map(|it| with(setup.with_quant(it))).collect(),
             Lever::QuantizedCache => {
@@ -94,7 +99,7 @@ impl<'s, 'a> Search<'s, 'a> {
                     .into_iter()
                     .flatten()
                     .filter(|&it| it < setup.context && !self.goal.needs_headroom);
-                let longest = Candidate { shortens: true, ..candidate.clone() };
+                let longest = Variant { shortens: true, ..variant.clone() };
                 [longest].into_iter().chain(fixed.map(|context| with(setup.at(context)))).collect()
             }
             Lever::LeaveOut(names) => {
@@ -106,7 +111,7 @@ impl<'s, 'a> Search<'s, 'a> {
                     .into_iter()
                     .filter_map(|size| setup.machine.grown_to(size));
                 let setups = machines.map(|it| Setup { machine: Arc::new(it), ..setup.clone() });
-                setups.map(|setup| Candidate { repeats: true, ..with(setup) }).collect()
+                setups.map(|setup| Variant { repeats: true, ..with(setup) }).collect()
             }
             Lever::WiredLimit => {
                 let raised = setup.machine.rig.with_highest_wired_limit().map(|rig| {
@@ -123,7 +128,7 @@ impl<'s, 'a> Search<'s, 'a> {
                 let mut sets =
                     setup.engine.backend().settings_to_try(model, &setup.options, &setup.machine);
                 // Nobody rents GPUs for a layout that is only an engine's last resort.
-                if candidate.repeats && sets.len() > 1 {
+                if variant.repeats && sets.len() > 1 {
                     sets.retain(|settings| !settings.is_empty());
                 }
                 let add = |settings: Options| {
@@ -145,15 +150,11 @@ impl<'s, 'a> Search<'s, 'a> {
     /// for it, and is tried only once that puts it ahead of all others.
     pub(crate) fn ranked(mut self) -> impl Iterator<Item = (Trial, Costs)> {
         let model = self.planner.model;
-        let judged = (
-            model,
-            quality::width(model, &Quant::NATIVE).filter(|_| model.packing.is_some()).unwrap_or(16),
-        );
         let listed = self.start.engine.backend().quants(model, Quants::All);
         let mut rungs: Vec<(Quant, Rung)> = Vec::new();
-        let mut queue: Vec<((Rank, usize), Rung, Result<Trial, Candidate>)> = Vec::new();
-        for (index, candidate) in std::mem::take(&mut self.candidates).into_iter().enumerate() {
-            let quant = &candidate.setup.quant;
+        let mut queue: Vec<((Rank, usize), Rung, Queued)> = Vec::new();
+        for (index, variant) in std::mem::take(&mut self.variants).into_iter().enumerate() {
+            let quant = &variant.setup.quant;
             let known = rungs.iter().find(|(known, _)| known == quant).map(|&(_, rung)| rung);
             let rung = known.unwrap_or_else(|| {
                 let place = listed.iter().position(|it| it == quant).unwrap_or(listed.len());
@@ -161,30 +162,31 @@ impl<'s, 'a> Search<'s, 'a> {
                 rungs[rungs.len() - 1].1
             });
             // The longest context that fits is at best a little shorter.
-            let context = candidate.setup.context.get() - u64::from(candidate.shortens);
-            let hoped = (&candidate.setup.at(Tokens::new(context)), rung);
-            let hope = self.hope(&candidate, rung.width.min(judged.1));
-            let rank = policy::rank(judged, &self.goal, &self.start, hoped, hope);
-            queue.extend(rank.map(|rank| ((rank, index), rung, Err(candidate))));
+            let context = variant.setup.context.get() - u64::from(variant.shortens);
+            let hoped = (&variant.setup.at(Tokens::new(context)), rung);
+            let hope = self.hope(&variant, rung.least_width());
+            let rank = policy::rank(model, &self.goal, &self.start, hoped, hope);
+            queue.extend(rank.map(|rank| ((rank, index), rung, Queued::Hoped(variant))));
         }
         std::iter::from_fn(move || {
             loop {
                 let first = (0..queue.len()).min_by_key(|&at| &queue[at].0)?;
                 let ((rank, index), rung, entry) = queue.swap_remove(first);
-                let candidate = match entry {
-                    Ok(trial) => return Some((trial, rank.costs)),
-                    Err(candidate) => candidate,
+                let variant = match entry {
+                    Queued::Tried(trial) => return Some((*trial, rank.costs)),
+                    Queued::Hoped(variant) => variant,
                 };
-                let Some((trial, prospect)) = self.attempt(candidate) else { continue };
+                let Some((trial, prospect)) = self.attempt(variant) else { continue };
                 let rank =
-                    policy::rank(judged, &self.goal, &self.start, (&trial.setup, rung), prospect);
-                queue.extend(rank.map(|rank| ((rank, index), rung, Ok(trial))));
+                    policy::rank(model, &self.goal, &self.start, (&trial.setup, rung), prospect);
+                queue
+                    .extend(rank.map(|rank| ((rank, index), rung, Queued::Tried(Box::new(trial)))));
             }
         })
     }
 
     /// The best outcome that the nominal size of the weights allows, at this many bits or more.
-    fn hope(&self, Candidate { setup, shortens, .. }: &Candidate, width: u32) -> Prospect {
+    fn hope(&self, Variant { setup, shortens, .. }: &Variant, width: u32) -> Prospect {
         let (model, machine) = (self.planner.model, &setup.machine);
         let in_layers = || model.loaded().filter(|it| it.layer().is_some()).map(|it| it.elements());
         let count = *self.layer_weights.get_or_init(|| in_layers().fold(0, u64::saturating_add));
@@ -211,7 +213,7 @@ impl<'s, 'a> Search<'s, 'a> {
 
     fn attempt(
         &self,
-        Candidate { mut setup, shortens, repeats }: Candidate,
+        Variant { mut setup, shortens, repeats }: Variant,
     ) -> Option<(Trial, Prospect)> {
         let planner = self.planner;
         if shortens {

@@ -1,5 +1,7 @@
 //! The answer of `train`, as its JSON has it.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -9,7 +11,6 @@ use crate::caveat::{Bases, Caveats};
 use crate::model::Summary;
 use crate::placement::{Device, Machine, Margin, Verdict};
 use crate::units::{Bytes, Tokens};
-use std::collections::BTreeMap;
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub(crate) struct Report {

@@ -9,9 +9,8 @@ use super::settings::{Method, Optimizer, Precision, Settings, Sharding, Trainer}
 use crate::engine::transformers::{ATTENTION, AttentionKernel, device};
 use crate::hardware::Vendor;
 use crate::model::{Kind, Model};
-use crate::options::NamedOption;
-use crate::options::as_flag;
 use crate::options::workload::{BATCH, CONTEXT};
+use crate::options::{NamedOption, as_flag};
 use crate::placement::search::minimize;
 use crate::placement::{Machine, Verdict};
 

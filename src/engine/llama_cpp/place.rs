@@ -9,8 +9,7 @@ use super::settings::{
 };
 use super::{model_files, warnings};
 use crate::engine::options::{ENGINE_VERSION, KV_TYPE};
-use crate::engine::{CacheType, Runner};
-use crate::engine::{Details, Outcome, Profile, Reason};
+use crate::engine::{CacheType, Details, Outcome, Profile, Reason, Runner};
 use crate::error::{Error, Result};
 use crate::options::Options;
 use crate::placement::speed::{SECONDS_PER_LAYER, seconds_to_read};

@@ -6,8 +6,7 @@ use crate::engine::options::ENGINE_VERSION;
 use crate::engine::{CacheType, Workload};
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::options::workload::MMPROJ;
-use crate::options::workload::{BATCH, DRAFT};
+use crate::options::workload::{BATCH, DRAFT, MMPROJ};
 use crate::options::{NamedOption, OptionList, values};
 use crate::units::{Bytes, Tokens};
 

@@ -7,14 +7,14 @@ use super::settings::{
 use super::{Mlx, RUNTIME, VERSION};
 use crate::caveat::{Caveat, Caveats};
 use crate::engine::options::KV_TYPE;
-use crate::engine::{Backend, CacheType, Runner, Workload};
-use crate::engine::{Note, Outcome, Profile, Reason};
+use crate::engine::{Backend, CacheType, Note, Outcome, Profile, Reason, Runner, Workload};
 use crate::error::{Error, Result};
 use crate::model::Model;
 use crate::options::Options;
 use crate::options::workload::DRAFT;
-use crate::placement::NoRoom;
-use crate::placement::{Footprint, GpuBudget, Machine, Placement, Usage, Verdict, headroom};
+use crate::placement::{
+    Footprint, GpuBudget, Machine, NoRoom, Placement, Usage, Verdict, headroom,
+};
 use crate::quant::{BitsPerWeight, Format, Quant};
 use crate::units::{Bytes, Tokens};
 

@@ -18,7 +18,6 @@ use self::plan::Plan;
 pub use self::ps::OllamaStatus;
 use super::arguments::{ParsedCommand, ShellCommand};
 use super::backend::{Audience, Backend, Capabilities, Quants, Runner, Suitability, Workload};
-
 use super::llama_cpp;
 use super::llama_cpp::LlamaCpp;
 use super::llama_cpp::checks::only_ollama_loads;

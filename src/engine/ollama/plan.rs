@@ -1,15 +1,12 @@
 //! Ollama on a rig: the verdict, what `ollama ps` will show, and what to tell the user.
 
-use super::OllamaStatus;
 use super::launch::{Launch, Setup};
 use super::ps::PsLine;
 use super::settings::{self, Parameters, ServerSettings};
-use super::{VERSION, command, library, origin, scheduler};
-use crate::caveat::phrase;
-use crate::caveat::{Caveat, Caveats};
+use super::{OllamaStatus, VERSION, command, library, origin, scheduler};
+use crate::caveat::{Caveat, Caveats, phrase};
 use crate::engine::options::KV_TYPE;
-use crate::engine::{CacheType, Runner, Workload};
-use crate::engine::{Note, Outcome, Profile, Reason};
+use crate::engine::{CacheType, Note, Outcome, Profile, Reason, Runner, Workload};
 use crate::error::Result;
 use crate::model::Model;
 use crate::options::Options;

@@ -4,13 +4,11 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::{GPUS_PER_NODE, Layout, Setup};
-use crate::caveat::Caveat;
-use crate::caveat::Phrase;
+use crate::caveat::{Caveat, Phrase};
 use crate::engine::command_line::{CommandLine, joined};
 use crate::engine::{Details, Note, Outcome, Reason};
 use crate::placement::speed::{self, BUS_BANDWIDTH, SECONDS_PER_LAYER};
 use crate::placement::{GpuBudget, Machine, Placement, Usage, Verdict};
-
 use crate::units::{Bytes, Tokens};
 
 /// How a server is laid out, and what its KV pools hold.

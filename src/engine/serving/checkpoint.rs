@@ -4,10 +4,9 @@ use serde_json::Value;
 
 use super::options::{WRITTEN_DTYPE, WRITTEN_QUANTIZATION};
 use crate::caveat::Caveats;
-use crate::engine::Note;
 use crate::engine::command_line::CommandLine;
 use crate::engine::weights::torch_sizer;
-use crate::engine::{CacheType, Workload};
+use crate::engine::{CacheType, Note, Workload};
 use crate::error::Result;
 use crate::model::{Download, Model, Packing, Part, Place, Source, Tensor, UploadFormat};
 use crate::quant::{Format, Quant};

@@ -12,8 +12,7 @@ use crate::error::{Error, Result};
 use crate::format::json::Object;
 use crate::format::names;
 use crate::options::AnyOption;
-use crate::options::workload::REVISION;
-use crate::options::workload::{DRAFT, QUANT};
+use crate::options::workload::{DRAFT, QUANT, REVISION};
 use crate::quant::Format;
 use crate::text;
 

@@ -2,9 +2,8 @@
 
 use super::options::Parallelism;
 use super::{Layout, Setup};
-use crate::limits;
 use crate::model::{Layer, Packing};
-use crate::text;
+use crate::{limits, text};
 
 /// The vocabulary is padded to this before it is split.
 const VOCAB_PADDING: u64 = 64;

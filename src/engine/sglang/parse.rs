@@ -1,7 +1,6 @@
 //! Reads a pasted `sglang serve` command (`server_args.py`, `arg_groups/fields/`).
 
 use super::RELEASE;
-
 use super::settings::{
     CHUNKED_PREFILL_SIZE, CUDA_GRAPH_MAX_BS, MAX_RUNNING_REQUESTS, MEM_FRACTION_STATIC, MULTIMODAL,
     NO_DECODE_GRAPHS, NO_PREFILL_GRAPHS,

@@ -3,12 +3,10 @@
 use super::RELEASE;
 use super::fraction::{LEAST_OUTSIDE, SMALLEST_CHUNK, Step, total_memory};
 use super::plan::Plan;
-use crate::caveat::Caveat;
-use crate::caveat::{Phrase, phrase};
-use crate::engine::Runner;
+use crate::caveat::{Caveat, Phrase, phrase};
 use crate::engine::serving::gpus::GpuClass;
 use crate::engine::serving::{Attempt, Layout, Loading, Need, Stage, StageUsage, distinct};
-use crate::engine::{Outcome, Profile};
+use crate::engine::{Outcome, Profile, Runner};
 use crate::error::Result;
 use crate::model::Kind;
 use crate::placement::{Footprint, GpuBudget, Machine, Usage, Verdict, search};

@@ -2,10 +2,9 @@
 
 use super::settings::Settings;
 use crate::caveat::Caveat;
-use crate::engine::Engine;
-use crate::engine::Workload;
 use crate::engine::serving::gpus::Requirement;
 use crate::engine::serving::{Loading, Rules, Setup};
+use crate::engine::{Engine, Workload};
 use crate::error::{Error, Result};
 use crate::model::{Kind, Model, Place};
 use crate::options::workload::DRAFT;

@@ -2,8 +2,7 @@
 
 use super::cache::cache_type;
 use super::plan::Plan;
-use crate::engine::Runner;
-use crate::engine::{Details, Outcome, Profile, Reason};
+use crate::engine::{Details, Outcome, Profile, Reason, Runner};
 use crate::error::Result;
 use crate::model::Packing;
 use crate::placement::speed::{BUS_BANDWIDTH, seconds_to_read};

@@ -3,12 +3,10 @@
 use super::launch::{Launch, Scheduler};
 use super::plan::Plan;
 use super::release::Release;
-use crate::caveat::Caveat;
-use crate::caveat::phrase;
-use crate::engine::Runner;
+use crate::caveat::{Caveat, phrase};
 use crate::engine::serving::gpus::GpuClass;
 use crate::engine::serving::{Attempt, Layout, distinct};
-use crate::engine::{Note, Outcome, Profile, Reason};
+use crate::engine::{Note, Outcome, Profile, Reason, Runner};
 use crate::error::Result;
 use crate::limits;
 use crate::placement::{Footprint, GpuBudget, Machine, Verdict, search};

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use super::{PREFIX, layers};
-use crate::Loader;
 use crate::caveat::Caveat;
 use crate::error::{Error, Result};
 use crate::format::manifest::{self, Blob, Document, Manifest, ManifestError};
@@ -12,7 +11,7 @@ use crate::model::Records;
 use crate::source::folder::{self, Folder};
 use crate::source::ollama::{Name, Registry, Store};
 use crate::source::{Files, Http, Listing, Unreachable};
-use crate::text;
+use crate::{Loader, text};
 
 pub(in crate::load) async fn records(
     loader: &Loader,

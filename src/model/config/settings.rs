@@ -1,7 +1,7 @@
 //! The text decoder's config as transformers resolves it: nested, aliased and with defaults.
 
 use std::cell::RefCell;
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use serde_json::Value;
 
@@ -27,7 +27,9 @@ pub(in crate::model) struct Config<'a> {
     pub has_custom_cache: bool,
     /// The classes that the config names, then those of its model types.
     pub classes: Vec<String>,
-    asked: RefCell<BTreeSet<&'static str>>,
+    per_layer: Option<&'a Object>,
+    /// What the rules have asked for, with the spelling that has a value. Each layer asks again.
+    asked: RefCell<BTreeMap<Keys, Option<&'static str>>>,
     first_error: RefCell<Option<String>>,
 }
 
@@ -70,6 +72,7 @@ impl<'a> Config<'a> {
             has_standard_layout,
             has_custom_cache,
             classes,
+            per_layer: text.get("per_layer_config").and_then(Value::as_object),
             asked,
             first_error,
         }
@@ -95,10 +98,9 @@ impl<'a> Config<'a> {
     /// For a model type that transformers lacks: the keys that are set and that no rule has read.
     pub(in crate::model) fn unread_keys(&self) -> Vec<&'a str> {
         let is_off = |value: &Value| value.is_null() || *value == false || *value == 0;
-        let unread = self
-            .text
-            .iter()
-            .filter(|(key, value)| !is_off(value) && !self.asked.borrow().contains(key.as_str()));
+        let asked = self.asked.borrow();
+        let is_read = |key: &str| asked.keys().any(|keys| keys.contains(&key));
+        let unread = self.text.iter().filter(|(key, value)| !is_off(value) && !is_read(key));
         unread.map(|(key, _)| key.as_str()).collect()
     }
 
@@ -130,20 +132,19 @@ impl<'a> Settings<'a> {
 
     /// An explicit `null` switches a family's default off.
     fn find(self, keys: Keys) -> Option<(&'static str, &'a Value)> {
-        if !self.config.is_native {
-            self.config.asked.borrow_mut().extend(keys);
-        }
         let in_object = |object: &'a Object| {
             let found = keys.iter().filter_map(|&key| Some((key, lookup(object, key)?)));
             found.min_by_key(|(_, value)| value.is_null())
         };
-        let sources =
-            [self.layer_overrides(), Some(self.config.text), Some(&self.config.family.defaults)];
-        sources.into_iter().flatten().find_map(in_object).filter(|(_, value)| !value.is_null())
+        let sources = [self.config.text, &self.config.family.defaults];
+        let spelling = || sources.into_iter().find_map(in_object).map(|(key, _)| key);
+        let key = *self.config.asked.borrow_mut().entry(keys).or_insert_with(spelling);
+        let for_all = || sources.into_iter().find_map(|object| Some((key?, lookup(object, key?)?)));
+        self.layer_overrides().and_then(in_object).or_else(for_all).filter(|it| !it.1.is_null())
     }
 
     fn layer_overrides(self) -> Option<&'a Object> {
-        let (index, table) = (self.layer?, self.config.text.get("per_layer_config")?.as_object()?);
+        let (index, table) = (self.layer?, self.config.per_layer?);
         // The keys are padded with zeros to the width of the last.
         (1..=5).find_map(|width| table.get(&format!("{index:0width$}")))?.as_object()
     }

@@ -19,9 +19,8 @@ use super::{GgufFile, Model, Projector};
 use crate::caveat::Caveats;
 use crate::error::{Error, Result};
 use crate::format::gguf::Record;
-use crate::limits;
-use crate::text;
 use crate::units::Bytes;
+use crate::{limits, text};
 
 /// How Ollama names the tensors of vision and audio towers inside a model's file.
 const TOWER_PREFIXES: &[&str] = &["v.", "a.", "s.", "mm.", "model.vision_tower."];
@@ -165,14 +164,12 @@ fn tensor(record: &Record, layers: usize, vocab: u64) -> Tensor {
         _ if TOWER_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) => {
             (name, Place::Tower, (Part::Other, naming::role_outside(name, &shape, 0)))
         }
-        _ if name.starts_with("mtp.") => (
-            name,
-            Place::Prediction,
-            naming::role_in_layer(name, naming::part_in_layer(name), shape.len()),
-        ),
+        _ if name.starts_with("mtp.") => {
+            (name, Place::Prediction, naming::role_in_layer(name, shape.len()))
+        }
         Some(("blk", index, rest)) if layers > 0 => {
             let place = if index < layers { Place::Layer(index) } else { Place::Prediction };
-            (rest, place, naming::role_in_layer(rest, naming::part_in_layer(rest), shape.len()))
+            (rest, place, naming::role_in_layer(rest, shape.len()))
         }
         _ => match naming::role_outside(name, &shape, vocab) {
             role if layers == 0 => (name, Place::Tower, (Part::Other, role)),

@@ -1,11 +1,11 @@
 //! Gives every stored tensor its place, role and orientation.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::naming;
 use super::packing::Unpacked;
 use super::tensor::{Part, Place, Role, Tensor};
 use crate::model::config::dims::{Dims, Kind};
-
-use std::collections::{BTreeMap, BTreeSet};
 
 /// What the config says of the model that the tensors belong to.
 pub(in crate::model) struct Skeleton<'a> {
@@ -15,10 +15,14 @@ pub(in crate::model) struct Skeleton<'a> {
     pub tied: bool,
 }
 
+/// By a tensor's rank and its name within a layer, which all layers repeat.
+type Roles<'a> = BTreeMap<(usize, &'a str), (Part, Role)>;
+
 pub(in crate::model) fn classify(stored: &[Unpacked], skeleton: &Skeleton) -> Vec<Tensor> {
     let stack = decoder_stack(stored, skeleton.kind);
     let stored = stored.iter().filter(|tensor| !tensor.shape.contains(&0));
-    let mut tensors: Vec<_> = stored.map(|tensor| placed(tensor, stack, skeleton)).collect();
+    let roles = &mut Roles::new();
+    let mut tensors: Vec<_> = stored.map(|tensor| placed(tensor, stack, skeleton, roles)).collect();
     mark_recurrent_modules(&mut tensors);
     if skeleton.tied {
         unload_copies_of_the_embedding(&mut tensors);
@@ -45,19 +49,24 @@ fn decoder_stack<'a>(stored: &[Unpacked<'a>], kind: Kind) -> Option<&'a str> {
     sizes.into_iter().max_by_key(rank).map(|(stack, _)| stack)
 }
 
-fn placed(stored: &Unpacked, stack: Option<&str>, skeleton: &Skeleton) -> Tensor {
+fn placed<'a>(
+    stored: &Unpacked<'a>,
+    stack: Option<&str>,
+    skeleton: &Skeleton,
+    roles: &mut Roles<'a>,
+) -> Tensor {
     let rank = if stored.flattened { 2 } else { stored.shape.len() };
     let split = naming::split_at_layer(stored.name);
+    let mut in_layer =
+        |name| *roles.entry((rank, name)).or_insert_with(|| naming::role_in_layer(name, rank));
     let (name, place, (part, role)) = match split {
         _ if naming::is_in_prediction_module(stored.name) => {
-            let rest = split.map_or(stored.name, |(.., rest)| rest);
-            let role = naming::role_in_layer(rest, naming::part_in_layer(rest), rank);
-            (stored.name, Place::Prediction, role)
+            (stored.name, Place::Prediction, in_layer(split.map_or(stored.name, |(.., rest)| rest)))
         }
         Some((own, index, rest)) if Some(own) == stack => {
             let place =
                 if index < skeleton.layers { Place::Layer(index) } else { Place::Prediction };
-            (rest, place, naming::role_in_layer(rest, naming::part_in_layer(rest), rank))
+            (rest, place, in_layer(rest))
         }
         _ => {
             let in_encoder =

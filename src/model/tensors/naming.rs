@@ -71,7 +71,7 @@ pub(in crate::model) fn is_in_prediction_module(name: &str) -> bool {
     name.split('.').any(|step| step == "mtp" || step.starts_with("mtp_") || step == "nextn")
 }
 
-pub(in crate::model) fn part_in_layer(name: &str) -> Part {
+fn part_in_layer(name: &str) -> Part {
     let name = name.to_ascii_lowercase();
     let has = |words: &[&str]| contains_any(&name, words);
     if has(&["compressor"]) {
@@ -113,9 +113,9 @@ pub(in crate::model) fn part_in_layer(name: &str) -> Part {
     }
 }
 
-/// The role of a layer's tensor, with its part corrected where the role implies one.
-pub(in crate::model) fn role_in_layer(name: &str, part: Part, rank: usize) -> (Part, Role) {
-    let leaf = leaf(name);
+/// The part and role of a layer's tensor. Some roles imply a part that the name does not give.
+pub(in crate::model) fn role_in_layer(name: &str, rank: usize) -> (Part, Role) {
+    let (leaf, part) = (leaf(name), part_in_layer(name));
     let attends = !matches!(part, Part::Mlp | Part::Experts);
     let role = match leaf
         .trim_end_matches("_weight")

@@ -6,8 +6,7 @@ use super::{ASSUMED_LEGEND, marked, or_dash, title};
 use crate::caveat::Caveats;
 use crate::report::document::{Block, Column, Document, Item, Table};
 use crate::report::{Unit, View};
-use crate::rules::Task;
-use crate::rules::{Figure, Report};
+use crate::rules::{Figure, Report, Task};
 use crate::text;
 
 impl View for Report {

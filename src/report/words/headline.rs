@@ -97,16 +97,10 @@ fn particulars(advice: &RigAdvice, unit: Unit) -> Vec<String> {
         return sentences.into_iter().flatten().collect();
     };
     let (engine, mut sentences) = (it.setup.engine, vec![need(it, &described(it), unit)]);
-    if it.is_offloaded() && !is_worth_running(it) {
-        sentences.push(format!(
-            "{engine} runs it{}{}{}.",
-            &in_ram(it, unit)[1..],
-            loss(it),
-            at_speed(it)
-        ));
-    } else if it.outcome.seconds_per_token.is_some() {
-        sentences.push(format!("{engine} runs it{}.", &at_speed(it)[1..]));
-    }
+    // The verdict has said what is in RAM, unless the offload is too slow to lead with.
+    let is_slow = it.is_offloaded() && !is_worth_running(it);
+    let how = if is_slow { in_ram(it, unit) + &loss(it) } else { String::new() } + &at_speed(it);
+    sentences.extend(how.strip_prefix(", ").map(|how| format!("{engine} runs it {how}.")));
     if it.is_offloaded() {
         let whole = advice
             .way(Change::BestQuant)

@@ -8,8 +8,7 @@ use crate::caveat::Caveat;
 use crate::engine::llama_cpp::settings::{NO_MMPROJ, NO_MMPROJ_OFFLOAD};
 use crate::error::Result;
 use crate::format::names;
-use crate::options::workload::MMPROJ;
-use crate::options::workload::{DRAFT, QUANT};
+use crate::options::workload::{DRAFT, MMPROJ, QUANT};
 use crate::quant::BitsPerWeight;
 
 /// An `-ngld` from here up offloads every layer of any draft.
