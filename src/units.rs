@@ -14,9 +14,8 @@ pub(crate) const MAX_PARAMETERS: u64 = 1_000_000_000_000_000;
 /// An amount of memory.
 // A result too large for 64 bits becomes `TOO_LARGE` and stays so, like an infinity. Formulas
 // thus read plainly, and one check before reporting refuses every overflow.
-#[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema, Deserialize,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Serialize, JsonSchema, Deserialize)]
 #[serde(transparent)]
 pub struct Bytes(u64);
 

@@ -11,19 +11,8 @@ pub(crate) use self::kinds::{Caveat, Code, TrendingFault};
 pub(crate) use self::phrase::{Phrase, Piece, phrase};
 
 /// What a figure rests on, from the surest to the least sure.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    JsonSchema,
-    strum::Display,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Serialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]

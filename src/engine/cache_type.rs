@@ -3,9 +3,8 @@
 use crate::quant::GgmlType;
 use crate::units::Bytes;
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantArray,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(strum::Display, strum::EnumString, strum::VariantArray)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub(crate) enum CacheType {
     #[strum(to_string = "f32", serialize = "fp32", serialize = "float32")]

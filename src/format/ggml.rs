@@ -6,18 +6,8 @@ use crate::units::Bytes;
 
 /// The discriminants are the ids in a GGUF file.
 #[allow(non_camel_case_types, reason = "these are ggml's own names")]
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::FromRepr,
-    strum::EnumString,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Serialize, Deserialize, strum::Display, strum::FromRepr, strum::EnumString)]
 #[strum(ascii_case_insensitive)]
 #[repr(u32)]
 pub(crate) enum GgmlType {

@@ -28,6 +28,15 @@ pub(crate) enum Target {
 }
 
 impl Target {
+    /// The address of a file (`blob`) or folder (`tree`) in a repository, as MODEL is typed.
+    #[cfg(feature = "native")]
+    pub(crate) fn address(id: &str, view: &str, path: &str) -> String {
+        use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+        let steps =
+            path.split('/').map(|step| utf8_percent_encode(step, NON_ALPHANUMERIC).to_string());
+        format!("hf.co/{id}/{view}/main/{}", steps.collect::<Vec<_>>().join("/"))
+    }
+
     /// An existing path wins over an id.
     pub(crate) fn parse(text: &str) -> Result<Self> {
         #[cfg(feature = "native")]
@@ -50,22 +59,14 @@ impl Target {
     /// A name for `parse_name` that keeps the file or folder, without the revision or a pasted query.
     #[cfg(feature = "native")]
     pub(crate) fn hub_name(&self) -> Option<String> {
-        use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
         let (id, pick) = match self {
             Self::Path(_) => return None,
             Self::Ollama(name) => return Some(name.clone()),
             Self::Hub { id, pick, .. } => (id, pick),
         };
-        let address = |view, path: &str| {
-            let steps: Vec<_> = path
-                .split('/')
-                .map(|step| utf8_percent_encode(step, NON_ALPHANUMERIC).to_string())
-                .collect();
-            format!("hf.co/{id}/{view}/main/{}", steps.join("/"))
-        };
         Some(match pick {
-            Some(Pick::File(path)) => address("blob", path),
-            Some(Pick::Folder(path)) => address("tree", path),
+            Some(Pick::File(path)) => Self::address(id, "blob", path),
+            Some(Pick::Folder(path)) => Self::address(id, "tree", path),
             Some(Pick::Quant(quant)) => format!("{id}:{quant}"),
             Some(Pick::Draft(_)) | None => id.clone(),
         })

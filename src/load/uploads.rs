@@ -176,19 +176,18 @@ fn bits_among(words: &[String]) -> Option<u8> {
     narrow.or(if is_half { Some(16) } else { None })
 }
 
-/// Each quantization method that the words name; `None` for one at a width that is not modelled.
+/// Each quantization method that the words name; `None` for one that no engine is sent to download.
 fn methods_among(words: &[String], bits: Option<u8>) -> Vec<Option<UploadFormat>> {
     let has = |names: &[&str]| words.iter().any(|word| names.contains(&word.as_str()));
-    let bits = bits.filter(|bits| *bits < 16).unwrap_or(4);
-    let awq = if bits == 4 { Some(UploadFormat::Awq) } else { None };
+    let at_4_bits = |format| bits.is_none_or(|bits| bits == 4 || bits >= 16).then_some(format);
     let methods = [
-        (has(&["awq"]), awq),
-        (has(&["gptq"]) || (has(&["w4a16"]) && !has(&["awq"])), Some(UploadFormat::Gptq { bits })),
+        (has(&["awq"]), at_4_bits(UploadFormat::Awq)),
+        (has(&["gptq"]) || (has(&["w4a16"]) && !has(&["awq"])), at_4_bits(UploadFormat::Gptq)),
         (has(&["fp8"]), Some(UploadFormat::Fp8)),
-        (has(&["w8a8"]) && !has(&["fp8"]), Some(UploadFormat::Int8)),
+        (has(&["w8a8"]) && !has(&["fp8"]), None),
         (has(&["nvfp4", "fp4"]), Some(UploadFormat::Nvfp4)),
         (has(&["mxfp4"]), Some(UploadFormat::Mxfp4)),
-        (has(&["bnb", "bitsandbytes"]), Some(UploadFormat::Bitsandbytes { bits })),
+        (has(&["bnb", "bitsandbytes"]), None),
     ];
     methods.into_iter().filter(|(is_named, _)| *is_named).map(|(_, format)| format).collect()
 }
@@ -208,15 +207,15 @@ mod tests {
 
     #[test]
     fn a_checkpoints_format_is_read_from_its_name() {
-        use UploadFormat::{Awq, Bitsandbytes, Fp8, Gptq, Int8, Mlx, Nvfp4};
+        use UploadFormat::{Awq, Fp8, Gptq, Mlx, Nvfp4};
         for (id, format) in [
             ("hugging-quants/Meta-Llama-3.1-8B-Instruct-AWQ-INT4", Some(Awq)),
-            ("hugging-quants/Meta-Llama-3.1-8B-Instruct-GPTQ-INT4", Some(Gptq { bits: 4 })),
-            ("a/Llama-3.1-8B-Instruct-GPTQ-8-bit", Some(Gptq { bits: 8 })),
+            ("hugging-quants/Meta-Llama-3.1-8B-Instruct-GPTQ-INT4", Some(Gptq)),
+            ("a/Llama-3.1-8B-Instruct-GPTQ-8-bit", None),
             ("RedHatAI/Meta-Llama-3.1-8B-Instruct-FP8-dynamic", Some(Fp8)),
-            ("RedHatAI/Meta-Llama-3.1-8B-Instruct-quantized.w8a8", Some(Int8)),
+            ("RedHatAI/Meta-Llama-3.1-8B-Instruct-quantized.w8a8", None),
             ("nvidia/Llama-3.1-8B-Instruct-NVFP4", Some(Nvfp4)),
-            ("unsloth/Meta-Llama-3.1-8B-Instruct-bnb-4bit", Some(Bitsandbytes { bits: 4 })),
+            ("unsloth/Meta-Llama-3.1-8B-Instruct-bnb-4bit", None),
             ("mlx-community/Meta-Llama-3.1-8B-Instruct-8bit", Some(Mlx { bits: 8 })),
             ("mlx-community/Meta-Llama-3.1-8B-Instruct-bf16", Some(Mlx { bits: 16 })),
             ("a/Llama-3.1-8B-Instruct-MLX-4bit", Some(Mlx { bits: 4 })),

@@ -8,6 +8,7 @@
 mod build;
 mod checkpoint;
 mod config;
+mod draft;
 mod gguf;
 mod inspection;
 mod layers;
@@ -26,6 +27,7 @@ pub(crate) use self::config::attention_span::AttentionSpan;
 pub(crate) use self::config::dims::{Dims, Kind, Mechanics};
 pub(crate) use self::config::overrides::Overrides;
 pub(crate) use self::config::raw::RawConfig;
+pub(crate) use self::draft::DraftKind;
 pub(crate) use self::gguf::architecture::GgufArchitecture;
 pub(crate) use self::inspection::Inspection;
 pub(crate) use self::layers::layer::{Attention, Ffn, Layer, State};

@@ -33,19 +33,14 @@ pub struct Download {
 /// How the weights of a safetensors upload are quantized.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum UploadFormat {
-    /// At 4 bits.
+    /// At 4 bits, as is `Gptq`.
     Awq,
-    Gptq {
-        bits: u8,
-    },
+    Gptq,
     Fp8,
-    /// INT8 weights and activations (W8A8).
-    Int8,
+
     Nvfp4,
     Mxfp4,
-    Bitsandbytes {
-        bits: u8,
-    },
+
     /// MLX's affine quantization. 16 bits is an unquantized conversion.
     Mlx {
         bits: u8,

@@ -123,7 +123,9 @@ fn findings<'a>(
             found.doubts.extend(cell.0.last().map(|fit| on_rig(fit, unit)));
         }
     }
-    found.doubts.extend(doubts(caveats, claim, unit));
+    // A context past the limit is a doubt about a total, and a fault of a verdict.
+    let is_said = |doubt: &String| found.faults.iter().any(|fault| fault.contains(doubt));
+    found.doubts.extend(doubts(caveats, claim, unit).into_iter().filter(|it| !is_said(it)));
     found
 }
 

@@ -2,8 +2,6 @@
 
 use std::rc::Rc;
 
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-
 use super::marker::Marker;
 use super::recorded::{self, MODEL};
 use super::staleness::Body;
@@ -158,11 +156,7 @@ fn part_of(repository: &Target, path: &str) -> Result<Target> {
         Target::Path(folder) => Ok(Target::Path(folder.join(path))),
         Target::Hub { id, revision, .. } => {
             let view = if path.ends_with('/') { "tree" } else { "blob" };
-            let steps: Vec<_> = path
-                .split('/')
-                .map(|step| utf8_percent_encode(step, NON_ALPHANUMERIC).to_string())
-                .collect();
-            let mut part = Target::on_hub(&format!("hf.co/{id}/{view}/main/{}", steps.join("/")))?;
+            let mut part = Target::on_hub(&Target::address(id, view, path))?;
             if let Target::Hub { revision: its_revision, .. } = &mut part {
                 its_revision.clone_from(revision);
             }

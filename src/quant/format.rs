@@ -6,9 +6,8 @@ use crate::units::Bytes;
 /// The group size that nearly all published AWQ and GPTQ checkpoints use.
 const GROUP: f64 = 128.0;
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::IntoStaticStr,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(strum::Display, strum::EnumString, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub(crate) enum Format {
     /// As stored.

@@ -11,9 +11,8 @@ use crate::options::{AnyOption, OptionInfo};
 use crate::{explain, hardware, query, recommend, report, training};
 
 /// One of the program's jobs. Its name is the subcommand's, and the main job's is `estimate`.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantArray,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(strum::Display, strum::EnumString, strum::VariantArray)]
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum Command {

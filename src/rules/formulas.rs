@@ -7,9 +7,8 @@ use crate::model::Model;
 use crate::training::{Optimizer, Precision};
 use crate::units::{Bytes, Tokens};
 
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, strum::Display, strum::VariantArray,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Serialize, JsonSchema, strum::Display, strum::VariantArray)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub(crate) enum Rule {

@@ -134,7 +134,7 @@ impl Plan<'_> {
             }
         }
         // Without a type, llama.cpp loads a draft model and never uses it.
-        command.option("--spec-type", draft.method);
+        command.option("--spec-type", draft.spec_type());
         Some(())
     }
 }

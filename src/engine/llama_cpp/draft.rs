@@ -1,11 +1,11 @@
 //! Speculative decoding (`common/speculative.cpp`): what a draft adds to the model's memory.
 
 use super::cache::LayerCache;
-use super::plan::{Draft, DraftMethod, Plan};
+use super::plan::{Draft, Plan};
 use super::settings::{CacheTypes, DEFAULT_LOGICAL_BATCH, ProjectorPlace, Settings};
 use crate::caveat::{Caveat, Caveats};
 use crate::error::{Error, Result};
-use crate::model::{Kind, Layer, Model};
+use crate::model::{DraftKind, Kind, Layer, Model};
 use crate::placement::{LayerSequence, Usage};
 use crate::quant::{Quant, Recipe};
 use crate::units::{Bytes, Tokens};
@@ -15,24 +15,17 @@ const DRAFTED_TOKENS: u64 = 3;
 /// `SPEC_VOCAB_MAX_SIZE_DIFFERENCE`.
 const MAX_VOCABULARY_DIFFERENCE: u64 = 128;
 
-impl DraftMethod {
-    fn of(draft: &Model) -> Self {
-        let name = draft.architecture.as_deref().unwrap_or_default().to_lowercase();
-        let holds_only_mtp =
-            draft.prediction_layers > 0 && draft.tensors.iter().all(|it| it.layer().is_none());
-        if name.contains("eagle") {
-            Self::Eagle3
-        } else if name.contains("dflash") {
-            Self::Dflash
-        } else if holds_only_mtp || name.contains("assistant") {
-            Self::Mtp
-        } else {
-            Self::Simple
+impl<'a> Draft<'a> {
+    /// The value of `--spec-type`.
+    pub(super) fn spec_type(&self) -> &'static str {
+        match self.method {
+            DraftKind::Model => "draft-simple",
+            DraftKind::Eagle | DraftKind::Eagle3 => "draft-eagle3",
+            DraftKind::DFlash => "draft-dflash",
+            DraftKind::Mtp => "draft-mtp",
         }
     }
-}
 
-impl<'a> Draft<'a> {
     /// The draft that was asked for, if any.
     pub(super) fn of(target: &Plan<'a>, caveats: &mut Caveats) -> Result<Option<Self>> {
         let model = target.model;
@@ -40,7 +33,7 @@ impl<'a> Draft<'a> {
             Some(draft) => Self::of_model(target, draft, caveats)?,
             None if !target.settings.drafts_with_mtp => return Ok(None),
             None if target.weights.skipped > Bytes::ZERO => {
-                Self { method: DraftMethod::Mtp, plan: None }
+                Self { method: DraftKind::Mtp, plan: None }
             }
             None => {
                 let why = "--draft mtp: the GGUF file has no multi-token-prediction layer";
@@ -50,10 +43,10 @@ impl<'a> Draft<'a> {
         if model.kind != Kind::TextGenerator {
             return Err(Error::usage("--draft needs a model that generates text"));
         }
-        if draft.method != DraftMethod::Simple {
+        if draft.method != DraftKind::Model {
             caveats.compute_assumed(format!(
                 "the compute buffer of {} is taken to be that of a whole model of its width",
-                draft.method
+                draft.spec_type()
             ));
         }
         Ok(Some(draft))
@@ -80,18 +73,18 @@ impl<'a> Draft<'a> {
         };
         let plan = Plan::without_draft(draft, quant, target.batch, settings)
             .map_err(|error| error.within("--draft"))?;
-        let method = DraftMethod::of(draft);
-        if method == DraftMethod::Simple {
+        let method = DraftKind::of(draft);
+        if method == DraftKind::Model {
             caveats.absorb(&plan.caveats);
             let (ours, theirs) = (target.model.dims.vocab, draft.dims.vocab);
             if ours.abs_diff(theirs) > MAX_VOCABULARY_DIFFERENCE {
                 caveats.add(Caveat::DraftVocabulary { draft: theirs, model: ours });
             }
-        } else if method != DraftMethod::Eagle3
+        } else if !matches!(method, DraftKind::Eagle | DraftKind::Eagle3)
             && !draft.layers.is_empty()
             && draft.prediction_layers == 0
         {
-            caveats.cache_assumed(format!("the KV cache of {method} is sized as a plain model's"));
+            caveats.cache_assumed("the draft's KV cache is sized as a plain model's");
         }
         Ok(Self { method, plan: Some(Box::new(plan)) })
     }
@@ -99,13 +92,13 @@ impl<'a> Draft<'a> {
     /// The copies of each recurrent state that the model keeps, to roll rejected tokens back.
     pub(super) fn state_copies(&self, model: &Model) -> u64 {
         let rolls_back = model.gguf_architecture.as_ref().is_some_and(|it| it.rolls_back_state());
-        if rolls_back && self.method != DraftMethod::Simple { DRAFTED_TOKENS } else { 0 }
+        if rolls_back && self.method != DraftKind::Model { DRAFTED_TOKENS } else { 0 }
     }
 
     /// The draft's layers and buffers, all on the GPUs. It costs no runtime overhead of its own.
     pub(super) fn layers(&self, target: &Plan, context: Tokens, gpus: usize) -> LayerSequence {
         let sequence = match &self.plan {
-            Some(plan) if self.method != DraftMethod::Mtp || plan.model.prediction_layers == 0 => {
+            Some(plan) if self.method != DraftKind::Mtp || plan.model.prediction_layers == 0 => {
                 plan.layer_sequence(context, plan.fully_on_gpus(), gpus)
             }
             _ => self.mtp_layer(target, context),

@@ -7,7 +7,7 @@ use super::{checks, projector, weights};
 use crate::caveat::Caveats;
 use crate::engine::weights::{Block, Share, Weights};
 use crate::error::Result;
-use crate::model::Model;
+use crate::model::{DraftKind, Model};
 use crate::placement::{LayerSequence, Usage};
 use crate::quant::Quant;
 use crate::units::{Bytes, Tokens};
@@ -51,23 +51,9 @@ pub(in crate::engine) struct Plan<'a> {
 /// A draft for speculative decoding.
 #[derive(Clone)]
 pub(super) struct Draft<'a> {
-    pub method: DraftMethod,
+    pub method: DraftKind,
     /// The draft's own file. It is `None` for an MTP layer inside the model's file.
     pub plan: Option<Box<Plan<'a>>>,
-}
-
-/// Displays as the value of `--spec-type`.
-#[derive(Clone, Copy, Debug, PartialEq, strum::Display)]
-pub(super) enum DraftMethod {
-    /// A smaller model with the same tokenizer.
-    #[strum(to_string = "draft-simple")]
-    Simple,
-    #[strum(to_string = "draft-eagle3")]
-    Eagle3,
-    #[strum(to_string = "draft-dflash")]
-    Dflash,
-    #[strum(to_string = "draft-mtp")]
-    Mtp,
 }
 
 impl<'a> Plan<'a> {

@@ -9,7 +9,7 @@ use crate::engine::cache_type::CacheType;
 use crate::error::{Error, Result};
 use crate::model::{Download, Kind, Model, Place, Source, UploadFormat};
 use crate::placement::speed::seconds_to_read;
-use crate::quant::{Format, Quant};
+use crate::quant::Quant;
 use crate::units::{Bytes, Tokens};
 
 // The constants below are fitted to the published runs in fixtures/mlx-logs.jsonl.
@@ -93,9 +93,7 @@ impl<'a> LoadedModel<'a> {
     /// Why mlx-lm stops as it loads the checkpoint, if it does.
     pub(super) fn load_failure(&self) -> Option<String> {
         let packing = self.model.packing?;
-        if self.quant != Quant::Format(Format::Native)
-            || weights::can_load(self.model, &self.family)
-        {
+        if self.quant != Quant::NATIVE || weights::can_load(self.model, &self.family) {
             return None;
         }
         let own = format!("mlx-lm does not load this checkpoint's format, {packing}");

@@ -83,8 +83,8 @@ impl Backend for Mlx {
     fn quant_named(&self, model: &Model, name: &str) -> Option<Quant> {
         let has_mxfp4_experts = model.packing == Some(Packing::Mxfp4);
         match name.parse() {
-            Ok(Format::Native) => Some(Quant::Format(Format::Native)),
-            Ok(Format::Mxfp4) if has_mxfp4_experts => Some(Quant::Format(Format::Native)),
+            Ok(Format::Native) => Some(Quant::NATIVE),
+            Ok(Format::Mxfp4) if has_mxfp4_experts => Some(Quant::NATIVE),
             Ok(format @ (Format::Bf16 | Format::Fp16)) if !has_mxfp4_experts => {
                 Some(Quant::Format(format))
             }

@@ -15,7 +15,7 @@ use crate::options::workload::DRAFT;
 use crate::placement::{
     Footprint, GpuBudget, Machine, NoRoom, Placement, Usage, Verdict, headroom,
 };
-use crate::quant::{BitsPerWeight, Format, Quant};
+use crate::quant::{BitsPerWeight, Quant};
 use crate::units::{Bytes, Tokens};
 
 /// A pasted command that states no length is sized for a conversation of this many tokens.
@@ -246,7 +246,7 @@ fn draft_quant(draft: &Model, target_quant: Quant, options: &Options) -> Result<
             .ok_or_else(|| {
                 Error::usage(format_args!("--draft-quant {name}: MLX has no such format"))
             }),
-        None if draft.packing.is_some() => Ok(Quant::Format(Format::Native)),
+        None if draft.packing.is_some() => Ok(Quant::NATIVE),
         None => Ok(target_quant),
     }
 }

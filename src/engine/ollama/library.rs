@@ -1,7 +1,7 @@
 //! The tags under which Ollama's library has models that are named by their Hub ids.
 
 use crate::model::{Model, Source};
-use crate::quant::{Format, Quant};
+use crate::quant::Quant;
 use crate::units::Bytes;
 
 pub(super) struct LibraryTag {
@@ -40,7 +40,7 @@ fn tags_in(line: &str) -> Option<Vec<LibraryTag>> {
     let tags = words.map(|word| {
         let (ending, gigabytes) = word.split_once('=')?;
         let quant = match ending {
-            "" => Quant::Format(Format::Native),
+            "" => Quant::NATIVE,
             recipe => Quant::Recipe(recipe.parse().ok()?),
         };
         let size = Bytes::rounded(gigabytes.parse::<f64>().ok()? * 1e9);

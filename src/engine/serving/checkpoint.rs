@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::options::{WRITTEN_DTYPE, WRITTEN_QUANTIZATION};
 use crate::caveat::Caveats;
 use crate::engine::command_line::CommandLine;
+use crate::engine::transformers::needs_remote_code;
 use crate::engine::weights::torch_sizer;
 use crate::engine::{CacheType, Note, Workload};
 use crate::error::Result;
@@ -133,7 +134,7 @@ impl Checkpoint {
             (_, _, Some(folder)) => command.word(format_args!("./{folder}")),
             _ => command.word(&origin.id).optional("--revision", origin.revision.as_ref()),
         };
-        command.switch("--trust-remote-code", model.config.needs_remote_code());
+        command.switch("--trust-remote-code", needs_remote_code(model));
         if self.loading == Loading::Quantizing {
             command.option("--quantization", Format::Fp8);
         }
@@ -167,7 +168,7 @@ impl Checkpoint {
             }
             _ => {}
         }
-        if model.config.needs_remote_code() {
+        if needs_remote_code(model) {
             notes.push(Note::RunsRemoteCode { switch: "--trust-remote-code" });
         }
         notes
@@ -210,7 +211,7 @@ pub(super) fn sizer<'a>(
 pub(super) fn upload_of(model: &Model, format: Option<Format>) -> Option<Download> {
     model.uploads.checkpoint(match format? {
         Format::Awq => UploadFormat::Awq,
-        Format::Gptq => UploadFormat::Gptq { bits: 4 },
+        Format::Gptq => UploadFormat::Gptq,
         Format::Fp8 => UploadFormat::Fp8,
         Format::Nvfp4 => UploadFormat::Nvfp4,
         Format::Mxfp4 => UploadFormat::Mxfp4,

@@ -6,34 +6,16 @@ use super::shards::Block;
 use crate::caveat::Caveats;
 use crate::engine::Workload;
 use crate::error::{Error, Result};
-use crate::limits;
-use crate::model::{AttentionSpan, Layer, Model, Place, Role, Tensor};
+use crate::model::{AttentionSpan, DraftKind, Layer, Model, Place, Role, Tensor};
 use crate::options::workload::DRAFT;
 use crate::quant::{Format, Quant};
 use crate::units::Bytes;
 
 pub(super) const DEFAULT_TOKENS: u64 = 3;
-/// The config keys that count a model's multi-token-prediction layers.
-const PREDICTION_LAYERS: [&str; 3] =
-    ["num_nextn_predict_layers", "mtp_num_hidden_layers", "num_mtp_modules"];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::engine) enum Method {
-    /// The model's own multi-token-prediction layers.
-    Mtp,
-    /// A head that reads the target's last hidden state, and shares its embedding.
-    Eagle,
-    /// The same, reading three of the target's layers.
-    Eagle3,
-    /// A head that drafts a block of tokens at once.
-    DFlash,
-    /// A whole, smaller model.
-    Model,
-}
 
 #[derive(Clone, Debug)]
 pub(in crate::engine) struct Draft {
-    pub method: Method,
+    pub method: DraftKind,
     /// What the command calls it; `None` for the model's own layers.
     pub name: Option<String>,
     pub tokens: u64,
@@ -74,7 +56,7 @@ impl Draft {
         Ok(Some(draft))
     }
 
-    fn empty(method: Method, model: &Model, layers: Vec<Layer>) -> Self {
+    fn empty(method: DraftKind, model: &Model, layers: Vec<Layer>) -> Self {
         let kv_heads = model.attentions().last().map(|attention| attention.kv_heads);
         Self {
             method,
@@ -97,10 +79,7 @@ impl Draft {
         let is_loaded = |it: &&Tensor| it.place == Place::Prediction && it.rows != model.dims.vocab;
         let as_in_layer = |it: &Tensor| Tensor { place: Place::Layer(0), ..it.clone() };
         let mut tensors: Vec<_> = model.tensors.iter().filter(is_loaded).map(as_in_layer).collect();
-        let declared =
-            PREDICTION_LAYERS.iter().find_map(|key| model.config.count(key)).unwrap_or(0);
-        let count = if tensors.is_empty() { declared } else { model.prediction_layers as u64 };
-        let count = count.clamp(1, limits::LAYERS);
+        let count = model.prediction_layers as u64;
         let attends_to_all =
             |layer: &Layer| layer.attention.is_some_and(|it| it.span == AttentionSpan::Full);
         let index = model
@@ -110,7 +89,7 @@ impl Draft {
             .unwrap_or(model.layers.len().saturating_sub(1));
         let mut copies = 1;
         if tensors.is_empty() {
-            if declared == 0 {
+            if count == 0 {
                 return Err(Error::usage(
                     "--draft mtp: this model has no multi-token-prediction layers",
                 )
@@ -124,7 +103,7 @@ impl Draft {
         }
         let layer = model.layers.get(index).cloned().unwrap_or_default();
         let has_experts = layer.ffn.expert_width > 0;
-        let mut draft = Self::empty(Method::Mtp, model, vec![layer; count as usize]);
+        let mut draft = Self::empty(DraftKind::Mtp, model, vec![layer; count as usize]);
         for tensor in &tensors {
             draft.weights.add(tensor, size(tensor) * copies, has_experts);
         }
@@ -132,7 +111,11 @@ impl Draft {
     }
 
     fn separate(target: &Model, model: &Model, checkpoint: &Checkpoint, as_written: bool) -> Self {
-        let method = method_of(model);
+        // These engines take a prediction layer only from the target's own checkpoint.
+        let method = match DraftKind::of(model) {
+            DraftKind::Mtp => DraftKind::Model,
+            kind => kind,
+        };
         let mut draft = Self::empty(method, model, model.layers.clone());
         let is_shared = |tensor: &Tensor| match tensor.role {
             Role::Embedding => model.dims.hidden == target.dims.hidden,
@@ -140,13 +123,9 @@ impl Draft {
             _ => false,
         };
         // A draft takes the target's quantization, unless it has one of its own.
-        let quant = if model.packing.is_some() {
-            Quant::Format(Format::Native)
-        } else {
-            checkpoint.quant.clone()
-        };
+        let quant = if model.packing.is_some() { Quant::NATIVE } else { checkpoint.quant.clone() };
         let size = sizer(model, &quant, 1.0, &mut Caveats::default());
-        for tensor in model.loaded().filter(|it| method == Method::Model || !is_shared(it)) {
+        for tensor in model.loaded().filter(|it| method == DraftKind::Model || !is_shared(it)) {
             draft.weights.add(tensor, size(tensor), false);
         }
 
@@ -167,26 +146,5 @@ impl Draft {
             }
         }
         draft
-    }
-}
-
-/// A head has a matrix `fc` that reads the target's hidden states: two for EAGLE, three for EAGLE-3.
-fn method_of(draft: &Model) -> Method {
-    let class = draft.architecture.as_deref().unwrap_or_default().to_lowercase();
-    let fusion = draft
-        .loaded()
-        .find(|it| it.layer().is_none() && it.place != Place::Tower && it.leaf() == "fc");
-    let reads_three = fusion.is_some_and(|it| it.cols == 3 * draft.dims.hidden);
-    if class.contains("dflash") {
-        Method::DFlash
-    } else if class.contains("eagle3")
-        || reads_three
-        || draft.config.get("draft_vocab_size").is_some()
-    {
-        Method::Eagle3
-    } else if class.contains("eagle") || fusion.is_some() {
-        Method::Eagle
-    } else {
-        Method::Model
     }
 }

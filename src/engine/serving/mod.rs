@@ -19,7 +19,7 @@ mod splits;
 pub(crate) use self::attempt::Pool;
 pub(super) use self::attempt::{Attempt, Need, StageUsage, distinct};
 pub(super) use self::checkpoint::{Checkpoint, Loading};
-pub(super) use self::draft::{Draft, Method};
+pub(super) use self::draft::Draft;
 pub(crate) use self::layout::GPUS_PER_NODE;
 pub(super) use self::layout::Layout;
 pub(super) use self::setup::{Rules, Setup, Stage};

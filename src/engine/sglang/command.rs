@@ -5,8 +5,8 @@ use super::plan::Plan;
 use crate::engine::CacheType;
 use crate::engine::command_line::CommandLine;
 use crate::engine::serving::flags::ADAPTER_PREFIX;
-use crate::engine::serving::{Attempt, Checkpoint, Draft, Method, unless_default};
-use crate::model::Kind;
+use crate::engine::serving::{Attempt, Checkpoint, Draft, unless_default};
+use crate::model::{DraftKind, Kind};
 use crate::placement::Machine;
 use crate::units::Tokens;
 
@@ -65,10 +65,10 @@ impl Plan<'_> {
 
 fn add_draft(command: &mut CommandLine, draft: &Draft) {
     let algorithm = match draft.method {
-        Method::Mtp | Method::Eagle => "EAGLE",
-        Method::Eagle3 => "EAGLE3",
-        Method::DFlash => "DFLASH",
-        Method::Model => "STANDALONE",
+        DraftKind::Mtp | DraftKind::Eagle => "EAGLE",
+        DraftKind::Eagle3 => "EAGLE3",
+        DraftKind::DFlash => "DFLASH",
+        DraftKind::Model => "STANDALONE",
     };
     command
         .option("--speculative-algorithm", algorithm)
@@ -77,7 +77,7 @@ fn add_draft(command: &mut CommandLine, draft: &Draft) {
         command.option("--speculative-draft-model-quantization", "fp8");
     }
     // SGLang takes these three together, and counts the token that the target adds itself.
-    if draft.method != Method::DFlash {
+    if draft.method != DraftKind::DFlash {
         command
             .option("--speculative-num-steps", draft.tokens)
             .option("--speculative-eagle-topk", 1);

@@ -12,6 +12,7 @@ mod plan;
 mod prefill;
 mod settings;
 
+pub(super) use self::model_type::needs_remote_code;
 use self::pipeline::Pipeline;
 use self::plan::Plan;
 pub(crate) use self::plan::{FRAGMENTATION, RUNTIME};

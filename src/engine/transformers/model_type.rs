@@ -42,7 +42,7 @@ pub(super) fn lacks_sdpa(model: &Model) -> bool {
 
 /// Many repositories keep their own code after transformers has gained the type. That code is
 /// usually too old to run, so it is used only when there is no other.
-pub(super) fn needs_remote_code(model: &Model) -> bool {
+pub(in crate::engine) fn needs_remote_code(model: &Model) -> bool {
     model.config.top_level("auto_map").is_some() && !is_built_in(model)
 }
 

@@ -13,19 +13,8 @@ pub(crate) const ATTENTION: NamedOption<AttentionKernel> =
     NamedOption::choice("attention", "KERNEL", "The attention kernel [default: sdpa]");
 
 /// How transformers computes attention.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    Serialize,
-    JsonSchema,
-    Display,
-    EnumString,
-    VariantNames,
-)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Serialize, JsonSchema, Display, EnumString, VariantNames)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub(crate) enum AttentionKernel {

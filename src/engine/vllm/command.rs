@@ -7,7 +7,8 @@ use super::plan::{DEFAULT_LORA_RANK, LORA_RANKS, Plan};
 use crate::engine::CacheType;
 use crate::engine::command_line::CommandLine;
 use crate::engine::serving::flags::ADAPTER_PREFIX;
-use crate::engine::serving::{Checkpoint, Draft, Method, unless_default};
+use crate::engine::serving::{Checkpoint, Draft, unless_default};
+use crate::model::DraftKind;
 use crate::placement::Machine;
 use crate::units::Bytes;
 
@@ -74,11 +75,11 @@ impl Plan<'_> {
 
 fn speculative_config(draft: &Draft) -> String {
     let method = match draft.method {
-        Method::Mtp => "mtp",
-        Method::Eagle => "eagle",
-        Method::Eagle3 => "eagle3",
-        Method::DFlash => "dflash",
-        Method::Model => "draft_model",
+        DraftKind::Mtp => "mtp",
+        DraftKind::Eagle => "eagle",
+        DraftKind::Eagle3 => "eagle3",
+        DraftKind::DFlash => "dflash",
+        DraftKind::Model => "draft_model",
     };
     let mut config = json!({ "method": method, "num_speculative_tokens": draft.tokens });
     if let Some(name) = &draft.name {

@@ -6,11 +6,11 @@ use super::settings::Settings;
 use super::vision::Vision;
 use crate::caveat::Caveat;
 use crate::engine::serving::gpus::{self, Requirement};
-use crate::engine::serving::{Checkpoint, Method, Rules, Setup};
+use crate::engine::serving::{Checkpoint, Rules, Setup};
 use crate::engine::{CacheType, Engine, Workload};
 use crate::error::{Error, Result};
 use crate::hardware::Gpu;
-use crate::model::{Kind, Model, Packing, Place};
+use crate::model::{DraftKind, Kind, Model, Packing, Place};
 use crate::options::workload::DRAFT;
 use crate::quant::{Format, Quant};
 
@@ -135,7 +135,7 @@ impl<'a> Plan<'a> {
             self.setup.refuse("--expert-parallel needs a mixture of experts");
         }
         if let Some(draft) = &self.setup.draft
-            && draft.method == Method::Model
+            && draft.method == DraftKind::Model
             && draft.vocab != model.dims.vocab
         {
             let why = format!(

@@ -222,7 +222,8 @@ pub(in crate::model) fn layer_count(settings: Settings) -> usize {
 
 /// The multi-token-prediction (MTP) layers that the config declares.
 pub(in crate::model) fn prediction_layers(settings: Settings) -> usize {
-    let stated = settings.value(&["num_nextn_predict_layers", "mtp_num_hidden_layers"]);
+    let stated =
+        settings.value(&["num_nextn_predict_layers", "mtp_num_hidden_layers", "num_mtp_modules"]);
     stated.and_then(Value::as_u64).unwrap_or(0).min(limits::LAYERS) as usize
 }
 

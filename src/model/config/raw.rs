@@ -2,7 +2,6 @@
 
 use serde_json::Value;
 
-use super::family::Family;
 use super::settings::Config;
 use crate::format::json::Object;
 
@@ -12,18 +11,13 @@ pub(crate) struct RawConfig {
     outer: Object,
     /// The text decoder's keys, over the defaults of its model type.
     text: Object,
-    is_native: bool,
 }
 
 impl RawConfig {
     pub(in crate::model) fn of(config: &Config) -> Self {
         let mut text = config.family.defaults.clone();
         text.extend(config.text.clone());
-        Self {
-            outer: config.outer.clone(),
-            text,
-            is_native: config.model_type().and_then(Family::of_type).is_some(),
-        }
+        Self { outer: config.outer.clone(), text }
     }
 
     /// A key of the text decoder (or its model type's default), else of the file's top level.
@@ -40,11 +34,6 @@ impl RawConfig {
     /// A whole number, capped so that the product of two cannot overflow.
     pub(crate) fn count(&self, path: &str) -> Option<u64> {
         Some(self.get(path)?.as_u64()?.min(crate::limits::DIMENSION))
-    }
-
-    /// Whether the repository's own code defines a model type that transformers lacks.
-    pub(crate) fn needs_remote_code(&self) -> bool {
-        !self.is_native && self.top_level("auto_map.AutoConfig").is_some()
     }
 
     /// The top-level `model_type`, such as `gemma3`.

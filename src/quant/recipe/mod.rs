@@ -13,17 +13,8 @@ use crate::units::Bytes;
     clippy::upper_case_acronyms,
     reason = "these are llama.cpp's own names"
 )]
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantArray,
-    strum::IntoStaticStr,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(strum::Display, strum::EnumString, strum::VariantArray, strum::IntoStaticStr)]
 #[strum(ascii_case_insensitive)]
 pub(crate) enum Recipe {
     #[strum(to_string = "F32", serialize = "fp32")]

@@ -39,7 +39,7 @@ pub(crate) fn reason(reason: &Reason, unit: Unit) -> String {
             };
             format!("{engine} {what} {} of KV cache, and the pool has {}", size(need), size(pool))
         }
-        Reason::PastTheLimit { context, limit } => format!("{context} is past the model's limit of {limit}"),
+        Reason::PastTheLimit { context, limit } => format!("a context of {context} is past the model's limit of {limit}"),
         Reason::Refused(why) | Reason::Remark(why) => phrase(why, unit),
         Reason::WithoutOffload(inner) => format!("without that, {}", self::reason(inner, unit)),
     }
