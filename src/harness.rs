@@ -3,9 +3,9 @@
 use std::sync::LazyLock;
 
 use crate::format::{Parsed, gguf, json, safetensors};
-use crate::model::{self, GgufRecords, Origin, Overrides, Records, Source, Weights};
+use crate::model::{self, GgufRecords, Origin, Overrides, Records, Source, StoredWeights};
 use crate::model_card::marker::Marker;
-use crate::model_card::staleness::{Body, Writer};
+use crate::model_card::staleness::{BlockText, Writer};
 use crate::model_card::{block, claims};
 use crate::options::Options;
 use crate::report::{self, Format, Unit};
@@ -17,7 +17,7 @@ const CONFIG: &str = r#"{"model_type": "llama", "num_hidden_layers": 2, "hidden_
 
 /// As a `config.json`.
 pub fn config(bytes: &[u8]) {
-    size(&crate::text::decode(bytes), Weights::Absent, Vec::new());
+    size(&crate::text::decode(bytes), StoredWeights::Absent, Vec::new());
 }
 
 /// As the JSON of a safetensors header, with a config after a zero byte or else a small Llama's.
@@ -29,7 +29,7 @@ pub fn safetensors(bytes: &[u8]) {
     if let Ok(Parsed::Whole(entries)) =
         safetensors::parse(&[&(header.len() as u64).to_le_bytes(), header].concat(), FILE_SIZE)
     {
-        size(&crate::text::decode(config), Weights::Headers(entries), Vec::new());
+        size(&crate::text::decode(config), StoredWeights::Headers(entries), Vec::new());
     }
 }
 
@@ -46,7 +46,7 @@ pub fn gguf(bytes: &[u8]) {
             };
             size(
                 "{}",
-                Weights::Absent,
+                StoredWeights::Absent,
                 vec![file("Q8_0", vec![header]), file("Q4_K_M", Vec::new())],
             );
         }
@@ -61,7 +61,8 @@ pub fn gguf(bytes: &[u8]) {
 pub fn card(bytes: &[u8]) {
     let text = crate::text::decode(bytes);
     let _ = (claims::read(&text), claims::base_model(&text));
-    let (stored, fresh) = (Body::parse(&text), Body::parse("| a | b | c |\n| d | e | 1 |"));
+    let (stored, fresh) =
+        (BlockText::parse(&text), BlockText::parse("| a | b | c |\n| d | e | 1 |"));
     stored.differences(&fresh, Writer::ThisVersion);
     stored.differences(&fresh, Writer::OtherVersion { rigs: &[] });
     let new = block::compose(&Marker::asking(Options::default(), Vec::new(), None), "| a | b |\n");
@@ -105,7 +106,7 @@ pub fn rig(bytes: &[u8]) {
     let _ = CATALOG.clone().with_file("gpus.toml", &text);
 }
 
-fn size(config: &str, weights: Weights, gguf: Vec<GgufRecords>) {
+fn size(config: &str, weights: StoredWeights, gguf: Vec<GgufRecords>) {
     static RIG: LazyLock<crate::Rig> =
         LazyLock::new(|| Catalog::built_in().rig("2x8gb").expect("a bare size"));
     let Ok(config) = json::parse_config(config) else { return };
@@ -143,9 +144,9 @@ mod tests {
     use proptest::sample::{Index, select};
     use proptest::test_runner::RngSeed;
 
-    type Target = (&'static str, fn(&[u8]));
+    type Fuzzed = (&'static str, fn(&[u8]));
 
-    const TARGETS: [Target; 7] = [
+    const TARGETS: [Fuzzed; 7] = [
         ("config", super::config),
         ("safetensors", super::safetensors),
         ("gguf", super::gguf),

@@ -1,7 +1,7 @@
 //! Writes the Python package's types from the option list and `docs/schema.json`, and checks that
 //! the committed ones are current. `UPDATE_DOCS=1 cargo test` rewrites them.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::fmt::Write;
 use std::path::Path;
 
@@ -22,18 +22,17 @@ const COMMANDS: [(&str, Command); 8] = [
     ("Gpus", Command::Gpus),
 ];
 
-/// The schema's answers have no stable names, so each is known by a field that it has, and by one
-/// that it lacks.
-const ANSWERS: [(&str, &str, &str); 9] = [
-    ("Estimate", "advice", "corrected_command"),
-    ("Compare", "reports", ""),
-    ("Train", "estimates", "advice"),
-    ("Rules", "rules", ""),
-    ("Inspect", "layer_kinds", ""),
-    ("Recommend", "models", ""),
-    ("Explain", "corrected_command", ""),
-    ("Check", "checks", ""),
-    ("Gpus", "gpus", ""),
+/// Each answer's class, and its name in the schema.
+const ANSWERS: [(&str, &str); 9] = [
+    ("Estimate", "Report"),
+    ("Compare", "Comparison"),
+    ("Train", "TrainReport"),
+    ("Rules", "RulesReport"),
+    ("Inspect", "InspectReport"),
+    ("Recommend", "Recommendations"),
+    ("Explain", "ExplainReport"),
+    ("Check", "Results"),
+    ("Gpus", "GpuList"),
 ];
 
 #[test]
@@ -74,15 +73,8 @@ fn the_results_are_those_of_the_json_schema() {
     let schema = std::fs::read_to_string(root().join("docs/schema.json")).unwrap();
     let schema: Value = serde_json::from_str(&schema).unwrap();
     let mut classes = Classes { schema: &schema, ..Classes::default() };
-    for (name, has, lacks) in ANSWERS {
-        let answers = schema["anyOf"].as_array().unwrap().iter().map(|it| resolve(&schema, it).1);
-        let mut matching = answers.filter(|answer| {
-            answer["properties"].get(has).is_some() && answer["properties"].get(lacks).is_none()
-        });
-        let answer =
-            matching.next().unwrap_or_else(|| panic!("the schema has no answer of {name}"));
-        classes.answer = name;
-        classes.write(&format!("{name}Result(Result)"), answer);
+    for (name, in_schema) in ANSWERS {
+        classes.write(&format!("{name}Result(Result)"), &schema["$defs"][in_schema]);
     }
     let text = format!(
         "\"\"\"The answers, with the names of the JSON output. Sizes are whole bytes.\"\"\"\n\n\
@@ -105,10 +97,9 @@ fn resolve<'a>(root: &'a Value, schema: &'a Value) -> (Option<&'a str>, &'a Valu
 #[derive(Default)]
 struct Classes<'a> {
     schema: &'a Value,
-    /// The answer whose classes are being written.
-    answer: &'a str,
-    /// The class of each definition that has one so far.
-    names: BTreeMap<&'a str, String>,
+
+    /// The definitions that have a class so far.
+    names: BTreeSet<&'a str>,
     needs_any: bool,
     text: String,
 }
@@ -130,7 +121,10 @@ impl<'a> Classes<'a> {
     fn annotation(&mut self, schema: &'a Value) -> String {
         let (name, schema) = resolve(self.schema, schema);
         if let (Some(name), Some(_)) = (name, schema.get("properties")) {
-            return self.class(name, schema);
+            if self.names.insert(name) {
+                self.write(&format!("{name}(Record)"), schema);
+            }
+            return name.to_owned();
         }
         if let Some(values) = constants(schema) {
             return format!("Literal{values:?}");
@@ -159,19 +153,6 @@ impl<'a> Classes<'a> {
                 "Any".into()
             }
         }
-    }
-
-    /// Two Rust types of one name are `Fit` and `Fit2` in the schema, and `Fit` and `TrainFit` here.
-    fn class(&mut self, name: &'a str, object: &'a Value) -> String {
-        if let Some(class) = self.names.get(name) {
-            return class.clone();
-        }
-        let stem = name.trim_end_matches(|c: char| c.is_ascii_digit());
-        let is_taken = self.names.values().any(|class| class == stem);
-        let class = if is_taken { format!("{}{stem}", self.answer) } else { stem.to_owned() };
-        self.names.insert(name, class.clone());
-        self.write(&format!("{class}(Record)"), object);
-        class
     }
 }
 

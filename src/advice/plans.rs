@@ -7,7 +7,7 @@ use crate::placement::Verdict;
 use crate::planner::policy::{self, Costs, Goal, NEXT_BEST_PLANS, WORTHWHILE_GAIN};
 use crate::planner::{Lever, Planner, Search, Setup, Trial};
 
-type Found = (Trial, Costs);
+type Ranked = (Trial, Costs);
 
 /// The plans for a set-up of a server's engine, the best first. There are none if no rig of such
 /// GPUs would do.
@@ -17,13 +17,13 @@ pub(super) fn plans(planner: &Planner, asked: &Setup) -> Vec<Way> {
         |setup: &Setup| search(setup).allowing(Lever::Gpus).allowing(Lever::Settings).best();
     let on_the_rig = search(asked).allowing(Lever::Settings).best();
     let is_held = on_the_rig.is_some();
-    let mut plans: Vec<(Change, Found)> = Vec::new();
+    let mut plans: Vec<(Change, Ranked)> = Vec::new();
     plans.extend(on_the_rig.map(|found| (Change::AsAsked, found)));
     let change = if is_held { Change::FewerGpus } else { Change::AsAsked };
     let cheaper = cheaper_setups(planner, asked).into_iter();
     for (change, setup) in [(change, asked.clone())].into_iter().chain(cheaper) {
         let Some(found) = smallest(&setup) else { continue };
-        let is_better = |(_, (other, _)): &(Change, Found)| {
+        let is_better = |(_, (other, _)): &(Change, Ranked)| {
             let holds_many_more = asked.users > 1
                 && change == Change::QuantizedCache
                 && sequences(&found.0) > WORTHWHILE_GAIN * sequences(other);
@@ -94,7 +94,7 @@ fn cheaper_setups(planner: &Planner, asked: &Setup) -> Vec<(Change, Setup)> {
 }
 
 /// What the rig can do as it is: a shorter context, or else an offload.
-fn compromise(planner: &Planner, asked: &Setup) -> Option<(Change, Found)> {
+fn compromise(planner: &Planner, asked: &Setup) -> Option<(Change, Ranked)> {
     let shorter =
         Search::new(planner, asked, Goal::fitting()).pulling(Lever::ShorterContext).best();
     let shorter = shorter.filter(|(it, _)| policy::is_useful(it.setup.context, asked.context));

@@ -8,7 +8,7 @@ use serde::Serialize;
 
 pub use self::kinds::Severity;
 pub(crate) use self::kinds::{Caveat, Code, TrendingFault};
-pub(crate) use self::phrase::{Phrase, Piece, phrase};
+pub(crate) use self::phrase::{Fragment, Phrase, phrase};
 
 /// What a figure rests on, from the surest to the least sure.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]

@@ -4,28 +4,28 @@ use crate::units::Bytes;
 
 /// Text with sizes in it. The [`phrase!`] macro joins the pieces.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Phrase(pub Vec<Piece>);
+pub(crate) struct Phrase(pub Vec<Fragment>);
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Piece {
+pub(crate) enum Fragment {
     Text(String),
     Size(Bytes),
 }
 
 macro_rules! phrase {
     ($($piece:expr),+ $(,)?) => {
-        $crate::caveat::Phrase(vec![$($crate::caveat::Piece::from($piece)),+])
+        $crate::caveat::Phrase(vec![$($crate::caveat::Fragment::from($piece)),+])
     };
 }
 pub(crate) use phrase;
 
-impl<T: Into<String>> From<T> for Piece {
+impl<T: Into<String>> From<T> for Fragment {
     fn from(text: T) -> Self {
         Self::Text(text.into())
     }
 }
 
-impl From<Bytes> for Piece {
+impl From<Bytes> for Fragment {
     fn from(size: Bytes) -> Self {
         Self::Size(size)
     }

@@ -16,7 +16,7 @@ use std::process::ExitCode;
 use clap::ArgMatches;
 
 use self::flag::with_typed_options;
-use self::progress::Progress;
+use self::progress::Meter;
 use crate::error::{Error, ErrorKind, Result};
 use crate::request::{Body, Command, Request};
 use crate::{limits, text};
@@ -70,11 +70,11 @@ pub fn run_with(arguments: Vec<OsString>) -> u8 {
 fn answer(command: Command, matches: &ArgMatches) -> Result<Exit> {
     let request = request(command, matches)?;
     let answer = {
-        let (mut loader, progress) = (request.loader()?, Progress::new());
+        let (mut loader, progress) = (request.loader()?, Meter::new());
         loader.observer = progress.observer();
         request.run_with(&loader)?
     };
-    let layout = output::Layout::of(&request.options)?;
+    let layout = output::Appearance::of(&request.options)?;
     match &answer.body {
         Body::Check(results) => model_card::show(&answer, results, layout),
         _ => layout.show(&answer).map(|()| Exit::Answered),

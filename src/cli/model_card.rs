@@ -3,13 +3,13 @@
 use std::io::Write;
 
 use super::Exit;
-use super::output::{self, Layout};
+use super::output::{self, Appearance};
 use crate::error::Result;
 use crate::model_card::Results;
 use crate::report::Format;
 use crate::request::Answer;
 
-pub(super) fn show(answer: &Answer, results: &Results, layout: Layout) -> Result<Exit> {
+pub(super) fn show(answer: &Answer, results: &Results, layout: Appearance) -> Result<Exit> {
     let worst_error = results.errors.iter().map(Exit::reporting).max();
     layout.show(answer)?;
     if std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true") {
@@ -18,7 +18,7 @@ pub(super) fn show(answer: &Answer, results: &Results, layout: Layout) -> Result
     Ok(worst_error.unwrap_or(if results.passed() { Exit::Answered } else { Exit::CheckFailed }))
 }
 
-fn tell_github(answer: &Answer, results: &Results, layout: Layout) -> Result<()> {
+fn tell_github(answer: &Answer, results: &Results, layout: Appearance) -> Result<()> {
     // The runner reads both streams, and a program reads stdout.
     let annotations = results.annotations();
     if layout.format == Format::Table {

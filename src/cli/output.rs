@@ -13,12 +13,12 @@ const USUAL_WIDTH: usize = 80;
 const NARROWEST: usize = 40;
 
 #[derive(Clone, Copy)]
-pub(super) struct Layout {
+pub(super) struct Appearance {
     pub format: Format,
     pub unit: Unit,
 }
 
-impl Layout {
+impl Appearance {
     pub(super) fn of(options: &Options) -> Result<Self> {
         let format = match (options.get(&FORMAT)?, options.is_on(&JSON)) {
             (None | Some(Format::Json), true) => Format::Json,

@@ -10,9 +10,9 @@ use crate::source::{self, Observer};
 const READING: &str = "reading headers";
 
 /// Clears its bar when it is dropped.
-pub(super) struct Progress(ProgressBar);
+pub(super) struct Meter(ProgressBar);
 
-impl Progress {
+impl Meter {
     pub(super) fn new() -> Self {
         let style = ProgressStyle::with_template("{msg} {bar:30} {pos}/{len}")
             .unwrap_or_else(|_| ProgressStyle::default_bar());
@@ -37,7 +37,7 @@ impl Progress {
     }
 }
 
-impl Drop for Progress {
+impl Drop for Meter {
     fn drop(&mut self) {
         self.0.finish_and_clear();
     }

@@ -2,14 +2,14 @@
 
 use crate::caveat::{Caveat, Caveats};
 use crate::model::{Model, Part, Place, Role, Tensor};
-use crate::quant::{Format, Quant};
+use crate::quant::{Quant, WeightFormat};
 use crate::units::Bytes;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Weights {
     pub input: Bytes,
-    pub layers: Vec<Block>,
-    pub output: Block,
+    pub layers: Vec<LayerWeights>,
+    pub output: LayerWeights,
     /// The part of `input` that is also the output head.
     pub tied: Bytes,
     /// Towers, a projector and an adapter.
@@ -19,7 +19,7 @@ pub(crate) struct Weights {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Block {
+pub(crate) struct LayerWeights {
     pub dense: Share,
     pub experts: Share,
 }
@@ -31,7 +31,7 @@ pub(crate) struct Share {
     pub largest_tensor: Bytes,
 }
 
-impl Block {
+impl LayerWeights {
     pub(crate) fn bytes(&self) -> Bytes {
         self.dense.bytes + self.experts.bytes
     }
@@ -47,7 +47,7 @@ impl Weights {
         tensors: impl IntoIterator<Item = (&'a Tensor, Bytes)>,
     ) -> Self {
         let mut weights =
-            Self { layers: vec![Block::default(); model.layers.len()], ..Self::default() };
+            Self { layers: vec![LayerWeights::default(); model.layers.len()], ..Self::default() };
         let mut has_head = false;
         for (tensor, bytes) in tensors {
             has_head |= tensor.role == Role::Head;
@@ -114,7 +114,7 @@ pub(crate) fn torch_sizer<'a, S: Fn(&Tensor) -> Bytes>(
             stored: packing.to_string(),
             sized: format.to_string(),
         }),
-        (Quant::Format(Format::Fp32 | Format::Fp16 | Format::Bf16), None) => {}
+        (Quant::Format(WeightFormat::Fp32 | WeightFormat::Fp16 | WeightFormat::Bf16), None) => {}
         _ => caveats.weights_modelled(),
     }
     if !as_stored && format.is_some_and(|format| format.packing().is_some()) {
@@ -128,11 +128,11 @@ pub(crate) fn torch_sizer<'a, S: Fn(&Tensor) -> Bytes>(
 }
 
 /// Those of an engine's formats that this model can be had in.
-pub(crate) fn available_formats(model: &Model, formats: &[Format]) -> Vec<Quant> {
-    let is_available = |format: &Format| match format {
-        Format::Native => model.gguf_files.is_empty(),
+pub(crate) fn available_formats(model: &Model, formats: &[WeightFormat]) -> Vec<Quant> {
+    let is_available = |format: &WeightFormat| match format {
+        WeightFormat::Native => model.gguf_files.is_empty(),
         // MXFP4 quantizes experts and nothing else.
-        Format::Mxfp4 => model.dims.experts > 0,
+        WeightFormat::Mxfp4 => model.dims.experts > 0,
         _ => true,
     };
     formats.iter().copied().filter(is_available).map(Quant::Format).collect()

@@ -24,13 +24,13 @@ pub(crate) struct FlagChange {
 
 /// A flag's word, and the words up to the next flag.
 #[derive(Clone, PartialEq)]
-struct Flag(Vec<Word>);
+struct TypedFlag(Vec<Word>);
 
 #[derive(Clone)]
 pub(super) struct Edit {
     /// The index of the flag that is taken out.
     removed: Option<usize>,
-    added: Option<Flag>,
+    added: Option<TypedFlag>,
 }
 
 /// A command whose flags can be changed.
@@ -38,19 +38,19 @@ pub(super) struct Editable<'a> {
     launch: &'a Pasted,
     /// The arguments before the first flag.
     operands: Vec<Word>,
-    flags: Vec<Flag>,
-    roles: Vec<Role>,
+    flags: Vec<TypedFlag>,
+    roles: Vec<FlagRole>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Role {
+enum FlagRole {
     /// It names the model or its draft, and so it is never changed.
     NamesAModel,
     BearsOnMemory,
     Other,
 }
 
-impl Flag {
+impl TypedFlag {
     fn name(&self) -> &str {
         self.0[0].text.split('=').next().unwrap_or_default()
     }
@@ -68,11 +68,11 @@ impl Flag {
 impl<'a> Editable<'a> {
     /// `None` if the command has too many flags.
     pub(super) fn new(launch: &'a Pasted) -> Option<Self> {
-        let (mut operands, mut flags) = (Vec::new(), Vec::<Flag>::new());
+        let (mut operands, mut flags) = (Vec::new(), Vec::<TypedFlag>::new());
         for word in launch.invocation.arguments.iter().cloned() {
             let is_flag = word.text.starts_with('-') && word.text.parse::<f64>().is_err();
             match flags.last_mut() {
-                _ if is_flag => flags.push(Flag(vec![word])),
+                _ if is_flag => flags.push(TypedFlag(vec![word])),
                 Some(flag) => flag.0.push(word),
                 None => operands.push(word),
             }
@@ -85,24 +85,28 @@ impl<'a> Editable<'a> {
         Some(editable)
     }
 
-    fn role(&self, index: usize) -> Role {
+    fn role(&self, index: usize) -> FlagRole {
         let models = |it: &ParsedCommand| {
             (it.model.clone(), it.options.text(DRAFT.name()).map(str::to_owned))
         };
         match self.parse(&[Edit { removed: Some(index), added: None }]) {
-            Some(without) if models(&without) != models(&self.launch.parsed) => Role::NamesAModel,
-            Some(without) if means_the_same(&without, &self.launch.parsed) => Role::Other,
-            _ => Role::BearsOnMemory,
+            Some(without) if models(&without) != models(&self.launch.parsed) => {
+                FlagRole::NamesAModel
+            }
+            Some(without) if means_the_same(&without, &self.launch.parsed) => FlagRole::Other,
+            _ => FlagRole::BearsOnMemory,
         }
     }
 
     /// The edits that give this command the memory flags of `other`, in this one's spellings.
     pub(super) fn edits_toward(&self, other: &Editable) -> Vec<Edit> {
         let (mut edits, mut is_matched) = (Vec::new(), vec![false; self.flags.len()]);
-        for (theirs, flag) in other.flags_with(Role::BearsOnMemory) {
+        for (theirs, flag) in other.flags_with(FlagRole::BearsOnMemory) {
             let mut is_new = true;
             for (ours, own) in self.flags.iter().enumerate() {
-                if self.roles[ours] == Role::NamesAModel || !other.is_spelled(theirs, own.name()) {
+                if self.roles[ours] == FlagRole::NamesAModel
+                    || !other.is_spelled(theirs, own.name())
+                {
                     continue;
                 }
                 (is_matched[ours], is_new) = (true, false);
@@ -114,7 +118,8 @@ impl<'a> Editable<'a> {
                 edits.push(Edit { removed: None, added: Some(flag.clone()) });
             }
         }
-        let unmatched = self.flags_with(Role::BearsOnMemory).filter(|(ours, _)| !is_matched[*ours]);
+        let unmatched =
+            self.flags_with(FlagRole::BearsOnMemory).filter(|(ours, _)| !is_matched[*ours]);
         edits.extend(unmatched.map(|(ours, _)| Edit { removed: Some(ours), added: None }));
         edits
     }
@@ -131,7 +136,7 @@ impl<'a> Editable<'a> {
 
     /// This command's flags that have no bearing on memory here or in `other`, as typed.
     pub(super) fn flags_to_carry_to(&self, other: &Editable) -> Vec<String> {
-        let carried = self.flags_with(Role::Other).map(|(_, flag)| flag).filter(|&flag| {
+        let carried = self.flags_with(FlagRole::Other).map(|(_, flag)| flag).filter(|&flag| {
             other.flags.iter().all(|theirs| theirs.name() != flag.name())
                 && other.is_unmoved_by(Edit { removed: None, added: Some(flag.clone()) })
         });
@@ -168,7 +173,7 @@ impl<'a> Editable<'a> {
         line
     }
 
-    fn flags_with(&self, role: Role) -> impl Iterator<Item = (usize, &Flag)> {
+    fn flags_with(&self, role: FlagRole) -> impl Iterator<Item = (usize, &TypedFlag)> {
         self.flags.iter().enumerate().filter(move |(index, _)| self.roles[*index] == role)
     }
 

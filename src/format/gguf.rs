@@ -26,13 +26,13 @@ const ARRAY: u64 = 9;
 pub(crate) struct Header {
     /// Without the tokenizer, whose long lists are skipped.
     pub metadata: Object,
-    pub tensors: Vec<Record>,
+    pub tensors: Vec<TensorInfo>,
     /// Where the tensor data starts.
     pub length: Bytes,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Record {
+pub(crate) struct TensorInfo {
     pub name: String,
     /// Innermost first.
     pub dimensions: Vec<u64>,
@@ -42,7 +42,7 @@ pub(crate) struct Record {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum HeaderError {
+pub(crate) enum GgufError {
     #[error("not a GGUF file: it does not start with `GGUF`")]
     NotGguf,
     #[error("GGUF version {0} is not supported; versions 2 and 3 are")]
@@ -56,7 +56,7 @@ pub(crate) enum HeaderError {
 }
 
 /// Reads the header from the first bytes of a file of `file_size`.
-pub(crate) fn parse(start: &[u8], file_size: u64) -> Result<Parsed<Header>, HeaderError> {
+pub(crate) fn parse(start: &[u8], file_size: u64) -> Result<Parsed<Header>, GgufError> {
     let mut cursor =
         Cursor { start, at: 0, file_size, big_endian: false, field: "the version".into() };
     match cursor.header() {
@@ -68,11 +68,11 @@ pub(crate) fn parse(start: &[u8], file_size: u64) -> Result<Parsed<Header>, Head
 
 enum Stop {
     Needs(u64),
-    Failed(HeaderError),
+    Failed(GgufError),
 }
 
-impl From<HeaderError> for Stop {
-    fn from(error: HeaderError) -> Self {
+impl From<GgufError> for Stop {
+    fn from(error: GgufError) -> Self {
         Self::Failed(error)
     }
 }
@@ -89,13 +89,13 @@ struct Cursor<'a> {
 impl<'a> Cursor<'a> {
     fn header(&mut self) -> Result<Header, Stop> {
         if self.take(4)? != b"GGUF" {
-            return Err(HeaderError::NotGguf.into());
+            return Err(GgufError::NotGguf.into());
         }
         let version = self.unsigned(4)?;
         self.big_endian = version.trailing_zeros() >= 16;
         let version = if self.big_endian { version >> 24 } else { version };
         if !matches!(version, 2 | 3) {
-            return Err(HeaderError::Version(version).into());
+            return Err(GgufError::Version(version).into());
         }
         self.field = "the tensor count".into();
         let tensor_count = self.count(SMALLEST_RECORD, MOST_TENSORS)?;
@@ -114,12 +114,12 @@ impl<'a> Cursor<'a> {
         let placed = (0..tensor_count).map(|_| self.record()).collect::<Result<_, _>>()?;
         let alignment = metadata.get("general.alignment").and_then(Value::as_u64);
         let length = self.at.checked_next_multiple_of(alignment.unwrap_or(DEFAULT_ALIGNMENT));
-        let length = length.ok_or(HeaderError::Invalid("general.alignment".into()))?;
+        let length = length.ok_or(GgufError::Invalid("general.alignment".into()))?;
         let tensors = sized(placed, self.file_size.saturating_sub(length))?;
         Ok(Header { metadata, tensors, length: Bytes::new(length) })
     }
 
-    fn record(&mut self) -> Result<(u64, Record), Stop> {
+    fn record(&mut self) -> Result<(u64, TensorInfo), Stop> {
         let name = self.name()?;
         self.field = format!("tensor {name}");
         let rank = self.unsigned(4)?;
@@ -130,7 +130,7 @@ impl<'a> Cursor<'a> {
         let elements = super::elements(&dimensions).ok_or_else(|| self.invalid("shape"))?;
         let kind = GgmlType::from_repr(self.unsigned(4)? as u32);
         let bytes = kind.map_or(Bytes::ZERO, |kind| kind.bytes(elements));
-        Ok((self.unsigned(8)?, Record { name, dimensions, kind, bytes }))
+        Ok((self.unsigned(8)?, TensorInfo { name, dimensions, kind, bytes }))
     }
 
     /// `null` for what is skipped.
@@ -213,23 +213,23 @@ impl<'a> Cursor<'a> {
         Ok(bytes)
     }
 
-    fn end_of(&self, length: u64) -> Result<u64, HeaderError> {
+    fn end_of(&self, length: u64) -> Result<u64, GgufError> {
         match self.at.saturating_add(length) {
-            end if end > self.file_size => Err(HeaderError::PastTheEnd(self.field.clone())),
+            end if end > self.file_size => Err(GgufError::PastTheEnd(self.field.clone())),
             end if end > limits::GGUF_HEADER.get() => {
-                Err(HeaderError::PastTheLimit(self.field.clone()))
+                Err(GgufError::PastTheLimit(self.field.clone()))
             }
             end => Ok(end),
         }
     }
 
     fn invalid(&self, what: &str) -> Stop {
-        HeaderError::Invalid(format!("the {what} of {}", self.field)).into()
+        GgufError::Invalid(format!("the {what} of {}", self.field)).into()
     }
 }
 
 /// Checks that each tensor lies in the file. One of an unknown type reaches to the next.
-fn sized(mut placed: Vec<(u64, Record)>, data: u64) -> Result<Vec<Record>, HeaderError> {
+fn sized(mut placed: Vec<(u64, TensorInfo)>, data: u64) -> Result<Vec<TensorInfo>, GgufError> {
     placed.sort_by_key(|(offset, _)| *offset);
     let mut next = data;
     for (offset, record) in placed.iter_mut().rev() {
@@ -237,7 +237,7 @@ fn sized(mut placed: Vec<(u64, Record)>, data: u64) -> Result<Vec<Record>, Heade
             record.bytes = Bytes::new(next.saturating_sub(*offset));
         }
         if Bytes::new(*offset) + record.bytes > Bytes::new(data) {
-            return Err(HeaderError::PastTheEnd(format!("tensor {}", record.name)));
+            return Err(GgufError::PastTheEnd(format!("tensor {}", record.name)));
         }
         next = *offset;
     }

@@ -40,11 +40,11 @@ pub(crate) fn parse_config(text: &str) -> Result<Object, JsonError> {
 /// The files that a `*.index.json` names.
 pub(crate) fn parse_index(text: &str) -> Result<Vec<String>, JsonError> {
     #[derive(Deserialize, PartialEq, Eq, PartialOrd, Ord)]
-    struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
+    struct FileName<'a>(#[serde(borrow)] Cow<'a, str>);
     #[derive(Deserialize)]
     struct Index<'a> {
         #[serde(borrow)]
-        weight_map: BTreeMap<Name<'a>, Name<'a>>,
+        weight_map: BTreeMap<FileName<'a>, FileName<'a>>,
     }
     let text = without_non_finite(text);
     let index: Index = serde_json::from_str(&text)?;

@@ -39,7 +39,7 @@ pub(crate) struct Manifest {
 }
 
 #[derive(Debug, PartialEq)]
-pub(crate) enum Document {
+pub(crate) enum ManifestFile {
     Manifest(Manifest),
     /// A list of manifests, whose entry for llama.cpp is stored under this digest.
     Reference(Digest),
@@ -81,19 +81,19 @@ struct RawLayer {
     size: u64,
 }
 
-pub(crate) fn parse(bytes: &[u8]) -> Result<Document, ManifestError> {
+pub(crate) fn parse(bytes: &[u8]) -> Result<ManifestFile, ManifestError> {
     if bytes.len() > LONGEST_MANIFEST {
         return Err(ManifestError::TooLong);
     }
     let raw: RawManifest = serde_json::from_str(&crate::text::decode(bytes))?;
     let Some(entries) = raw.manifests.as_deref().filter(|entries| !entries.is_empty()) else {
-        return raw.checked().map(Document::Manifest);
+        return raw.checked().map(ManifestFile::Manifest);
     };
     let for_runner = |runner| entries.iter().find(|it| it.runner.as_deref() == Some(runner));
     let entry = GGUF_RUNNERS.into_iter().find_map(for_runner).ok_or(ManifestError::NoGgufEntry)?;
     match (&entry.layers, &entry.digest) {
-        (None, Some(digest)) => Digest::parse(digest).map(Document::Reference),
-        _ => entry.checked().map(Document::Manifest),
+        (None, Some(digest)) => Digest::parse(digest).map(ManifestFile::Reference),
+        _ => entry.checked().map(ManifestFile::Manifest),
     }
 }
 
@@ -165,10 +165,10 @@ impl fmt::Display for Digest {
 #[cfg(any(test, fuzzing))]
 pub(crate) fn exercise(bytes: &[u8]) {
     let digests: Vec<_> = match parse(bytes) {
-        Ok(Document::Manifest(manifest)) => {
+        Ok(ManifestFile::Manifest(manifest)) => {
             manifest.blobs_to_read().map(|it| it.digest.clone()).collect()
         }
-        Ok(Document::Reference(digest)) => vec![digest],
+        Ok(ManifestFile::Reference(digest)) => vec![digest],
         Err(error) => return assert!(!error.to_string().is_empty()),
     };
     for name in digests.iter().map(Digest::file_name) {
@@ -190,7 +190,7 @@ mod tests {
         json!({"layers": [{"mediaType": "application/vnd.ollama.image.model", "digest": digest, "size": 9}]})
     }
 
-    fn parsed(document: &Value) -> Result<Document, ManifestError> {
+    fn parsed(document: &Value) -> Result<ManifestFile, ManifestError> {
         exercise(document.to_string().as_bytes());
         parse(document.to_string().as_bytes())
     }
@@ -209,7 +209,7 @@ mod tests {
         let entry = |runner, digit| json!({"runner": runner, "digest": digest(digit)});
         let list =
             json!({"manifests": [entry("mlx", "1"), entry("ggml", "2"), entry("llamacpp", "3")]});
-        assert_eq!(parsed(&list).unwrap(), Document::Reference(Digest("3".repeat(64))));
+        assert_eq!(parsed(&list).unwrap(), ManifestFile::Reference(Digest("3".repeat(64))));
 
         let mut inline = with_model(&digest("4"));
         let alone = parsed(&inline).unwrap();

@@ -97,7 +97,7 @@ struct Tensors {
 struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
 #[derive(Deserialize)]
-struct Stored<'a> {
+struct HeaderEntry<'a> {
     #[serde(borrow)]
     dtype: Cow<'a, str>,
     shape: Vec<u64>,
@@ -119,7 +119,7 @@ impl<'de> Visitor<'de> for Tensors {
                 continue;
             }
             let at_fault = |cause: &dyn fmt::Display| de::Error::custom(format!("{name}: {cause}"));
-            let stored: Stored = map.next_value().map_err(|cause| at_fault(&cause))?;
+            let stored: HeaderEntry = map.next_value().map_err(|cause| at_fault(&cause))?;
             let bytes = stored.span(self.data).map_err(|cause| at_fault(&cause))?;
             merged.add(&without_expert_number(&name), &stored.dtype, stored.shape, 1, bytes);
         }
@@ -127,7 +127,7 @@ impl<'de> Visitor<'de> for Tensors {
     }
 }
 
-impl Stored<'_> {
+impl HeaderEntry<'_> {
     fn span(&self, data: u64) -> Result<Bytes, &'static str> {
         let (begin, end) = self.data_offsets;
         let span = end.checked_sub(begin).ok_or("data_offsets run backwards")?;

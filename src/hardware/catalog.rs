@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::entry::{self, Entry};
+use super::entry::{self, GpuEntry};
 use super::{Gpu, Rig, instances, name};
 use crate::error::{Error, Result};
 use crate::units::Bytes;
@@ -16,7 +16,7 @@ const TWO_DIE_BOARDS: [(&str, &str); 2] = [("mi250", "MI250 GCD"), ("mi250x", "M
 #[derive(Clone, Debug)]
 pub struct Catalog {
     /// Earlier entries win, and the user's come first.
-    entries: Vec<Entry>,
+    entries: Vec<GpuEntry>,
 }
 
 impl Catalog {
@@ -90,7 +90,7 @@ impl Catalog {
             Some((gpu, _)) => (name::key(gpu), String::new()),
             None => (name::key(word), word.trim().to_lowercase()),
         };
-        let matches = |entry: &&Entry| match key.as_str() {
+        let matches = |entry: &&GpuEntry| match key.as_str() {
             "" => {
                 entry.name.to_lowercase().contains(&word)
                     || entry.vendor.is_some_and(|vendor| vendor.to_string() == word)
@@ -155,7 +155,7 @@ impl Catalog {
 }
 
 /// The entry's GPU, if `key` is one of its names followed by a size that it is sold with.
-fn with_stated_size(entry: &Entry, key: &str) -> Option<Gpu> {
+fn with_stated_size(entry: &GpuEntry, key: &str) -> Option<Gpu> {
     let size: Bytes =
         entry.keys.iter().find_map(|known| name::size_suffix(key.strip_prefix(known)?))?;
     if entry.any_size || size == entry.memory() { Some(entry.gpu(size)) } else { None }

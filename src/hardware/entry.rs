@@ -17,13 +17,13 @@ const UNIFIED_SHARE: f64 = 0.75;
 struct File {
     schema: u64,
     #[serde(default)]
-    gpu: Vec<Entry>,
+    gpu: Vec<GpuEntry>,
 }
 
 /// One `[[gpu]]` table. `docs/gpus.md` describes the fields.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Entry {
+pub(super) struct GpuEntry {
     pub name: String,
     pub vendor: Option<Vendor>,
     memory_gb: f64,
@@ -44,7 +44,7 @@ pub(super) struct Entry {
     pub keys: Vec<String>,
 }
 
-pub(super) fn parse(toml: &str) -> Result<Vec<Entry>, String> {
+pub(super) fn parse(toml: &str) -> Result<Vec<GpuEntry>, String> {
     let file: File = toml::from_str(toml).map_err(|error| {
         let before = error.span().and_then(|span| toml.get(..span.start)).unwrap_or_default();
         format!("line {}: {}", before.matches('\n').count() + 1, error.message())
@@ -55,10 +55,10 @@ pub(super) fn parse(toml: &str) -> Result<Vec<Entry>, String> {
             file.schema
         ));
     }
-    file.gpu.into_iter().map(Entry::checked).collect()
+    file.gpu.into_iter().map(GpuEntry::checked).collect()
 }
 
-impl Entry {
+impl GpuEntry {
     fn checked(mut self) -> Result<Self, String> {
         self.name = text::printable(self.name.trim());
         self.keys =

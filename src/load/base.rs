@@ -7,7 +7,7 @@ use super::reader::Reader;
 use super::target::Target;
 use crate::error::{Error, Result};
 use crate::format::safetensors::Entry;
-use crate::model::{Records, Source, Weights};
+use crate::model::{Records, Source, StoredWeights};
 
 pub(super) const ADAPTER_CONFIG: &str = "adapter_config.json";
 
@@ -36,13 +36,13 @@ pub(super) async fn read_adapter(
         base.ok_or_else(|| Error::broken(&path, "base_model_name_or_path is missing"))?.to_owned();
     records.side_configs.insert(ADAPTER_CONFIG.into(), config);
     records.adapter = match weights {
-        Weights::Headers(entries) => entries,
+        StoredWeights::Headers(entries) => entries,
         // PEFT keeps adapters in float32.
-        Weights::SizeOnly(bytes) => {
+        StoredWeights::SizeOnly(bytes) => {
             let (name, dtype) = ("adapter".into(), "F32".into());
             vec![Entry { name, dtype, shape: vec![bytes.get() / 4], copies: 1, bytes }]
         }
-        Weights::Absent => Vec::new(),
+        StoredWeights::Absent => Vec::new(),
     };
     Ok((NeedsBase::Adapter { base }, files))
 }

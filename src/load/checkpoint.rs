@@ -7,7 +7,7 @@ use super::shards::{FileSet, file_sets, missing_shard, within_limit};
 use crate::caveat::{Caveat, Caveats};
 use crate::error::Result;
 use crate::format::safetensors;
-use crate::model::Weights;
+use crate::model::StoredWeights;
 use crate::source::Listing;
 use crate::units::Bytes;
 
@@ -22,27 +22,27 @@ pub(super) async fn read(
     reader: &Reader<'_>,
     folder: &str,
     caveats: &mut Caveats,
-) -> Result<(Weights, Vec<String>)> {
+) -> Result<(StoredWeights, Vec<String>)> {
     for extension in [SAFETENSORS].into_iter().chain(PICKLES) {
         let files = choose(reader, folder, extension, caveats).await?;
         if !files.is_empty() {
             return Ok((records(reader, &files).await?, files));
         }
     }
-    Ok((Weights::Absent, Vec::new()))
+    Ok((StoredWeights::Absent, Vec::new()))
 }
 
-pub(super) async fn records(reader: &Reader<'_>, files: &[String]) -> Result<Weights> {
+pub(super) async fn records(reader: &Reader<'_>, files: &[String]) -> Result<StoredWeights> {
     if files.iter().all(|file| file.ends_with(SAFETENSORS)) {
         let tensors =
             |record| if let Record::Tensors(entries) = record { Some(entries) } else { None };
         let headers: Option<Vec<_>> =
             reader.safetensors(files).await?.into_iter().map(tensors).collect();
         if let Some(headers) = headers {
-            return Ok(Weights::Headers(safetensors::merge(headers.into_iter().flatten())));
+            return Ok(StoredWeights::Headers(safetensors::merge(headers.into_iter().flatten())));
         }
     }
-    Ok(Weights::SizeOnly(reader.total_size(files).await?))
+    Ok(StoredWeights::SizeOnly(reader.total_size(files).await?))
 }
 
 /// Whether this is a name that a library saves a whole model, or a shard of one, under.

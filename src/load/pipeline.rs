@@ -7,7 +7,7 @@ use super::reader::Reader;
 use crate::caveat::Caveats;
 use crate::error::{Error, Result};
 use crate::format::safetensors::Entry;
-use crate::model::{Component, Records, Weights};
+use crate::model::{Component, Records, StoredWeights};
 use crate::text::{contains_any, printable};
 use crate::units::Bytes;
 
@@ -33,7 +33,7 @@ pub(super) async fn read(
     for (name, class, weights, files, caveats) in try_join_all(components).await? {
         records.caveats.absorb(&caveats);
         let (parameters, bytes) = match weights {
-            Weights::Headers(own) => {
+            StoredWeights::Headers(own) => {
                 let elements =
                     own.iter().map(|entry| entry.elements().saturating_mul(entry.copies));
                 let parameters = elements.fold(0, u64::saturating_add);
@@ -43,13 +43,13 @@ pub(super) async fn read(
                 entries.extend(own.into_iter().map(renamed));
                 (parameters, bytes)
             }
-            Weights::SizeOnly(size) => {
+            StoredWeights::SizeOnly(size) => {
                 unread += size;
                 // diffusers saves float32, unless the file's name gives a variant.
                 let is_half = files.iter().any(|file| contains_any(file, &[".fp16", ".bf16"]));
                 (size.get() / if is_half { 2 } else { 4 }, size)
             }
-            Weights::Absent => {
+            StoredWeights::Absent => {
                 // Schedulers and tokenizers have no weights, and no file of this name.
                 if reader.listing().has(&format!("{folder}{name}/config.json")) {
                     records.caveats.weights_assumed(format!(
@@ -65,9 +65,9 @@ pub(super) async fn read(
     }
     records.config = Some((path, index));
     records.weights = match unread {
-        Bytes::ZERO if entries.is_empty() => Weights::Absent,
-        Bytes::ZERO => Weights::Headers(entries),
-        _ => Weights::SizeOnly(unread + entries.iter().map(|entry| entry.bytes).sum()),
+        Bytes::ZERO if entries.is_empty() => StoredWeights::Absent,
+        Bytes::ZERO => StoredWeights::Headers(entries),
+        _ => StoredWeights::SizeOnly(unread + entries.iter().map(|entry| entry.bytes).sum()),
     };
     Ok(counted)
 }

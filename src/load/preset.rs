@@ -9,7 +9,7 @@ use serde::Deserialize;
 use crate::caveat::Caveat;
 use crate::error::Error;
 use crate::format::json::Object;
-use crate::model::{Origin, Records, Source, Weights};
+use crate::model::{Origin, Records, Source, StoredWeights};
 
 /// Every id with the text of its table. A run needs few tables, so none is parsed until asked for.
 static INDEX: LazyLock<Vec<(&str, &str)>> = LazyLock::new(|| {
@@ -59,7 +59,7 @@ impl Preset {
         }
         if let Some(name) = self.layout {
             let tensors = layout::tensors(&name).expect("a test reads every layout");
-            records.weights = Weights::Headers(tensors);
+            records.weights = StoredWeights::Headers(tensors);
             records.caveats.weights_modelled();
         }
         records.config = Some(("the preset".into(), self.config));

@@ -13,7 +13,7 @@ use super::{checkpoint, gguf, left_out, pipeline};
 use crate::caveat::{Caveat, Caveats};
 use crate::error::{Error, ErrorKind, Result};
 use crate::format::json::Object;
-use crate::model::{Origin, Records, Weights};
+use crate::model::{Origin, Records, StoredWeights};
 use crate::source::Listing;
 use crate::text::some_of;
 
@@ -66,7 +66,10 @@ pub(super) async fn read(
     } else {
         read_checkpoint(reader, [weights_folder, &folder], &mut records).await?
     };
-    if needs.is_none() && records.config.is_none() && matches!(records.weights, Weights::Absent) {
+    if needs.is_none()
+        && records.config.is_none()
+        && matches!(records.weights, StoredWeights::Absent)
+    {
         return Err(no_model(listing, &folder));
     }
     left_out::note(listing, &folder, &counted, &mut records.caveats);

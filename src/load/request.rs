@@ -122,7 +122,7 @@ impl Loader {
         /// More would hold too many GGUF headers in memory.
         const AT_ONCE: usize = 8;
         let results = block_on(async |http| {
-            let share = crate::source::http::Share::of(http, requests.len().min(AT_ONCE));
+            let share = crate::source::http::SharedHttp::of(http, requests.len().min(AT_ONCE));
             let loads = stream::iter(requests).map(|request| self.load_with(&share, request));
             Ok(loads.buffered(AT_ONCE).collect().await)
         });

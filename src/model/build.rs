@@ -1,7 +1,7 @@
 //! Builds a model from what was read, with any dimensions that were typed over it.
 
 use super::config::overrides::Overrides;
-use super::records::{Records, Weights};
+use super::records::{Records, StoredWeights};
 use super::tensors::from_file_size;
 use super::{Model, Origin, Source, checkpoint, gguf};
 use crate::caveat::Caveat;
@@ -22,7 +22,7 @@ pub(crate) fn build(mut records: Records, overrides: &Overrides) -> Result<Model
             .as_mut()
             .ok_or_else(|| Error::usage("the model has no config to change"))?;
         *config = overrides.applied_to(config)?;
-        records.weights = Weights::Absent;
+        records.weights = StoredWeights::Absent;
         records.caveats.add(Caveat::Overridden { own_parameters: None });
     }
     let mut model =

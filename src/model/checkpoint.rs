@@ -4,13 +4,13 @@ use super::Model;
 use super::config::dims::{self, Dims, Kind, Mechanics};
 use super::config::family::Trait;
 use super::config::raw::RawConfig;
-use super::config::settings::{Config, Settings};
+use super::config::settings::{Config, ConfigView};
 use super::config::{cache_sharing, reliability};
 use super::gguf::architecture::GgufArchitecture;
 use super::layers::from_tensors::LayerReader;
 use super::layers::layer::Layer;
 use super::provenance::Provenance;
-use super::records::{Records, Weights};
+use super::records::{Records, StoredWeights};
 use super::tensors::classify::{self, Skeleton};
 use super::tensors::packing::{self, Packing, Scheme};
 use super::tensors::tensor::{self, Part, Place, Role, Tensor, count_parameters};
@@ -49,11 +49,11 @@ pub(super) fn model(records: &Records) -> Result<Model> {
         )
     };
     let (stored, checkpoint_bytes) = match &records.weights {
-        Weights::Headers(entries) => {
+        StoredWeights::Headers(entries) => {
             (packing::unpack(entries, scheme), Some(entries.iter().map(|entry| entry.bytes).sum()))
         }
-        Weights::SizeOnly(size) => (Vec::new(), Some(*size)),
-        Weights::Absent => (Vec::new(), None),
+        StoredWeights::SizeOnly(size) => (Vec::new(), Some(*size)),
+        StoredWeights::Absent => (Vec::new(), None),
     };
     let packing = if stored.is_empty() { scheme.packing() } else { packing::dominant(&stored) };
     let hides_shapes = packing.is_some_and(Packing::hides_shapes);
@@ -119,7 +119,7 @@ pub(super) fn model(records: &Records) -> Result<Model> {
 fn layers(
     tensors: &[Tensor],
     implied: impl Fn() -> Vec<Tensor>,
-    settings: Settings,
+    settings: ConfigView,
     skeleton: &Skeleton,
     caveats: &mut Caveats,
 ) -> Result<Vec<Layer>> {

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::config::dims;
-use super::config::settings::Settings;
+use super::config::settings::ConfigView;
 use crate::text;
 
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -19,7 +19,7 @@ pub(crate) struct Provenance {
 }
 
 impl Provenance {
-    pub(super) fn of_config(settings: Settings, from_headers: bool) -> Self {
+    pub(super) fn of_config(settings: ConfigView, from_headers: bool) -> Self {
         let by_config =
             || settings.provenance(dims::KV_HEADS).or(Some("the attention heads".into()));
         Self {

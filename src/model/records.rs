@@ -14,7 +14,7 @@ pub(crate) struct Records {
     pub origin: Origin,
     /// The file's name and its content.
     pub config: Option<(String, Object)>,
-    pub weights: Weights,
+    pub weights: StoredWeights,
     pub adapter: Vec<Entry>,
     pub gguf: Vec<GgufRecords>,
     pub projector: Option<Projector>,
@@ -23,7 +23,7 @@ pub(crate) struct Records {
     pub caveats: Caveats,
 }
 
-pub(crate) enum Weights {
+pub(crate) enum StoredWeights {
     Headers(Vec<Entry>),
     /// Pickles and LFS pointers tell only their size.
     SizeOnly(Bytes),
@@ -49,7 +49,7 @@ impl Records {
         Self {
             origin,
             config: None,
-            weights: Weights::Absent,
+            weights: StoredWeights::Absent,
             adapter,
             gguf,
             projector: None,

@@ -11,7 +11,7 @@ const END: &str = "<!-- vram-fit:end -->";
 const CLOSE: &str = "-->";
 
 #[derive(Debug)]
-pub(crate) struct Block {
+pub(crate) struct CardBlock {
     /// The line of the start marker.
     pub line: usize,
     /// From the start marker to the end of the end marker.
@@ -22,8 +22,8 @@ pub(crate) struct Block {
 }
 
 /// Markers count only at the start of a line, and not inside a code fence.
-pub(crate) fn find(card: &[u8]) -> Result<Option<Block>, Flaw> {
-    let (mut found, mut open, mut fences) = (None, None::<Block>, Fences::default());
+pub(crate) fn find(card: &[u8]) -> Result<Option<CardBlock>, Flaw> {
+    let (mut found, mut open, mut fences) = (None, None::<CardBlock>, Fences::default());
     let (mut end_of_line, mut fenced_marker) = (0, None);
     let last_byte = if newline(card) == "\r" { b'\r' } else { b'\n' };
     for (index, raw) in card.split_inclusive(|&byte| byte == last_byte).enumerate() {
@@ -45,12 +45,12 @@ pub(crate) fn find(card: &[u8]) -> Result<Option<Block>, Flaw> {
             if open.is_some() || found.is_some() {
                 return Err(Flaw::at(line, "a second vram-fit:start marker; a card has one block"));
             }
-            open = Some(Block { line, span: start..start, marker, body: String::new() });
+            open = Some(CardBlock { line, span: start..start, marker, body: String::new() });
         } else if text.starts_with(END) {
             let block = open.take().ok_or_else(|| {
                 Flaw::at(line, "a vram-fit:end marker with no start marker before it")
             })?;
-            found = Some(Block { span: block.span.start..start + END.len(), ..block });
+            found = Some(CardBlock { span: block.span.start..start + END.len(), ..block });
         } else if let Some(block) = &mut open {
             block.body += &format!("{text}\n");
         } else if resembles_a_start_marker(&text) {

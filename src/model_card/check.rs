@@ -1,13 +1,13 @@
 //! Checks the claims and tables of model cards.
 
-use super::block::{self, Block};
+use super::block::{self, CardBlock};
 use super::file::is_card;
 use super::judge::{self, Expectation, Judgement, Wanted};
 use super::marker::{Marker, Unreadable};
-use super::models::{Models, Repository, Subject};
+use super::models::{ModelToRead, Models, Repository};
 use super::recorded::{self, COMMAND, EXPECT, MAX_VRAM, MODEL, STRICT, THIS_REPOSITORY};
-use super::results::Place;
-use super::staleness::{Body, Writer};
+use super::results::Position;
+use super::staleness::{BlockText, Writer};
 use super::{FILE_NAME, Flaw, Results, as_flow, claims, table};
 use crate::advice;
 use crate::caveat::Caveat;
@@ -54,7 +54,11 @@ pub(crate) fn check(
             checker.card(name);
         } else {
             let judged = checker.typed_claim(name, &typed);
-            checker.results.add(Place::default(), &format!("{name} {}", as_flow(&typed)), judged);
+            checker.results.add(
+                Position::default(),
+                &format!("{name} {}", as_flow(&typed)),
+                judged,
+            );
         }
     }
     checker.results
@@ -67,7 +71,7 @@ impl Checker<'_> {
             target => target,
         };
         let revision = self.models.loader.revision.clone();
-        let subject = Subject { target, revision, base_model: None, is_typed: true };
+        let subject = ModelToRead { target, revision, base_model: None, is_typed: true };
         self.judge_options(&subject, &recorded::read(claim)?)
     }
 
@@ -82,10 +86,10 @@ impl Checker<'_> {
                 (Target::Path(folder_of(&path).into()), file_name, shown)
             }
             Ok(on_hub) => (on_hub, FILE_NAME.into(), format!("{name}/{FILE_NAME}")),
-            Err(error) => return self.results.add(Place::default(), "the card", Err(error)),
+            Err(error) => return self.results.add(Position::default(), "the card", Err(error)),
         };
         if let Err(error) = self.claims_and_table(target, &file_name, &file) {
-            self.results.add(Place { file: Some(&file), line: None }, "the card", Err(error));
+            self.results.add(Position { file: Some(&file), line: None }, "the card", Err(error));
         }
     }
 
@@ -105,7 +109,7 @@ impl Checker<'_> {
         }
 
         let repository = Repository { target, has_gguf, base_model: claims::base_model(&text) };
-        let at = |line| Place { file: Some(file), line: Some(line) };
+        let at = |line| Position { file: Some(file), line: Some(line) };
         let refusal = |flaw: Flaw| Err(Error::usage(flaw.cause));
         for claim in claims {
             match claim {
@@ -147,7 +151,7 @@ impl Checker<'_> {
         self.judge_options(&subject, &claim)
     }
 
-    fn judge_options(&mut self, subject: &Subject, claim: &Options) -> Result<Judgement> {
+    fn judge_options(&mut self, subject: &ModelToRead, claim: &Options) -> Result<Judgement> {
         if !claim.has(&QUANT) || !claim.has(&CONTEXT) {
             return Err(Error::usage("a claim needs `quant` and `context`, or a `command`"));
         }
@@ -173,7 +177,7 @@ impl Checker<'_> {
             _ if claim.has(&MODEL) => {}
             Some(target) => {
                 let revision = launch.parsed.options.get(&REVISION)?;
-                subject = Subject { target, revision, base_model: None, is_typed: false };
+                subject = ModelToRead { target, revision, base_model: None, is_typed: false };
             }
             None => given.set(MODEL.name(), THIS_REPOSITORY),
         }
@@ -199,16 +203,17 @@ impl Checker<'_> {
     fn judge_table(
         &mut self,
         repository: &Repository,
-        block: &Block,
+        block: &CardBlock,
         file_name: &str,
     ) -> Result<Judgement> {
         let marker = Marker::parse(&block.marker).map_err(|why| match why {
             Unreadable::OtherFormat(_) => Error::usage(why),
             Unreadable::Damaged(_) => Error::usage(why).with_hint("write the table again"),
         })?;
-        let (options, stored) = (recorded::read(&marker.options)?, Body::parse(&block.body));
+        let (options, stored) = (recorded::read(&marker.options)?, BlockText::parse(&block.body));
         let reports = self.models.tables(repository, &marker, &stored)?;
-        let fresh = Body::parse(&table::render(&reports, options.get(&UNITS)?.unwrap_or_default()));
+        let fresh =
+            BlockText::parse(&table::render(&reports, options.get(&UNITS)?.unwrap_or_default()));
         let rigs = &options.get(&GPU)?.unwrap_or_default();
         let writer = if marker.is_of_this_version() {
             Writer::ThisVersion

@@ -1,6 +1,6 @@
 //! What release 0.1.0 left out of the markers that it stored.
 
-use super::staleness::Body;
+use super::staleness::BlockText;
 use crate::engine::options::ENGINE_VERSION;
 use crate::engine::{ENGINE, Engine};
 use crate::options::Options;
@@ -8,7 +8,7 @@ use crate::options::workload::QUANT;
 
 /// It recorded no engine if there were several. The text names them, and it is followed here so
 /// that a change in which engine a quantization selects makes nothing stale.
-pub(super) fn unrecorded_tables(recorded: &Options, stored: &Body) -> Option<Vec<Options>> {
+pub(super) fn unrecorded_tables(recorded: &Options, stored: &BlockText) -> Option<Vec<Options>> {
     let asked = recorded.get(&QUANT).ok()?.filter(|_| !recorded.has(&ENGINE))?;
     let engines: Vec<_> = stored.engines().into_iter().collect::<Option<_>>()?;
     let shown = stored.quants();

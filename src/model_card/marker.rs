@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::first_release;
-use super::staleness::Body;
+use super::staleness::BlockText;
 use crate::advice::{Sizing, TableCell};
 use crate::engine::ENGINE;
 use crate::hardware::options::GPU;
@@ -148,7 +148,7 @@ impl Marker {
     }
 
     /// The options of each table, with the engine version that it is to be judged by.
-    pub(super) fn options_of_each_table(&self, stored: &Body) -> Vec<Options> {
+    pub(super) fn options_of_each_table(&self, stored: &BlockText) -> Vec<Options> {
         let mut tables = self.tables.clone();
         if tables.is_empty() {
             tables = first_release::unrecorded_tables(&self.options, stored)

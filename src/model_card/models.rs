@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::marker::Marker;
 use super::recorded::{self, MODEL};
-use super::staleness::Body;
+use super::staleness::BlockText;
 use crate::advice::{self, Sizing};
 use crate::error::Result;
 use crate::hardware::Catalog;
@@ -26,7 +26,7 @@ pub(super) struct Repository {
 
 /// A model to read, and how.
 #[derive(Clone, PartialEq)]
-pub(super) struct Subject {
+pub(super) struct ModelToRead {
     pub target: Target,
     pub revision: Option<String>,
     pub base_model: Option<String>,
@@ -37,11 +37,11 @@ pub(super) struct Subject {
 pub(super) struct Models<'a> {
     pub loader: Loader,
     pub catalog: &'a Catalog,
-    loaded: Vec<Loaded>,
+    loaded: Vec<KnownModel>,
 }
 
-struct Loaded {
-    subject: Subject,
+struct KnownModel {
+    subject: ModelToRead,
     /// The dimensions and the draft.
     request: ModelRequest,
     quants: Vec<String>,
@@ -58,7 +58,11 @@ impl<'a> Models<'a> {
     }
 
     /// The card's own repository, or the model that `recorded` names in its place.
-    pub(super) fn subject(&self, repository: &Repository, recorded: &Options) -> Result<Subject> {
+    pub(super) fn subject(
+        &self,
+        repository: &Repository,
+        recorded: &Options,
+    ) -> Result<ModelToRead> {
         let base_model = repository.base_model.clone();
         let (target, revision) = match recorded.get(&MODEL)? {
             Some(other) if other != recorded::THIS_REPOSITORY => {
@@ -66,7 +70,7 @@ impl<'a> Models<'a> {
             }
             _ => (repository.target.clone(), self.loader.revision.clone()),
         };
-        Ok(Subject { target, revision, base_model, is_typed: false })
+        Ok(ModelToRead { target, revision, base_model, is_typed: false })
     }
 
     /// A report for each table that a marker asks for. Writing and checking both come through
@@ -75,7 +79,7 @@ impl<'a> Models<'a> {
         &mut self,
         repository: &Repository,
         marker: &Marker,
-        stored: &Body,
+        stored: &BlockText,
     ) -> Result<Vec<Sizing>> {
         let mut repository = repository.clone();
         if let Some(path) = &marker.path {
@@ -95,7 +99,7 @@ impl<'a> Models<'a> {
 
     pub(super) fn size(
         &mut self,
-        subject: &Subject,
+        subject: &ModelToRead,
         options: &Options,
         answer: fn(&Model, &Query) -> Result<Sizing>,
     ) -> Result<Sizing> {
@@ -104,15 +108,16 @@ impl<'a> Models<'a> {
         answer(&*self.load(subject, options)?, &query)
     }
 
-    pub(super) fn load(&mut self, subject: &Subject, options: &Options) -> Result<Rc<Model>> {
+    pub(super) fn load(&mut self, subject: &ModelToRead, options: &Options) -> Result<Rc<Model>> {
         let mut options = options.clone();
         options.remove(REVISION.name());
         let mut loader = self.loader.for_request(&ModelRequest::new(None, &options))?;
         let quants = options.get(&QUANT)?.unwrap_or_default();
         options.remove(QUANT.name());
         let request = ModelRequest::new(None, &options);
-        let serves =
-            |it: &&Loaded| it.subject == *subject && it.request == request && it.serves(&quants);
+        let serves = |it: &&KnownModel| {
+            it.subject == *subject && it.request == request && it.serves(&quants)
+        };
         if let Some(loaded) = self.loaded.iter().find(serves) {
             return loaded.model.clone();
         }
@@ -126,7 +131,7 @@ impl<'a> Models<'a> {
             (named, _) => named.clone(),
         };
         let model = loader.load_target(&subject.target).map(Rc::new);
-        self.loaded.push(Loaded {
+        self.loaded.push(KnownModel {
             subject: subject.clone(),
             request,
             quants,
@@ -136,7 +141,7 @@ impl<'a> Models<'a> {
     }
 }
 
-impl Loaded {
+impl KnownModel {
     /// The quantizations matter only in a GGUF repository, where they choose the headers to read.
     fn serves(&self, quants: &[String]) -> bool {
         let Ok(model) = &self.model else { return true };

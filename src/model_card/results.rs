@@ -39,7 +39,7 @@ pub(crate) struct Check {
 
 /// Where a claim stands. A claim that was given as flags has no file.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Place<'a> {
+pub(super) struct Position<'a> {
     pub file: Option<&'a str>,
     pub line: Option<usize>,
 }
@@ -94,7 +94,7 @@ impl Results {
     }
 
     /// Adds a claim's judgement, or the reason why there is none.
-    pub(super) fn add(&mut self, place: Place, claim: &str, judged: Result<Judgement, Error>) {
+    pub(super) fn add(&mut self, place: Position, claim: &str, judged: Result<Judgement, Error>) {
         let mut check = Check {
             file: place.file.map(file_name_for_a_log),
             line: place.line,

@@ -12,19 +12,19 @@ const WARNING: &str = "**Warning:**";
 /// A message quotes this many words of a sentence that differs.
 const WORDS_QUOTED: usize = 6;
 
-type Row = Vec<String>;
+type Words = Vec<String>;
 
 /// A block's text, however a formatter has padded, wrapped or escaped it.
 #[derive(Default)]
-pub(crate) struct Body {
+pub(crate) struct BlockText {
     tables: Vec<StoredTable>,
     /// Everything outside the tables, with single spaces.
     prose: String,
 }
 
 struct StoredTable {
-    header: Row,
-    rows: Vec<Row>,
+    header: Words,
+    rows: Vec<Words>,
 }
 
 /// What is known of the release that wrote a block.
@@ -36,12 +36,12 @@ pub(crate) enum Writer<'a> {
     OtherVersion { rigs: &'a [String] },
 }
 
-impl Body {
+impl BlockText {
     pub(crate) fn parse(markdown: &str) -> Self {
         let (mut body, mut words, mut is_in_table) = (Self::default(), Vec::new(), false);
         for line in markdown.lines() {
             let line = line.trim().replace("\\|", "/").replace('\\', "");
-            let cells: Row =
+            let cells: Words =
                 line.trim_matches('|').split('|').map(|cell| cell.trim().to_owned()).collect();
             let is_row = cells.len() >= KEY_COLUMNS;
             let is_rule = line.chars().all(|c| "|-: ".contains(c));
@@ -126,8 +126,8 @@ impl Body {
 
 impl StoredTable {
     fn differences(&self, fresh: &Self, writer: Writer) -> Vec<String> {
-        let name = |row: &Row| row[..KEY_COLUMNS].join(" at ");
-        let is_same_row = |a: &Row, b: &Row| a[..KEY_COLUMNS] == b[..KEY_COLUMNS];
+        let name = |row: &Words| row[..KEY_COLUMNS].join(" at ");
+        let is_same_row = |a: &Words, b: &Words| a[..KEY_COLUMNS] == b[..KEY_COLUMNS];
         let mut found = self.header_differences(fresh, writer);
         for new in &fresh.rows {
             if !self.rows.iter().any(|old| is_same_row(old, new)) {

@@ -6,7 +6,7 @@ use super::marker::{Marker, Unreadable};
 use super::models::{Models, Repository};
 use super::recorded::{self, MODEL, WRITE};
 use super::results::file_name_for_a_log;
-use super::staleness::Body;
+use super::staleness::BlockText;
 use super::{Flaw, Written, block, claims, file, table};
 use crate::advice::Sizing;
 use crate::caveat::{Caveat, Caveats};
@@ -21,9 +21,9 @@ use crate::report::UNITS;
 use crate::source::folder::folder_of;
 
 /// The block that a card has.
-struct Stored {
+struct ExistingBlock {
     marker: Marker,
-    body: Body,
+    body: BlockText,
 }
 
 pub(crate) fn card(
@@ -66,7 +66,7 @@ pub(crate) fn card(
 
     let mut models = Models::new(loader, catalog);
     let unit = asked.options.get(&UNITS)?.unwrap_or_default();
-    let no_body = Body::default();
+    let no_body = BlockText::default();
     let reports =
         models.tables(&repository, &asked, stored.as_ref().map_or(&no_body, |it| &it.body))?;
     reports.iter().for_each(|sizing| caveats.absorb(&sizing.caveats));
@@ -90,10 +90,10 @@ pub(crate) fn card(
     Ok(Written { warnings, text: format!("Wrote the table in {shown}\n") })
 }
 
-fn stored_block(card: &[u8], caveats: &mut Caveats) -> Result<Option<Stored>, Flaw> {
+fn stored_block(card: &[u8], caveats: &mut Caveats) -> Result<Option<ExistingBlock>, Flaw> {
     let Some(block) = block::find(card)? else { return Ok(None) };
     match Marker::parse(&block.marker) {
-        Ok(marker) => Ok(Some(Stored { marker, body: Body::parse(&block.body) })),
+        Ok(marker) => Ok(Some(ExistingBlock { marker, body: BlockText::parse(&block.body) })),
         Err(later @ Unreadable::OtherFormat(_)) => Err(Flaw::at(block.line, later.to_string())),
         // Bare markers only say where the table goes.
         Err(Unreadable::Damaged(_)) if block.marker.trim().is_empty() => Ok(None),
@@ -106,11 +106,11 @@ fn stored_block(card: &[u8], caveats: &mut Caveats) -> Result<Option<Stored>, Fl
 
 /// What to make tables of: the given options, or else those of the stored block. `--units` and
 /// `--engine-version` alone amend the stored ones.
-fn asked_tables(given: &Options, stored: Option<&Stored>) -> Result<Marker> {
+fn asked_tables(given: &Options, stored: Option<&ExistingBlock>) -> Result<Marker> {
     let typed = given.only(&recorded::claim_options());
     let amends = typed.iter().all(|(name, _)| name == ENGINE_VERSION.name());
     let mut asked = match stored {
-        Some(Stored { marker, body }) if amends => {
+        Some(ExistingBlock { marker, body }) if amends => {
             let mut tables = marker.options_of_each_table(body);
             if let Some(version) = typed.text(ENGINE_VERSION.name()) {
                 set_version(&mut tables, version)?;
@@ -151,7 +151,7 @@ fn record_remote_model(
     options: &mut Options,
     target: &Target,
     given: &Options,
-    stored: Option<&Stored>,
+    stored: Option<&ExistingBlock>,
 ) {
     let name = target.hub_name().unwrap_or_default();
     let in_address = match target {

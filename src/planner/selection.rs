@@ -10,7 +10,7 @@ use crate::engine::{Audience, ENGINE, Engine, Quants, Suitability};
 use crate::error::{Error, Result};
 use crate::hardware::{Catalog, Rig};
 use crate::model::Model;
-use crate::quant::{BitsPerWeight, Format, Quant, quality};
+use crate::quant::{BitsPerWeight, Quant, WeightFormat, quality};
 use crate::query::Query;
 use crate::text;
 
@@ -181,7 +181,7 @@ fn unknown(model: &Model, query: &Query, engine: Engine, name: &str) -> Error {
         engine.backend().quants(model, Quants::All).into_iter().map(|it| it.to_string())
     };
     if selected_by(name, Engine::VARIANTS, query).is_some()
-        || name.parse::<Format>().is_ok()
+        || name.parse::<WeightFormat>().is_ok()
         || width_in(name).is_some()
     {
         let own = names_in(engine).collect::<Vec<_>>().join(", ");

@@ -9,7 +9,7 @@ const GROUP: f64 = 128.0;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[derive(strum::Display, strum::EnumString, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
-pub(crate) enum Format {
+pub(crate) enum WeightFormat {
     /// As stored.
     Native,
     #[strum(to_string = "fp32", serialize = "f32", serialize = "float32")]
@@ -27,7 +27,7 @@ pub(crate) enum Format {
     Nf4,
 }
 
-impl Format {
+impl WeightFormat {
     /// The packing of a checkpoint in this format.
     pub(crate) fn packing(self) -> Option<Packing> {
         match self {

@@ -6,7 +6,7 @@ mod recipe;
 
 use std::fmt;
 
-pub(crate) use self::format::Format;
+pub(crate) use self::format::WeightFormat;
 pub(crate) use self::recipe::{Converted, Recipe};
 pub(crate) use crate::format::ggml::GgmlType;
 use crate::units::{Bytes, number_and_suffix};
@@ -17,7 +17,7 @@ pub(crate) enum Quant {
     Recipe(Recipe),
     /// A repository's own GGUF file: its index in the model, and its name.
     File(usize, String),
-    Format(Format),
+    Format(WeightFormat),
     Bits(BitsPerWeight),
     /// A format that one engine alone has and sizes: its name, and its width with its scales.
     Named(&'static str, BitsPerWeight),
@@ -61,7 +61,7 @@ impl BitsPerWeight {
 
 impl Quant {
     /// The checkpoint as it is stored.
-    pub(crate) const NATIVE: Self = Self::Format(Format::Native);
+    pub(crate) const NATIVE: Self = Self::Format(WeightFormat::Native);
 
     /// Its size with its scales, if that is all that is known of it.
     pub(crate) fn bits(&self) -> Option<f64> {
@@ -72,7 +72,7 @@ impl Quant {
         self.to_string().to_uppercase().starts_with("MXFP4")
     }
 
-    pub(crate) fn format(&self) -> Option<Format> {
+    pub(crate) fn format(&self) -> Option<WeightFormat> {
         if let Self::Format(format) = self { Some(*format) } else { None }
     }
 }

@@ -7,7 +7,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Format, Quant};
+use super::{Quant, WeightFormat};
 use crate::model::{Model, Packing};
 
 /// The line of credit that the measurements' licence asks for wherever they are shown.
@@ -95,10 +95,10 @@ pub(crate) fn width(model: &Model, quant: &Quant) -> Option<u32> {
         Quant::Recipe(_) | Quant::File(..) => {
             gguf_width(quant.to_string().to_uppercase().trim_start_matches("UD-"))?
         }
-        Quant::Format(Format::Native) => packed_width(model)?,
-        Quant::Format(Format::Fp32) => 32,
-        Quant::Format(Format::Fp16 | Format::Bf16) => 16,
-        Quant::Format(Format::Fp8 | Format::Int8) => 8,
+        Quant::Format(WeightFormat::Native) => packed_width(model)?,
+        Quant::Format(WeightFormat::Fp32) => 32,
+        Quant::Format(WeightFormat::Fp16 | WeightFormat::Bf16) => 16,
+        Quant::Format(WeightFormat::Fp8 | WeightFormat::Int8) => 8,
         Quant::Format(_) => 4,
         Quant::Named(_, width) => width.get() as u32,
         Quant::Bits(_) => return None,

@@ -20,13 +20,13 @@ pub(super) struct Candidates {
     score_date: String,
     score_credit: String,
     #[serde(rename = "family")]
-    pub families: Vec<Family>,
+    pub families: Vec<Lineage>,
 }
 
 /// Models that replace one another, the preferred one first.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct Family {
+pub(super) struct Lineage {
     #[serde(rename = "model")]
     pub members: Vec<Candidate>,
 }

@@ -8,7 +8,7 @@ mod shortlist;
 use std::sync::Arc;
 
 use self::candidates::Candidate;
-use self::shortlist::Pick;
+use self::shortlist::Contender;
 pub(crate) use self::shortlist::TIE;
 use crate::advice::choice::{self, Wishes};
 use crate::caveat::{Caveat, Caveats, Code, TrendingFault};
@@ -83,7 +83,7 @@ pub(crate) fn recommend(
     find_uploads(&mut picks.iter_mut().map(|pick| &mut pick.model).collect::<Vec<_>>());
 
     let (mut models, mut caveats) = (Vec::new(), query.caveats.clone());
-    for Pick { candidate, model, trial } in picks {
+    for Contender { candidate, model, trial } in picks {
         let planner = Planner::new(&model);
         // Which files there are bears on the choice.
         let trial = if model.uploads.is_empty() { Some(trial) } else { needs.choose(&planner)? };

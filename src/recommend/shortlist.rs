@@ -16,13 +16,13 @@ const OUTCLASSED: f64 = 20.0;
 const SMALL_FOR_THE_RIG: u64 = 3;
 
 /// A model that runs on the machine.
-pub(super) struct Pick {
+pub(super) struct Contender {
     pub candidate: Candidate,
     pub model: Model,
     pub trial: Trial,
 }
 
-impl Pick {
+impl Contender {
     fn is_offloaded(&self) -> bool {
         !self.trial.outcome.verdict.is_held()
     }
@@ -49,10 +49,10 @@ pub(super) fn of(
     choose: &dyn Fn(&Model) -> Result<Option<Trial>>,
     more: &[&Model],
     limit: usize,
-) -> Result<Vec<Pick>> {
+) -> Result<Vec<Contender>> {
     let mut picks = Vec::new();
     let pick = |candidate: &Candidate, model: Model| {
-        Ok(choose(&model)?.map(|trial| Pick { candidate: candidate.clone(), model, trial }))
+        Ok(choose(&model)?.map(|trial| Contender { candidate: candidate.clone(), model, trial }))
     };
     for family in &CANDIDATES.families {
         let mut members = family.members.iter().map(|it| pick(it, it.model()?));
@@ -65,17 +65,17 @@ pub(super) fn of(
 }
 
 /// At least three places in ten go to unscored models that are recent and of the rig's size.
-fn best(picks: Vec<Pick>, limit: usize) -> Vec<Pick> {
+fn best(picks: Vec<Contender>, limit: usize) -> Vec<Contender> {
     let (mut scored, mut unscored): (Vec<_>, Vec<_>) =
         picks.into_iter().partition(|pick| pick.rank().is_some());
-    let rank = |pick: &Pick| pick.rank().unwrap_or_default();
+    let rank = |pick: &Contender| pick.rank().unwrap_or_default();
     scored.sort_by(|a, b| rank(b).total_cmp(&rank(a)));
     let top = scored.first().map_or(0.0, rank);
     let contenders = scored.iter().filter(|pick| rank(pick) + OUTCLASSED >= top).count();
 
     let on_gpu = unscored.iter().filter(|pick| !pick.is_compromise());
     let largest = on_gpu.map(|pick| pick.model.parameters).max().unwrap_or(0);
-    let is_promising = |pick: &Pick| {
+    let is_promising = |pick: &Contender| {
         CANDIDATES.is_recent(&pick.candidate)
             && pick.model.parameters >= largest / SMALL_FOR_THE_RIG
     };

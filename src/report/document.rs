@@ -51,13 +51,13 @@ pub(crate) struct Item {
 /// Parts stacked against a card's capacity.
 pub(crate) struct Bar {
     pub label: String,
-    pub parts: Vec<Part>,
+    pub parts: Vec<Segment>,
     pub capacity: Bytes,
     /// The total and the capacity, in words.
     pub caption: String,
 }
 
-pub(crate) struct Part {
+pub(crate) struct Segment {
     pub name: &'static str,
     pub bytes: Bytes,
     pub figure: String,

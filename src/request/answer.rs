@@ -40,12 +40,12 @@ pub(crate) enum Body {
     Comparison(#[schemars(with = "Comparison")] SideBySide),
     Recommend(#[schemars(with = "Recommendations")] Ranking),
     Explain(#[schemars(with = "ExplainReport")] Explanation),
-    Inspect(Box<inspect::Report>),
-    Train(#[schemars(with = "TrainReport<'static>")] training::Report),
-    Rules(rules::Report),
+    Inspect(Box<inspect::InspectReport>),
+    Train(#[schemars(with = "TrainReport<'static>")] training::Training),
+    Rules(rules::RulesReport),
     Check(Results),
     Card(Written),
-    Gpus(gpus::Report),
+    Gpus(gpus::GpuList),
 }
 
 /// Evaluates the expression with the answer's own type, whichever that is.

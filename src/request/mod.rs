@@ -127,13 +127,14 @@ impl Request {
             (Command::Explain, [model]) => {
                 Body::Explain(explain::explain(&self.operands, &self.options, model, catalog)?)
             }
-            (Command::Inspect, [model]) => {
-                Body::Inspect(Box::new(inspect::Report { schema: SCHEMA, found: model.inspect() }))
-            }
+            (Command::Inspect, [model]) => Body::Inspect(Box::new(inspect::InspectReport {
+                schema: SCHEMA,
+                found: model.inspect(),
+            })),
             (Command::Train, [model]) => Body::Train(training::estimate(model, query)?),
             (Command::Rules, [model]) => Body::Rules(rules::compare(model, query)?),
             (Command::Gpus, _) => {
-                Body::Gpus(gpus::Report::search(catalog, &self.operands.join(" "))?)
+                Body::Gpus(gpus::GpuList::search(catalog, &self.operands.join(" "))?)
             }
             (Command::Check | Command::Card, _) => {
                 return Err(Error::usage(format_args!(

@@ -9,7 +9,7 @@ use crate::model::Summary;
 use crate::units::{Bytes, Tokens};
 
 #[derive(Debug, Serialize, JsonSchema)]
-pub(crate) struct Report {
+pub(crate) struct RulesReport {
     pub schema: u32,
     #[schemars(with = "Vec<crate::Warning>")]
     pub warnings: Caveats,

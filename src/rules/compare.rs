@@ -2,7 +2,7 @@
 
 use strum::VariantArray;
 
-use super::answer::{AccelerateRow, Figure, GpuCount, Report};
+use super::answer::{AccelerateRow, Figure, GpuCount, RulesReport};
 use super::formulas::{Inputs, Parts, Rule, Task};
 use super::unused_options;
 use crate::caveat::{Caveat, Caveats};
@@ -12,10 +12,10 @@ use crate::load::request::dimensions;
 use crate::model::{Model, Overrides, Source, Tensor};
 use crate::placement::{Machine, search};
 use crate::planner::{Planner, Setup, selection};
-use crate::quant::{Format, Quant, Recipe};
+use crate::quant::{Quant, Recipe, WeightFormat};
 use crate::query::Query;
 use crate::report::json::SCHEMA;
-use crate::training::{Choices, Method, Plan, Precision};
+use crate::training::{Choices, Method, Precision, TrainStep};
 use crate::units::{Bytes, Tokens};
 
 const DEFAULT_CONTEXT: u64 = 4096;
@@ -30,7 +30,7 @@ struct OwnFigure {
     caveats: Caveats,
 }
 
-pub(crate) fn compare(model: &Model, query: &Query) -> Result<Report> {
+pub(crate) fn compare(model: &Model, query: &Query) -> Result<RulesReport> {
     let (choices, mut notes) = (&Choices::read(&query.options)?, query.caveats.clone());
     // No rule may use a dimension that is only a guess.
     let is_typed = model.origin.source == Source::Manual;
@@ -107,7 +107,7 @@ pub(crate) fn compare(model: &Model, query: &Query) -> Result<Report> {
         total_bytes: all.scaled(width),
         training_bytes: all.scaled(4.0 * width),
     });
-    Ok(Report {
+    Ok(RulesReport {
         schema: SCHEMA,
         warnings: notes,
         model: model.summary(),
@@ -189,11 +189,11 @@ fn own_training(
     context: Tokens,
 ) -> Option<OwnFigure> {
     // The figure is for no rig in particular, so it is taken to have bfloat16.
-    let plan = Plan::new(model, choices.settings(method, context, true)).ok()?;
+    let step = TrainStep::new(model, choices.settings(method, context, true)).ok()?;
     Some(OwnFigure {
-        bytes: plan.peak(choices.batch, None).total(),
-        setup: format!("{method}, {}, {}", plan.settings.precision, plan.settings.optimizer),
-        caveats: plan.caveats,
+        bytes: step.peak(choices.batch, None).total(),
+        setup: format!("{method}, {}, {}", step.settings.precision, step.settings.optimizer),
+        caveats: step.caveats,
     })
 }
 
@@ -213,12 +213,12 @@ fn nominal_bytes(model: &Model, quant: &Quant) -> Result<f64> {
             name.parse().map_or(Ok(each(model.gguf_files[*index].tensor_bytes, model)), priced)
         }
         Quant::Bits(bits) | Quant::Named(_, bits) => Ok(each(bits.bytes(model.parameters), model)),
-        Quant::Format(Format::Native) => {
+        Quant::Format(WeightFormat::Native) => {
             Ok(each(model.loaded().map(|tensor| tensor.stored).sum(), model))
         }
-        Quant::Format(Format::Fp32) => Ok(4.0),
-        Quant::Format(Format::Fp16 | Format::Bf16) => Ok(2.0),
-        Quant::Format(Format::Fp8 | Format::Int8) => Ok(1.0),
+        Quant::Format(WeightFormat::Fp32) => Ok(4.0),
+        Quant::Format(WeightFormat::Fp16 | WeightFormat::Bf16) => Ok(2.0),
+        Quant::Format(WeightFormat::Fp8 | WeightFormat::Int8) => Ok(1.0),
         Quant::Format(_) => Ok(0.5),
     }
 }

@@ -5,6 +5,6 @@ mod compare;
 mod formulas;
 mod unused_options;
 
-pub(crate) use self::answer::{Figure, Report};
+pub(crate) use self::answer::{Figure, RulesReport};
 pub(crate) use self::compare::compare;
 pub(crate) use self::formulas::Task;

@@ -1,6 +1,6 @@
 //! What autograd keeps for each token, in bytes, module by module as transformers writes them.
 
-use super::settings::{Precision, Settings, Targets, Trainer};
+use super::settings::{Precision, Targets, TrainSettings, Trainer};
 use crate::engine::transformers::AttentionKernel;
 use crate::model::{Attention, Layer, Model, Part, Role, Tensor};
 
@@ -23,7 +23,7 @@ pub(super) struct Activations {
 }
 
 impl Activations {
-    pub(super) fn of(model: &Model, settings: &Settings) -> Self {
+    pub(super) fn of(model: &Model, settings: &TrainSettings) -> Self {
         let precision = settings.precision;
         let step = Autograd {
             model,
@@ -69,7 +69,7 @@ impl Activations {
 /// Says what each module saves for the backward pass.
 struct Autograd<'a> {
     model: &'a Model,
-    settings: &'a Settings,
+    settings: &'a TrainSettings,
     hidden: f64,
     /// The bytes of a value that a matrix product takes and gives.
     half: f64,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::settings::{Method, Settings, Sharding, Trainer};
+use super::settings::{Method, Sharding, TrainSettings, Trainer};
 use super::step::LiveMemory;
 use crate::caveat::{Bases, Caveats};
 use crate::model::Summary;
@@ -13,22 +13,22 @@ use crate::placement::{Device, Machine, Margin, Verdict};
 use crate::units::{Bytes, Tokens};
 
 #[derive(Debug, Serialize, JsonSchema)]
-pub(crate) struct Report {
+pub(crate) struct Training {
     #[schemars(with = "Vec<crate::Warning>")]
     pub warnings: Caveats,
     pub model: Summary,
     /// The library whose defaults were taken.
     pub trainer: Trainer,
     /// For each rig, the set-up to start from. They are for the first context.
-    pub setups: Vec<Setup>,
-    pub estimates: Vec<Estimate>,
+    pub setups: Vec<TrainSetup>,
+    pub estimates: Vec<TrainEstimate>,
 }
 
 /// One method at one context. Its figures are for a step on one GPU, with no sharding.
 #[derive(Debug, Serialize, JsonSchema)]
-pub(crate) struct Estimate {
+pub(crate) struct TrainEstimate {
     #[serde(flatten)]
-    pub settings: Settings,
+    pub settings: TrainSettings,
     pub batch: u64,
     pub trainable_parameters: u64,
     pub weights_bytes: Bytes,
@@ -41,12 +41,12 @@ pub(crate) struct Estimate {
     pub overhead_bytes: Bytes,
     pub total_bytes: Bytes,
     pub basis: Bases,
-    pub fits: Vec<Fit>,
+    pub fits: Vec<TrainFit>,
 }
 
 /// An estimate on one rig.
 #[derive(Debug, Serialize, JsonSchema)]
-pub(crate) struct Fit {
+pub(crate) struct TrainFit {
     pub gpu: String,
     pub count: usize,
     pub verdict: Verdict,
@@ -78,7 +78,8 @@ pub(crate) struct Saving {
 
 /// The run that fits a rig with the fewest changes, or the smallest run if none fits.
 #[derive(Debug, Serialize, JsonSchema)]
-pub(crate) struct Setup {
+#[schemars(rename = "Setup")]
+pub(crate) struct TrainSetup {
     pub gpu: String,
     pub count: usize,
     pub verdict: Verdict,
@@ -100,10 +101,10 @@ pub(crate) struct Setup {
     /// Lines of Python that set the run up; empty if it does not fit.
     pub code: Vec<String>,
     /// Its figures, with one fit.
-    pub estimate: Estimate,
+    pub estimate: TrainEstimate,
     #[serde(skip)]
     pub machine: Machine,
     /// The run that it starts from, with no changes.
     #[serde(skip)]
-    pub unchanged: Estimate,
+    pub unchanged: TrainEstimate,
 }

@@ -4,7 +4,7 @@ use super::options::{
     CHECKPOINTING, FUSED_LOSS, LORA_RANK, LORA_TARGETS, METHOD, NO_CHECKPOINTING, OPTIMIZER,
     PRECISION, SHARDING, TRAINER,
 };
-use super::settings::{Method, Optimizer, Precision, Settings, Sharding, Targets, Trainer};
+use super::settings::{Method, Optimizer, Precision, Sharding, Targets, TrainSettings, Trainer};
 use crate::engine::transformers::{ATTENTION, AttentionKernel};
 use crate::error::{Error, Result};
 use crate::options::Options;
@@ -71,7 +71,12 @@ impl Choices {
     }
 
     /// The settings of one method, on GPUs that do or do not have bfloat16.
-    pub(crate) fn settings(&self, method: Method, context: Tokens, has_bf16: bool) -> Settings {
+    pub(crate) fn settings(
+        &self,
+        method: Method,
+        context: Tokens,
+        has_bf16: bool,
+    ) -> TrainSettings {
         let has_adapters = method != Method::Full;
         let usual = match self.trainer {
             // TRL loads a model that it is given by name in float32, even under adapters.
@@ -90,7 +95,7 @@ impl Choices {
         } else {
             (None, None)
         };
-        Settings {
+        TrainSettings {
             method,
             precision,
             optimizer: self.optimizer,

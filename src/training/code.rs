@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::fit::Run;
-use super::settings::{Method, Optimizer, Precision, Settings, Sharding, Targets, Trainer};
+use super::settings::{Method, Optimizer, Precision, Sharding, Targets, TrainSettings, Trainer};
 use super::step::keeps_packing;
-use crate::engine::transformers::checkpoint::{Checkpoint, nf4_arguments, python_string};
+use crate::engine::transformers::checkpoint::{Pretrained, nf4_arguments, python_string};
 use crate::engine::transformers::{AttentionKernel, device};
 use crate::hardware::Rig;
 use crate::model::{Kind, Model, Tensor};
@@ -17,16 +17,16 @@ pub(super) fn lines(
     sharding: Option<Sharding>,
     rig: &Rig,
 ) -> Vec<String> {
-    let settings = &run.plan.settings;
+    let settings = &run.step.settings;
     if model.kind != Kind::TextGenerator {
         return Vec::new();
     }
     let checkpoint = if keeps_packing(model, settings) {
-        Checkpoint::as_stored(model)
+        Pretrained::as_stored(model)
     } else if settings.method != Method::Qlora && settings.trainer != Trainer::Unsloth {
-        Checkpoint::dequantized(model, "t")
+        Pretrained::dequantized(model, "t")
     } else {
-        Checkpoint::unquantized(model)
+        Pretrained::unquantized(model)
     };
     let mut lines: Vec<_> = crate::report::words::notes(&checkpoint.notes)
         .iter()
@@ -49,11 +49,11 @@ pub(super) fn lines(
 
 struct Script<'a> {
     model: &'a Model,
-    settings: &'a Settings,
+    settings: &'a TrainSettings,
     batch: u64,
     sharding: Option<Sharding>,
     rig: &'a Rig,
-    checkpoint: Checkpoint,
+    checkpoint: Pretrained,
 }
 
 impl Script<'_> {

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::answer::{Estimate, Fit, Report, Setup};
+use super::answer::{TrainEstimate, TrainFit, TrainSetup, Training};
 use super::choices::Choices;
-use super::fit::{Judgement, Run};
+use super::fit::{Run, StepVerdict};
 use super::options::{CHECKPOINTING, FUSED_LOSS, LORA_RANK, LORA_TARGETS, METHOD, SHARDING};
 use super::settings::{Method, Precision};
 use super::{code, remedy};
@@ -19,7 +19,7 @@ use crate::placement::{Machine, Usage, Verdict, headroom};
 use crate::query::Query;
 use crate::units::Bytes;
 
-pub(crate) fn estimate(model: &Model, query: &Query) -> Result<Report> {
+pub(crate) fn estimate(model: &Model, query: &Query) -> Result<Training> {
     let (choices, mut caveats) = (Choices::read(&query.options)?, query.caveats.clone());
     let contexts = query.contexts_for(model, &[choices.default_context], &mut caveats)?;
     let machines = query.machines()?;
@@ -36,7 +36,7 @@ pub(crate) fn estimate(model: &Model, query: &Query) -> Result<Report> {
     for method in methods {
         for &context in &contexts {
             let run = Run::new(model, query.options.clone(), method, context, has_bf16)?;
-            caveats.absorb(&run.plan.caveats);
+            caveats.absorb(&run.step.caveats);
             runs.push(run);
         }
     }
@@ -45,7 +45,7 @@ pub(crate) fn estimate(model: &Model, query: &Query) -> Result<Report> {
     let setups =
         machines.iter().map(|it| setup(model, &runs, it, &mut caveats)).collect::<Result<_>>()?;
     caveats.add(Caveat::RuntimeAllowance((Engine::Transformers.capabilities().allowance)()));
-    Ok(Report {
+    Ok(Training {
         warnings: caveats,
         model: model.summary(),
         trainer: choices.trainer,
@@ -124,33 +124,33 @@ fn check_rigs(
     Ok(())
 }
 
-fn estimate_of(model: &Model, run: &Run, machines: &[Machine]) -> Result<Estimate> {
-    let (plan, batch) = (&run.plan, run.choices.batch);
-    let peak = plan.peak(batch, None);
+fn estimate_of(model: &Model, run: &Run, machines: &[Machine]) -> Result<TrainEstimate> {
+    let (step, batch) = (&run.step, run.choices.batch);
+    let peak = step.peak(batch, None);
     if peak.total() == Bytes::TOO_LARGE {
         return Err(Error::overflow());
     }
-    let (activations_bytes, logits_bytes) = plan.saved_and_logits(batch);
-    Ok(Estimate {
-        settings: plan.settings.clone(),
+    let (activations_bytes, logits_bytes) = step.saved_and_logits(batch);
+    Ok(TrainEstimate {
+        settings: step.settings.clone(),
         batch,
-        trainable_parameters: plan.trainable_parameters,
-        weights_bytes: plan.states.weights,
-        gradients_bytes: plan.states.gradients,
-        optimizer_bytes: plan.states.optimizer,
+        trainable_parameters: step.trainable_parameters,
+        weights_bytes: step.states.weights,
+        gradients_bytes: step.states.gradients,
+        optimizer_bytes: step.states.optimizer,
         activations_bytes,
         logits_bytes,
         peak_bytes: peak.allocated(),
         overhead_bytes: peak.overhead(),
         total_bytes: peak.total(),
-        basis: plan.caveats.bases(),
+        basis: step.caveats.bases(),
         fits: machines.iter().map(|machine| fit(model, run, machine)).collect(),
     })
 }
 
-fn fit(model: &Model, run: &Run, machine: &Machine) -> Fit {
+fn fit(model: &Model, run: &Run, machine: &Machine) -> TrainFit {
     let budgets = &machine.budgets;
-    let Judgement { verdict, sharding, peak } = run.judge(budgets);
+    let StepVerdict { verdict, sharding, peak } = run.judge(budgets);
     let usage = Usage {
         weights: peak.weights_bytes,
         compute: peak.allocated() - peak.weights_bytes,
@@ -160,7 +160,7 @@ fn fit(model: &Model, run: &Run, machine: &Machine) -> Fit {
     let (max_batch, max_batch_sharding) = run.largest_batch(budgets).unwrap_or_default();
     let remedy =
         if verdict == Verdict::Fits { None } else { remedy::cheapest(model, run, machine) };
-    Fit {
+    TrainFit {
         gpu: machine.rig.name(),
         count: budgets.len(),
         verdict,
@@ -178,21 +178,26 @@ fn fit(model: &Model, run: &Run, machine: &Machine) -> Fit {
 
 /// The first method that fits as it is. If none does, the changes start from LoRA, and reach
 /// QLoRA only if they must.
-fn setup(model: &Model, runs: &[Run], machine: &Machine, caveats: &mut Caveats) -> Result<Setup> {
+fn setup(
+    model: &Model,
+    runs: &[Run],
+    machine: &Machine,
+    caveats: &mut Caveats,
+) -> Result<TrainSetup> {
     let budgets = &machine.budgets;
-    let context = runs[0].plan.settings.context;
+    let context = runs[0].step.settings.context;
     let first_where = |test: &dyn Fn(&Run) -> bool| {
-        runs.iter().position(|run| run.plan.settings.context == context && test(run))
+        runs.iter().position(|run| run.step.settings.context == context && test(run))
     };
     let fitting = first_where(&|run| run.judge(budgets).verdict == Verdict::Fits);
-    let index = fitting.or_else(|| first_where(&|run| run.plan.settings.method == Method::Lora));
+    let index = fitting.or_else(|| first_where(&|run| run.step.settings.method == Method::Lora));
     let index = index.unwrap_or(0);
     let remedy =
         if fitting.is_some() { None } else { remedy::cheapest(model, &runs[index], machine) };
     let run = remedy.as_ref().map_or(&runs[index], |remedy| &remedy.run);
-    let Judgement { verdict, sharding, peak } = run.judge(budgets);
-    let settings = &run.plan.settings;
-    caveats.absorb(&run.plan.caveats);
+    let StepVerdict { verdict, sharding, peak } = run.judge(budgets);
+    let settings = &run.step.settings;
+    caveats.absorb(&run.step.caveats);
 
     let savings = remedy.iter().flat_map(|remedy| &remedy.savings);
     let mut flags: Vec<_> = savings.clone().map(|saving| saving.flag.clone()).collect();
@@ -202,7 +207,7 @@ fn setup(model: &Model, runs: &[Run], machine: &Machine, caveats: &mut Caveats) 
         options.insert(METHOD.name(), settings.method.to_string());
     }
     let on_the_rig = |run| estimate_of(model, run, std::slice::from_ref(machine));
-    Ok(Setup {
+    Ok(TrainSetup {
         gpu: machine.rig.name(),
         count: budgets.len(),
         verdict,

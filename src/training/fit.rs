@@ -3,7 +3,7 @@
 use super::choices::Choices;
 use super::settings::{Method, Sharding};
 use super::sharding::Cluster;
-use super::step::{LiveMemory, Plan};
+use super::step::{LiveMemory, TrainStep};
 use crate::error::Result;
 use crate::limits;
 use crate::model::Model;
@@ -16,10 +16,10 @@ use crate::units::Tokens;
 pub(super) struct Run {
     pub options: Options,
     pub choices: Choices,
-    pub plan: Plan,
+    pub step: TrainStep,
 }
 
-pub(super) struct Judgement {
+pub(super) struct StepVerdict {
     pub verdict: Verdict,
     /// `None` on one GPU.
     pub sharding: Option<Sharding>,
@@ -35,20 +35,20 @@ impl Run {
         has_bf16: bool,
     ) -> Result<Self> {
         let choices = Choices::read(&options)?;
-        let plan = Plan::new(model, choices.settings(method, context, has_bf16))?;
-        Ok(Self { options, choices, plan })
+        let step = TrainStep::new(model, choices.settings(method, context, has_bf16))?;
+        Ok(Self { options, choices, step })
     }
 
-    pub(super) fn judge(&self, budgets: &[GpuBudget]) -> Judgement {
+    pub(super) fn judge(&self, budgets: &[GpuBudget]) -> StepVerdict {
         self.judge_batch(self.choices.batch, budgets)
     }
 
-    fn judge_batch(&self, batch: u64, budgets: &[GpuBudget]) -> Judgement {
+    fn judge_batch(&self, batch: u64, budgets: &[GpuBudget]) -> StepVerdict {
         let with = |sharding: Option<Sharding>| {
             let cluster = sharding.map(|sharding| Cluster { sharding, gpus: budgets.len() as u64 });
-            let peak = self.plan.peak(batch, cluster);
+            let peak = self.step.peak(batch, cluster);
             let verdicts = budgets.iter().map(|budget| budget.judge(peak.total(), budget.free()));
-            Judgement { verdict: verdicts.max().unwrap_or(Verdict::No), sharding, peak }
+            StepVerdict { verdict: verdicts.max().unwrap_or(Verdict::No), sharding, peak }
         };
         match self.choices.sharding {
             _ if budgets.len() == 1 => with(None),

@@ -17,8 +17,8 @@ mod sharding;
 mod step;
 mod trainable;
 
-pub(crate) use self::answer::{Estimate, Fit, Report, Setup};
+pub(crate) use self::answer::{TrainEstimate, TrainFit, TrainSetup, Training};
 pub(crate) use self::choices::Choices;
 pub(crate) use self::estimate::estimate;
 pub(crate) use self::settings::{Method, Optimizer, Precision, Trainer};
-pub(crate) use self::step::Plan;
+pub(crate) use self::step::TrainStep;

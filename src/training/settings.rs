@@ -12,7 +12,7 @@ use crate::units::{Bytes, Tokens};
 
 /// All that decides a step's memory, apart from the batch size and the sharding.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-pub(crate) struct Settings {
+pub(crate) struct TrainSettings {
     pub method: Method,
     pub precision: Precision,
     pub optimizer: Optimizer,
@@ -107,7 +107,7 @@ pub(crate) enum Targets {
     Named(Vec<String>),
 }
 
-impl Settings {
+impl TrainSettings {
     /// Unsloth's checkpointing moves each layer's input to RAM, unless the sequences are short.
     pub(super) fn offloads_activations(&self) -> bool {
         self.trainer == Trainer::Unsloth && self.checkpointing && self.context.get() >= 512

@@ -4,14 +4,14 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::activations::Activations;
-use super::settings::{Method, Optimizer, Settings, Trainer};
+use super::settings::{Method, Optimizer, TrainSettings, Trainer};
 use super::sharding::{Cluster, ModelStates, Shard};
 use super::trainable::Trainable;
 use crate::caveat::{Caveat, Caveats};
 use crate::engine::transformers::{AttentionKernel, FRAGMENTATION, RUNTIME};
 use crate::error::{Error, Result};
 use crate::model::{Kind, Model, Packing, Place, Tensor};
-use crate::quant::Format;
+use crate::quant::WeightFormat;
 use crate::units::Bytes;
 
 /// When in a step the peak falls.
@@ -61,8 +61,8 @@ impl LiveMemory {
 }
 
 /// A model that is set up for training, at any batch size and on any number of GPUs.
-pub(crate) struct Plan {
-    pub settings: Settings,
+pub(crate) struct TrainStep {
+    pub settings: TrainSettings,
     pub caveats: Caveats,
     pub trainable_parameters: u64,
     pub(super) states: ModelStates,
@@ -70,8 +70,8 @@ pub(crate) struct Plan {
     trainable: Trainable,
 }
 
-impl Plan {
-    pub(crate) fn new(model: &Model, mut settings: Settings) -> Result<Self> {
+impl TrainStep {
+    pub(crate) fn new(model: &Model, mut settings: TrainSettings) -> Result<Self> {
         let mut caveats = model.caveats.clone();
         let asked = Some(settings.attention).filter(|&kernel| kernel != AttentionKernel::default());
         let value_bytes = settings.precision.compute_bytes();
@@ -84,7 +84,7 @@ impl Plan {
         let is_as_stored = keeps_packing(model, &settings);
         let bytes = |tensor: &Tensor| match settings.method {
             Method::Qlora if is_as_stored => tensor.stored,
-            Method::Qlora if Format::Nf4.quantizes(tensor) => Format::Nf4.bytes(tensor),
+            Method::Qlora if WeightFormat::Nf4.quantizes(tensor) => WeightFormat::Nf4.bytes(tensor),
             _ => Bytes::new(tensor.elements()) * settings.precision.weight_bytes(),
         };
         let mut layers = vec![Bytes::ZERO; model.layers.len()];
@@ -192,7 +192,7 @@ impl Plan {
 
 /// Whether the run trains adapters on the checkpoint's own quantized weights. transformers has no
 /// backward pass for FP4, while Unsloth has its own.
-pub(super) fn keeps_packing(model: &Model, settings: &Settings) -> bool {
+pub(super) fn keeps_packing(model: &Model, settings: &TrainSettings) -> bool {
     let can_train = match model.packing {
         None | Some(Packing::Mlx | Packing::Exl2 | Packing::Exl3) => false,
         Some(Packing::Mxfp4 | Packing::Nvfp4) => settings.trainer == Trainer::Unsloth,
@@ -201,7 +201,7 @@ pub(super) fn keeps_packing(model: &Model, settings: &Settings) -> bool {
     can_train && settings.method == Method::Qlora
 }
 
-fn flag_assumptions(model: &Model, settings: &Settings, caveats: &mut Caveats) -> Result<()> {
+fn flag_assumptions(model: &Model, settings: &TrainSettings, caveats: &mut Caveats) -> Result<()> {
     if let (Some(packing), false) = (model.packing, keeps_packing(model, settings)) {
         let sized = "16 bits, under a method that cannot train that format".into();
         caveats.add(Caveat::OtherCheckpoint { stored: packing.to_string(), sized });

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::settings::{Method, Precision, Settings, Targets, Trainer};
+use super::settings::{Method, Precision, Targets, TrainSettings, Trainer};
 use crate::error::{Error, Result};
 use crate::model::{Model, Part, Place, Role, Tensor};
 use crate::units::Bytes;
@@ -29,7 +29,7 @@ pub(super) struct Trainable {
 }
 
 impl Trainable {
-    pub(super) fn of(model: &Model, settings: &Settings) -> Result<Self> {
+    pub(super) fn of(model: &Model, settings: &TrainSettings) -> Result<Self> {
         let base = || model.loaded().filter(|tensor| tensor.place != Place::Adapter);
         let in_role =
             |role| base().filter(|tensor| tensor.role == role).map(Tensor::elements).sum::<u64>();

@@ -1,7 +1,7 @@
 //! llama.cpp's KV cache and recurrent state (`llama-kv-cache*.cpp`, `llama-memory-recurrent.cpp`).
 
 use super::builds::Build;
-use super::settings::{CacheTypes, DEFAULT_UBATCH, Settings, cache_type_name};
+use super::settings::{CacheTypes, DEFAULT_UBATCH, LlamaSettings, cache_type_name};
 use crate::engine::CacheType;
 use crate::error::{Error, Result};
 use crate::model::{Kind, Layer, Model};
@@ -20,7 +20,12 @@ pub(super) struct Cells {
 }
 
 impl Cells {
-    pub(super) fn new(model: &Model, context: Tokens, batch: u64, settings: &Settings) -> Self {
+    pub(super) fn new(
+        model: &Model,
+        context: Tokens,
+        batch: u64,
+        settings: &LlamaSettings,
+    ) -> Self {
         let streams = if settings.kv_unified { 1 } else { batch };
         let asked = context.get() * batch;
         let per_stream = (asked.next_multiple_of(PADDING) / streams).next_multiple_of(PADDING);
@@ -47,12 +52,12 @@ impl Cells {
 }
 
 /// The value of `-ub`. An encoder refuses an input that is longer than one micro-batch.
-pub(super) fn ubatch_flag(model: &Model, context: Tokens, settings: &Settings) -> u64 {
+pub(super) fn ubatch_flag(model: &Model, context: Tokens, settings: &LlamaSettings) -> u64 {
     let needed = if reads_whole_input(model, settings) { context.get() } else { 0 };
     settings.ubatch.unwrap_or(DEFAULT_UBATCH.max(needed))
 }
 
-fn reads_whole_input(model: &Model, settings: &Settings) -> bool {
+fn reads_whole_input(model: &Model, settings: &LlamaSettings) -> bool {
     model.kind == Kind::Encoder && settings.build.encodes_whole_input
 }
 
@@ -112,7 +117,7 @@ impl LayerCache {
 }
 
 /// The checks on cache types that `llama_init_from_model` makes.
-pub(super) fn check_types(model: &Model, settings: &Settings) -> Result<()> {
+pub(super) fn check_types(model: &Model, settings: &LlamaSettings) -> Result<()> {
     let CacheTypes { keys, values } = settings.cache_types;
     let option = |half: &str, kind| {
         let name = cache_type_name(kind);

@@ -1,9 +1,9 @@
 //! The `llama-server` command for a layout.
 
 use super::cache;
-use super::layout::Layout;
+use super::layout::LayerSplit;
+use super::model::LlamaModel;
 use super::model_files::{self, Location};
-use super::plan::Plan;
 use super::settings::{DEFAULT_LOGICAL_BATCH, DEFAULT_UBATCH, ProjectorPlace, cache_type_name};
 use crate::engine::command_line::{CommandLine, joined};
 use crate::engine::{CacheType, Note};
@@ -12,13 +12,13 @@ use crate::model::Kind;
 use crate::placement::Machine;
 use crate::units::{Bytes, Tokens};
 
-impl Plan<'_> {
+impl LlamaModel<'_> {
     /// The command, if there is a file for it to load, and the notes that go with it. Beyond the
     /// context, `-np` and `-ngl`, it has only the flags that differ from llama.cpp's defaults.
     pub(super) fn command(
         &self,
         context: Tokens,
-        layout: &Layout,
+        layout: &LayerSplit,
         machine: &Machine,
     ) -> (Option<String>, Vec<Note>) {
         let mut notes = Vec::new();
@@ -89,8 +89,13 @@ impl Plan<'_> {
         command.switch("--embeddings", self.model.kind == Kind::Encoder);
     }
 
-    fn add_placement_flags(&self, command: &mut CommandLine, layout: &Layout, machine: &Machine) {
-        let Layout { offload, split } = layout;
+    fn add_placement_flags(
+        &self,
+        command: &mut CommandLine,
+        layout: &LayerSplit,
+        machine: &Machine,
+    ) {
+        let LayerSplit { offload, split } = layout;
         // `all` is right whether or not the file has an MTP layer, which older uploads may lack.
         if offload.gpu_layers == self.layer_count() {
             command.option("-ngl", "all");
@@ -122,8 +127,8 @@ impl Plan<'_> {
 
     fn name_the_draft(&self, command: &mut CommandLine, notes: &mut Vec<Note>) -> Option<()> {
         let Some(draft) = &self.draft else { return Some(()) };
-        if let Some(plan) = &draft.plan {
-            match model_files::locate(plan.model, &plan.quant, self.settings.build, "DRAFT")? {
+        if let Some(llama) = &draft.llama {
+            match model_files::locate(llama.model, &llama.quant, self.settings.build, "DRAFT")? {
                 Location::Hub { repository, file, .. } => {
                     command.option("-hfd", repository).option("-md", file);
                 }

@@ -2,7 +2,7 @@
 
 use super::builds::Build;
 use super::cache::Cells;
-use super::settings::Settings;
+use super::settings::LlamaSettings;
 use crate::model::{Ffn, Kind, Model};
 use crate::units::{Bytes, Tokens};
 
@@ -68,7 +68,7 @@ impl Shape {
         }
     }
 
-    pub(super) fn buffer(&self, cells: &Cells, settings: &Settings, role: &GpuRole) -> Bytes {
+    pub(super) fn buffer(&self, cells: &Cells, settings: &LlamaSettings, role: &GpuRole) -> Bytes {
         if settings.build.has_wide_compute_buffer {
             self.wide_buffer(cells, settings.flash_attn(), role)
         } else {

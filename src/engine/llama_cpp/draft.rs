@@ -1,8 +1,8 @@
 //! Speculative decoding (`common/speculative.cpp`): what a draft adds to the model's memory.
 
 use super::cache::LayerCache;
-use super::plan::{Draft, Plan};
-use super::settings::{CacheTypes, DEFAULT_LOGICAL_BATCH, ProjectorPlace, Settings};
+use super::model::{LlamaDraft, LlamaModel};
+use super::settings::{CacheTypes, DEFAULT_LOGICAL_BATCH, LlamaSettings, ProjectorPlace};
 use crate::caveat::{Caveat, Caveats};
 use crate::error::{Error, Result};
 use crate::model::{DraftKind, Kind, Layer, Model};
@@ -15,7 +15,7 @@ const DRAFTED_TOKENS: u64 = 3;
 /// `SPEC_VOCAB_MAX_SIZE_DIFFERENCE`.
 const MAX_VOCABULARY_DIFFERENCE: u64 = 128;
 
-impl<'a> Draft<'a> {
+impl<'a> LlamaDraft<'a> {
     /// The value of `--spec-type`.
     pub(super) fn spec_type(&self) -> &'static str {
         match self.method {
@@ -27,13 +27,13 @@ impl<'a> Draft<'a> {
     }
 
     /// The draft that was asked for, if any.
-    pub(super) fn of(target: &Plan<'a>, caveats: &mut Caveats) -> Result<Option<Self>> {
+    pub(super) fn of(target: &LlamaModel<'a>, caveats: &mut Caveats) -> Result<Option<Self>> {
         let model = target.model;
         let draft = match model.draft.as_deref() {
             Some(draft) => Self::of_model(target, draft, caveats)?,
             None if !target.settings.drafts_with_mtp => return Ok(None),
             None if target.weights.skipped > Bytes::ZERO => {
-                Self { method: DraftKind::Mtp, plan: None }
+                Self { method: DraftKind::Mtp, llama: None }
             }
             None => {
                 let why = "--draft mtp: the GGUF file has no multi-token-prediction layer";
@@ -52,7 +52,7 @@ impl<'a> Draft<'a> {
         Ok(Some(draft))
     }
 
-    fn of_model(target: &Plan, draft: &'a Model, caveats: &mut Caveats) -> Result<Self> {
+    fn of_model(target: &LlamaModel, draft: &'a Model, caveats: &mut Caveats) -> Result<Self> {
         let quant = match (draft.gguf_files.first(), &target.quant) {
             (Some(file), _) => Quant::File(0, file.quant.clone()),
             (None, Quant::File(_, name)) => Quant::Recipe(name.parse().unwrap_or(Recipe::Q4_K_M)),
@@ -60,7 +60,7 @@ impl<'a> Draft<'a> {
         };
         // A draft shares the context and batch sizes. `-ctk` and `-ctv` do not apply to it.
         let shared = &target.settings;
-        let settings = Settings {
+        let settings = LlamaSettings {
             build: shared.build,
             ubatch: shared.ubatch,
             flash_attn: shared.flash_attn,
@@ -69,13 +69,13 @@ impl<'a> Draft<'a> {
             server_slots: shared.server_slots,
             kv_cache_in_ram: shared.kv_cache_in_ram,
             projector: ProjectorPlace::NotLoaded,
-            ..Settings::default()
+            ..LlamaSettings::default()
         };
-        let plan = Plan::without_draft(draft, quant, target.batch, settings)
+        let llama = LlamaModel::without_draft(draft, quant, target.batch, settings)
             .map_err(|error| error.within("--draft"))?;
         let method = DraftKind::of(draft);
         if method == DraftKind::Model {
-            caveats.absorb(&plan.caveats);
+            caveats.absorb(&llama.caveats);
             let (ours, theirs) = (target.model.dims.vocab, draft.dims.vocab);
             if ours.abs_diff(theirs) > MAX_VOCABULARY_DIFFERENCE {
                 caveats.add(Caveat::DraftVocabulary { draft: theirs, model: ours });
@@ -86,7 +86,7 @@ impl<'a> Draft<'a> {
         {
             caveats.cache_assumed("the draft's KV cache is sized as a plain model's");
         }
-        Ok(Self { method, plan: Some(Box::new(plan)) })
+        Ok(Self { method, llama: Some(Box::new(llama)) })
     }
 
     /// The copies of each recurrent state that the model keeps, to roll rejected tokens back.
@@ -96,10 +96,15 @@ impl<'a> Draft<'a> {
     }
 
     /// The draft's layers and buffers, all on the GPUs. It costs no runtime overhead of its own.
-    pub(super) fn layers(&self, target: &Plan, context: Tokens, gpus: usize) -> LayerSequence {
-        let sequence = match &self.plan {
-            Some(plan) if self.method != DraftKind::Mtp || plan.model.prediction_layers == 0 => {
-                plan.layer_sequence(context, plan.fully_on_gpus(), gpus)
+    pub(super) fn layers(
+        &self,
+        target: &LlamaModel,
+        context: Tokens,
+        gpus: usize,
+    ) -> LayerSequence {
+        let sequence = match &self.llama {
+            Some(llama) if self.method != DraftKind::Mtp || llama.model.prediction_layers == 0 => {
+                llama.layer_sequence(context, llama.fully_on_gpus(), gpus)
             }
             _ => self.mtp_layer(target, context),
         };
@@ -116,9 +121,9 @@ impl<'a> Draft<'a> {
     }
 
     /// The MTP layer runs in a second context, on the GPU that has the output head.
-    fn mtp_layer(&self, target: &Plan, context: Tokens) -> LayerSequence {
+    fn mtp_layer(&self, target: &LlamaModel, context: Tokens) -> LayerSequence {
         let (model, cells) = (target.model, target.cells(context));
-        let weights = match &self.plan {
+        let weights = match &self.llama {
             Some(file) => file.weights.skipped + file.weights.output.bytes(),
             None => target.weights.skipped,
         };

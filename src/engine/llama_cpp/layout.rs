@@ -1,7 +1,7 @@
 //! Chooses which layers and experts go on which GPU.
 
 use super::cache::PADDING;
-use super::plan::{Offload, Plan};
+use super::model::{LlamaModel, Offload};
 use super::settings::DEFAULT_FIT_TARGET;
 use crate::placement::{GpuBudget, Verdict, layers, search};
 use crate::units::{Bytes, Tokens};
@@ -11,13 +11,13 @@ const DEFAULT_FIT_MIN_CONTEXT: u64 = 4096;
 
 /// Where everything goes.
 #[derive(Clone, Debug)]
-pub(in crate::engine) struct Layout {
+pub(in crate::engine) struct LayerSplit {
     pub offload: Offload,
     /// The layers on each GPU. As the shares of `-ts`, they give exactly this split.
     pub split: Vec<usize>,
 }
 
-impl Plan<'_> {
+impl LlamaModel<'_> {
     /// What the options keep in RAM. Past the layer count, `-ngl` and `--n-cpu-moe` mean all.
     pub(super) fn offload_by_options(&self) -> Offload {
         let (settings, all) = (&self.settings, self.layer_count());
@@ -37,7 +37,7 @@ impl Plan<'_> {
         context: Tokens,
         offload: Offload,
         budgets: &[GpuBudget],
-    ) -> Layout {
+    ) -> LayerSplit {
         let sequence = self.layer_sequence(context, offload, budgets.len());
         let by_shares =
             |shares: Vec<f64>| layers::split_by_shares(sequence.layers.len(), shares.into_iter());
@@ -52,7 +52,7 @@ impl Plan<'_> {
             _ if self.settings.as_written => by_shares(free_memory()),
             _ => layers::best_split(&sequence, budgets),
         };
-        Layout { offload, split }
+        LayerSplit { offload, split }
     }
 
     /// The least offloading that gets `verdict` on these GPUs: by whole layers, and by experts
@@ -90,7 +90,7 @@ impl Plan<'_> {
         context: Tokens,
         budgets: &[GpuBudget],
         margin: Bytes,
-    ) -> Layout {
+    ) -> LayerSplit {
         let budgets = with_margin(budgets, margin);
         let whole = self.offload_by_options();
         let offload = if self.holds(context, whole, &budgets) {
@@ -100,7 +100,7 @@ impl Plan<'_> {
             by_experts.or(by_layers).unwrap_or(Offload { gpu_layers: 0, ..whole })
         };
         let sequence = self.layer_sequence(context, offload, budgets.len());
-        Layout { offload, split: layers::best_split(&sequence, &budgets) }
+        LayerSplit { offload, split: layers::best_split(&sequence, &budgets) }
     }
 
     /// The context that a command without `-c` gets on these GPUs.

@@ -1,26 +1,26 @@
 //! The memory of a model together with its draft.
 
-use super::plan::{Draft, Offload, Plan};
-use super::settings::{ProjectorPlace, Settings};
+use super::model::{LlamaDraft, LlamaModel, Offload};
+use super::settings::{LlamaSettings, ProjectorPlace};
 use crate::error::Result;
 use crate::model::Model;
 use crate::placement::{Footprint, LayerSequence, Usage};
 use crate::quant::Quant;
 use crate::units::Tokens;
 
-impl<'a> Plan<'a> {
+impl<'a> LlamaModel<'a> {
     /// Sizes the model, and its draft if one was asked for.
     pub(in crate::engine) fn new(
         model: &'a Model,
         quant: Quant,
         batch: u64,
-        settings: Settings,
+        settings: LlamaSettings,
     ) -> Result<Self> {
-        let mut plan = Self::without_draft(model, quant, batch, settings)?;
-        let mut caveats = plan.caveats.clone();
-        plan.draft = Draft::of(&plan, &mut caveats)?;
-        plan.caveats = caveats;
-        Ok(plan)
+        let mut llama = Self::without_draft(model, quant, batch, settings)?;
+        let mut caveats = llama.caveats.clone();
+        llama.draft = LlamaDraft::of(&llama, &mut caveats)?;
+        llama.caveats = caveats;
+        Ok(llama)
     }
 
     pub(in crate::engine) fn memory_on_one_gpu(&self, context: Tokens) -> Footprint {

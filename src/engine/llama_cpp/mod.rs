@@ -8,10 +8,10 @@ mod compute;
 mod draft;
 pub(super) mod layout;
 mod memory;
+pub(super) mod model;
 pub(super) mod model_files;
 mod parse;
 mod place;
-pub(super) mod plan;
 mod projector;
 pub(super) mod settings;
 mod tensor_overrides;
@@ -21,9 +21,9 @@ mod weights;
 use strum::VariantArray;
 
 use self::builds::Build;
-use self::place::Server;
-use self::plan::{Plan, RUNTIME};
-use self::settings::Settings;
+use self::model::{LlamaModel, RUNTIME};
+use self::place::LlamaServer;
+use self::settings::LlamaSettings;
 use super::arguments::{ParsedCommand, ShellCommand};
 use super::backend::{Audience, Backend, Capabilities, Quants, Runner, Suitability, Workload};
 use crate::caveat::{Phrase, phrase};
@@ -109,11 +109,12 @@ impl Backend for LlamaCpp {
     }
 
     fn runner<'a>(&self, workload: Workload<'a>) -> Result<Box<dyn Runner + 'a>> {
-        let settings = Settings::read(&workload)?;
-        let mut plan = Plan::new(workload.model, workload.quant.clone(), workload.batch, settings)?;
-        let warnings = warnings::of_request(&plan, &workload);
-        plan.caveats.extend(warnings);
-        Ok(Box::new(Server { plan, asked_cache_type: workload.cache_type }))
+        let settings = LlamaSettings::read(&workload)?;
+        let mut llama =
+            LlamaModel::new(workload.model, workload.quant.clone(), workload.batch, settings)?;
+        let warnings = warnings::of_request(&llama, &workload);
+        llama.caveats.extend(warnings);
+        Ok(Box::new(LlamaServer { llama, asked_cache_type: workload.cache_type }))
     }
 }
 

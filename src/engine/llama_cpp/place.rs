@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use super::layout::Layout;
-use super::plan::{Offload, Plan};
+use super::layout::LayerSplit;
+use super::model::{LlamaModel, Offload};
 use super::settings::{
     CACHE_TYPES, CacheTypes, DEFAULT_FIT_TARGET, MAX_SEQUENCES, cache_type_name,
 };
@@ -18,16 +18,16 @@ use crate::placement::{
 };
 use crate::units::Tokens;
 
-/// A plan as llama.cpp itself runs it.
-pub(super) struct Server<'a> {
-    pub plan: Plan<'a>,
+/// A model as llama.cpp itself runs it.
+pub(super) struct LlamaServer<'a> {
+    pub llama: LlamaModel<'a>,
     /// `--kv-type`, which `--cache-type-k` and `--cache-type-v` may each replace.
     pub asked_cache_type: Option<CacheType>,
 }
 
-impl Runner for Server<'_> {
+impl Runner for LlamaServer<'_> {
     fn profile(&self) -> Profile {
-        let (plan, settings) = (&self.plan, &self.plan.settings);
+        let (llama, settings) = (&self.llama, &self.llama.settings);
         let CacheTypes { keys, values } = settings.cache_types;
         let mut pinned = Options::from_iter([(ENGINE_VERSION.name(), settings.build.number)]);
         // Any other types were given as `--cache-type-k` and `--cache-type-v`, which are recorded.
@@ -37,7 +37,7 @@ impl Runner for Server<'_> {
         let names = [keys, values].map(cache_type_name);
         Profile {
             cache_name: names[..if keys == values { 1 } else { 2 }].join("/"),
-            download: model_files::upload(plan.model, &plan.quant),
+            download: model_files::upload(llama.model, &llama.quant),
             places_as_told: settings.fixes_placement()
                 || settings.kv_cache_in_ram
                 || settings.as_written
@@ -46,48 +46,48 @@ impl Runner for Server<'_> {
             ..Profile::new(
                 settings.build.number,
                 self.asked_cache_type.unwrap_or(keys),
-                &plan.caveats,
+                &llama.caveats,
             )
         }
     }
 
     fn default_context(&self, machine: &Machine) -> Option<Tokens> {
         if machine.rig.is_cpu() {
-            return self.plan.auto_context_in_ram(machine.ram);
+            return self.llama.auto_context_in_ram(machine.ram);
         }
-        self.plan.auto_context(&self.used(&machine.budgets))
+        self.llama.auto_context(&self.used(&machine.budgets))
     }
 
     fn footprint(&self, context: Tokens) -> Footprint {
-        self.plan.memory_on_one_gpu(context)
+        self.llama.memory_on_one_gpu(context)
     }
 
     fn verdict_without_offload(&self, context: Tokens, budgets: &[GpuBudget]) -> Verdict {
-        let (plan, budgets) = (&self.plan, self.used(budgets));
-        if budgets.is_empty() || plan.batch > MAX_SEQUENCES {
+        let (llama, budgets) = (&self.llama, self.used(budgets));
+        if budgets.is_empty() || llama.batch > MAX_SEQUENCES {
             return Verdict::No;
         }
         layers::best_verdict(
-            &plan.layer_sequence(context, plan.fully_on_gpus(), budgets.len()),
+            &llama.layer_sequence(context, llama.fully_on_gpus(), budgets.len()),
             &budgets,
         )
     }
 
     fn place(&self, context: Tokens, machine: &Machine) -> Result<Outcome> {
-        let plan = &self.plan;
-        if plan.batch > MAX_SEQUENCES {
+        let llama = &self.llama;
+        if llama.batch > MAX_SEQUENCES {
             let why = format!("llama.cpp runs at most {MAX_SEQUENCES} sequences");
             return Ok(Outcome::refused(machine, why));
         }
         let used = machine.with_budgets(self.used(&machine.budgets).into_owned());
         match self.check_gpus(machine, &used) {
-            Err(error) if plan.settings.as_written => {
+            Err(error) if llama.settings.as_written => {
                 return Ok(Outcome::refused(machine, error.to_string()));
             }
             checked => checked?,
         }
         let (layout, mut outcome) = self.best_outcome(context, &used);
-        if let Some(devices) = &plan.settings.devices {
+        if let Some(devices) = &llama.settings.devices {
             let usage_of = |gpu| {
                 let position = devices.iter().position(|&device| device == gpu)?;
                 outcome.placement.gpus.get(position).copied()
@@ -95,23 +95,23 @@ impl Runner for Server<'_> {
             let gpus = (0..machine.budgets.len()).map(|gpu| usage_of(gpu).unwrap_or_default());
             outcome.placement.gpus = gpus.collect();
         }
-        (outcome.command, outcome.notes) = plan.command(context, &layout, machine);
-        outcome.caveats = warnings::on_rig(plan, context, &used);
+        (outcome.command, outcome.notes) = llama.command(context, &layout, machine);
+        outcome.caveats = warnings::on_rig(llama, context, &used);
         Ok(outcome)
     }
 }
 
-impl Server<'_> {
+impl LlamaServer<'_> {
     /// The GPUs that `--device` leaves, in its order.
     fn used<'b>(&self, budgets: &'b [GpuBudget]) -> Cow<'b, [GpuBudget]> {
-        match &self.plan.settings.devices {
+        match &self.llama.settings.devices {
             Some(devices) => devices.iter().filter_map(|&gpu| budgets.get(gpu)).cloned().collect(),
             None => budgets.into(),
         }
     }
 
     fn check_gpus(&self, machine: &Machine, used: &Machine) -> Result<()> {
-        let (settings, rig) = (&self.plan.settings, machine.rig.name());
+        let (settings, rig) = (&self.llama.settings, machine.rig.name());
         if machine.rig.is_cpu() {
             return Ok(());
         }
@@ -136,30 +136,30 @@ impl Server<'_> {
         }
     }
 
-    fn best_outcome(&self, context: Tokens, machine: &Machine) -> (Layout, Outcome) {
-        let (plan, settings, budgets) = (&self.plan, &self.plan.settings, &machine.budgets);
-        let judged = |layout: Layout| {
-            let outcome = plan.outcome(context, machine, &layout);
+    fn best_outcome(&self, context: Tokens, machine: &Machine) -> (LayerSplit, Outcome) {
+        let (llama, settings, budgets) = (&self.llama, &self.llama.settings, &machine.budgets);
+        let judged = |layout: LayerSplit| {
+            let outcome = llama.outcome(context, machine, &layout);
             (layout, outcome)
         };
-        let with = |offload| judged(plan.split(context, offload, budgets));
+        let with = |offload| judged(llama.split(context, offload, budgets));
         if machine.rig.is_cpu() {
-            let offload = Offload { gpu_layers: 0, ..plan.fully_on_gpus() };
-            return judged(Layout { offload, split: Vec::new() });
+            let offload = Offload { gpu_layers: 0, ..llama.fully_on_gpus() };
+            return judged(LayerSplit { offload, split: Vec::new() });
         }
         if settings.fixes_placement() {
-            return with(plan.offload_by_options());
+            return with(llama.offload_by_options());
         }
         if settings.as_written || settings.fit_target.is_some() {
             let margin = settings.fit_target.unwrap_or(DEFAULT_FIT_TARGET);
-            return judged(plan.auto_fit(context, budgets, margin));
+            return judged(llama.auto_fit(context, budgets, margin));
         }
-        let (layout, whole) = with(plan.offload_by_options());
+        let (layout, whole) = with(llama.offload_by_options());
         if whole.verdict != Verdict::No {
             return (layout, whole);
         }
         // The offload that reads the least from RAM is the fastest.
-        let offloads = plan.least_offloads(context, budgets, Verdict::Fits).into_iter().flatten();
+        let offloads = llama.least_offloads(context, budgets, Verdict::Fits).into_iter().flatten();
         let best =
             offloads.map(with).min_by_key(|(_, it)| (it.verdict, it.placement.host.read_per_token));
         let why_not = match best {
@@ -171,13 +171,13 @@ impl Server<'_> {
     }
 }
 
-impl Plan<'_> {
+impl LlamaModel<'_> {
     /// The memory, verdict and speed of a layout, with no command. The rig may be the CPU alone.
     pub(in crate::engine) fn outcome(
         &self,
         context: Tokens,
         machine: &Machine,
-        layout: &Layout,
+        layout: &LayerSplit,
     ) -> Outcome {
         let (budgets, offload) = (&machine.budgets, layout.offload);
         let placement = if machine.rig.is_cpu() {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::settings::{ProjectorPlace, Settings};
+use super::settings::{LlamaSettings, ProjectorPlace};
 use crate::format::gguf::Header;
 use crate::limits;
 use crate::model::{Model, Place};
@@ -13,7 +13,7 @@ use crate::units::Bytes;
 const ALLOWANCE: Bytes = Bytes::mib(400);
 
 /// What the projector takes wherever it is placed; nothing if none is loaded.
-pub(super) fn usage(model: &Model, settings: &Settings) -> Usage {
+pub(super) fn usage(model: &Model, settings: &LlamaSettings) -> Usage {
     let (weights, tower) = match &model.projector {
         _ if settings.projector == ProjectorPlace::NotLoaded => return Usage::default(),
         Some(file) => (file.bytes, file.header.as_ref().and_then(VisionTower::of_header)),

@@ -110,7 +110,7 @@ pub(super) const OPTIONS: OptionList = &[
 
 /// How llama.cpp is started. The default is one sequence's worth of its own defaults.
 #[derive(Clone, Debug, Default)]
-pub(in crate::engine) struct Settings {
+pub(in crate::engine) struct LlamaSettings {
     pub build: Build,
     pub ubatch: Option<u64>,
     pub flash_attn: Option<bool>,
@@ -163,7 +163,7 @@ impl Default for CacheTypes {
     }
 }
 
-impl Settings {
+impl LlamaSettings {
     pub(super) fn read(workload: &Workload) -> Result<Self> {
         let options = &workload.options;
         let tensor_split = options.get(&TENSOR_SPLIT)?;

@@ -1,7 +1,7 @@
 //! Warnings about a request, such as those for options that have no effect.
 
 use super::checks::only_ollama_loads;
-use super::plan::Plan;
+use super::model::LlamaModel;
 use super::settings::{self, CacheTypes, MAX_SEQUENCES, cache_type_name};
 use crate::caveat::Caveat;
 use crate::engine::{CacheType, Workload};
@@ -12,9 +12,9 @@ use crate::placement::Machine;
 use crate::units::Tokens;
 
 /// The warnings about a request that hold on any rig.
-pub(super) fn of_request(plan: &Plan, workload: &Workload) -> Vec<Caveat> {
-    let (model, batch) = (plan.model, plan.batch);
-    let mut warnings = options_without_effect(plan, workload);
+pub(super) fn of_request(llama: &LlamaModel, workload: &Workload) -> Vec<Caveat> {
+    let (model, batch) = (llama.model, llama.batch);
+    let mut warnings = options_without_effect(llama, workload);
     let has_towers = model.loaded().any(|tensor| tensor.place == Place::Tower);
     if has_towers && model.gguf_files.is_empty() {
         warnings.push(Caveat::TextOnly(
@@ -35,29 +35,29 @@ pub(super) fn of_request(plan: &Plan, workload: &Workload) -> Vec<Caveat> {
     warnings
 }
 
-fn options_without_effect(plan: &Plan, workload: &Workload) -> Vec<Caveat> {
+fn options_without_effect(llama: &LlamaModel, workload: &Workload) -> Vec<Caveat> {
     use settings::*;
-    let (model, options) = (plan.model, &workload.options);
+    let (model, options) = (llama.model, &workload.options);
     let has_attention = model.attentions().next().is_some();
     let has_kv_cache = has_attention && model.kind != Kind::Encoder;
     let has_projector = model.projector.is_some();
-    let is_fixed = plan.settings.fixes_placement();
+    let is_fixed = llama.settings.fixes_placement();
     let no_kv_cache = "the model has no KV cache";
     let cases: [(&dyn AnyOption, bool, &str); 11] = [
         (
             &N_CPU_MOE,
-            model.dims.experts == 0 && plan.settings.cpu_moe != Some(0),
+            model.dims.experts == 0 && llama.settings.cpu_moe != Some(0),
             "the model has no experts",
         ),
-        (&OVERRIDE_TENSOR, !plan.overrides_any_tensor(), "it keeps no tensor of a layer in RAM"),
+        (&OVERRIDE_TENSOR, !llama.overrides_any_tensor(), "it keeps no tensor of a layer in RAM"),
         (
             &SWA_FULL,
-            !plan.has_sliding_layers(),
+            !llama.has_sliding_layers(),
             "llama.cpp gives no layer of the model a sliding window",
         ),
         (
             &KV_UNIFIED,
-            plan.batch == 1 && plan.settings.server_slots.is_none(),
+            llama.batch == 1 && llama.settings.server_slots.is_none(),
             "there is one sequence",
         ),
         (&FLASH_ATTN, !has_attention, "the model has no attention layers"),
@@ -72,14 +72,14 @@ fn options_without_effect(plan: &Plan, workload: &Workload) -> Vec<Caveat> {
     let idle = cases.into_iter().filter(|&(option, is_idle, _)| is_idle && options.has(option));
     let mut warnings: Vec<_> =
         idle.map(|(option, _, why)| Caveat::no_effect(option.info().name, why)).collect();
-    let CacheTypes { keys, values } = plan.settings.cache_types;
+    let CacheTypes { keys, values } = llama.settings.cache_types;
     // A stored table records the default type, which must not draw a warning.
     if workload.cache_type.is_some_and(|kind| kind != CacheType::F16) && !has_attention {
         warnings.push(Caveat::no_effect("kv-type", no_kv_cache));
     } else if workload.cache_type.is_some_and(|kind| kind != keys && kind != values) {
         warnings.push(Caveat::no_effect("kv-type", "--cache-type-k and --cache-type-v replace it"));
     }
-    if options.get(&FLASH_ATTN).ok().flatten() == Some(true) && !plan.settings.flash_attn() {
+    if options.get(&FLASH_ATTN).ok().flatten() == Some(true) && !llama.settings.flash_attn() {
         warnings.push(Caveat::no_effect(
             FLASH_ATTN.name(),
             "llama.cpp turns it off for this architecture",
@@ -89,10 +89,10 @@ fn options_without_effect(plan: &Plan, workload: &Workload) -> Vec<Caveat> {
 }
 
 /// The warnings that depend on the rig or the context.
-pub(super) fn on_rig(plan: &Plan, context: Tokens, machine: &Machine) -> Vec<Caveat> {
-    let (settings, gpus) = (&plan.settings, machine.budgets.len());
+pub(super) fn on_rig(llama: &LlamaModel, context: Tokens, machine: &Machine) -> Vec<Caveat> {
+    let (settings, gpus) = (&llama.settings, machine.budgets.len());
     let mut warnings = Vec::new();
-    let tokens = context.get() * plan.batch;
+    let tokens = context.get() * llama.batch;
     if settings.ubatch.is_some_and(|ubatch| ubatch > tokens) && !settings.as_written {
         warnings.push(Caveat::no_effect(
             "ubatch",

@@ -1,6 +1,6 @@
 //! The size of each tensor of the text model in one quantization.
 
-use super::settings::Settings;
+use super::settings::LlamaSettings;
 use crate::caveat::Caveats;
 use crate::engine::weights::Weights;
 use crate::model::{GgufFile, Kind, Model, Place, Tensor};
@@ -11,7 +11,7 @@ use crate::units::Bytes;
 pub(super) fn gather(
     model: &Model,
     quant: &Quant,
-    settings: &Settings,
+    settings: &LlamaSettings,
     caveats: &mut Caveats,
 ) -> (Weights, Weights) {
     let mut sizes = tensor_sizes(model, quant, settings, caveats);
@@ -40,7 +40,7 @@ pub(super) fn gather(
 fn tensor_sizes<'a>(
     model: &'a Model,
     quant: &Quant,
-    settings: &Settings,
+    settings: &LlamaSettings,
     caveats: &mut Caveats,
 ) -> Vec<Converted<'a>> {
     match quant {

@@ -1,6 +1,6 @@
 //! What each layer caches in mlx-lm (`models/cache.py`), and what it holds while it reads a prompt.
 
-use super::family::{Family, Trait};
+use super::family::{MlxFamily, Quirk};
 use super::weights::GROUP_SIZE;
 use crate::engine::cache_type::CacheType;
 use crate::model::{Attention, AttentionSpan, Layer, Model, Role, Tensor};
@@ -34,7 +34,7 @@ struct AttentionCache {
 
 /// One layer's caches, for one sequence.
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct LayerCache {
+pub(super) struct MlxLayerCache {
     attention: Option<AttentionCache>,
     /// Values for each token, kept by an indexer or a compressor.
     summary_width: u64,
@@ -47,27 +47,27 @@ pub(super) struct LayerCache {
 
 /// The types that a run caches in.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct CacheTypes {
+pub(super) struct MlxCacheTypes {
     pub activations: CacheType,
     /// Of the layers that keep all tokens.
     pub full_attention: CacheType,
 }
 
-impl LayerCache {
+impl MlxLayerCache {
     /// Runs of layers that are alike, with the length of each.
-    pub(super) fn runs_of(model: &Model, family: &Family) -> Vec<(Self, u64)> {
+    pub(super) fn runs_of(model: &Model, family: &MlxFamily) -> Vec<(Self, u64)> {
         let slides = |layer: &Layer| {
             layer.attention.is_some_and(|it| matches!(it.span, AttentionSpan::Sliding(_)))
         };
         // A window on every layer, as in Mistral 7B, is ignored.
-        let rotates = family.has(Trait::Rotates) && !model.layers.iter().all(slides);
+        let rotates = family.has(Quirk::Rotates) && !model.layers.iter().all(slides);
         let layers = model.layers.iter().zip(model.tensors_by_layer());
         let caches: Vec<_> =
             layers.map(|(layer, tensors)| Self::of(layer, &tensors, family, rotates)).collect();
         caches.chunk_by(PartialEq::eq).map(|run| (run[0].clone(), run.len() as u64)).collect()
     }
 
-    fn of(layer: &Layer, tensors: &[&Tensor], family: &Family, rotates: bool) -> Self {
+    fn of(layer: &Layer, tensors: &[&Tensor], family: &MlxFamily, rotates: bool) -> Self {
         let state = layer.state.unwrap_or_default();
         let with_role = |role| tensors.iter().filter(move |tensor| tensor.role == role);
         // MLX's own checkpoints store a convolution's last two dimensions the other way round.
@@ -91,7 +91,7 @@ impl LayerCache {
     }
 
     /// What it holds once `context` tokens are in.
-    pub(super) fn bytes(&self, context: Tokens, types: CacheTypes) -> Bytes {
+    pub(super) fn bytes(&self, context: Tokens, types: MlxCacheTypes) -> Bytes {
         let allocated = context.get().next_multiple_of(GROWTH_STEP);
         let attention = self.attention.map_or(Bytes::ZERO, |cache| {
             let (tokens, kind) = match cache.retention {
@@ -109,7 +109,12 @@ impl LayerCache {
     }
 
     /// What it holds beyond that until a step of a prompt has passed through every layer.
-    pub(super) fn held_during_step(&self, context: Tokens, step: u64, types: CacheTypes) -> Bytes {
+    pub(super) fn held_during_step(
+        &self,
+        context: Tokens,
+        step: u64,
+        types: MlxCacheTypes,
+    ) -> Bytes {
         let past_window = self.attention.map_or(Bytes::ZERO, |cache| match cache.retention {
             Retention::All => Bytes::ZERO,
             Retention::Rotating(window) | Retention::Chunked(window) => {
@@ -122,7 +127,7 @@ impl LayerCache {
     }
 
     /// The attention scores of one step, unless a fused kernel spares them. Only one layer's exist at a time.
-    pub(super) fn scores(&self, context: Tokens, step: u64, types: CacheTypes) -> Bytes {
+    pub(super) fn scores(&self, context: Tokens, step: u64, types: MlxCacheTypes) -> Bytes {
         let Some(cache) = self.attention else { return Bytes::ZERO };
         let (keys, is_quantized) = match cache.retention {
             Retention::All => (context.get(), types.full_attention.is_quantized()),
@@ -167,13 +172,13 @@ impl LayerCache {
 }
 
 impl AttentionCache {
-    fn of(attention: &Attention, family: &Family, rotates: bool) -> Self {
+    fn of(attention: &Attention, family: &MlxFamily, rotates: bool) -> Self {
         let key_head_size = attention.head_dim();
         let value_head_size = match attention.latent {
             Some(latent) => latent.value_dim,
             None => attention.value_width / attention.kv_heads.max(1),
         };
-        let is_expanded = attention.latent.is_some() && family.has(Trait::ExpandsLatent);
+        let is_expanded = attention.latent.is_some() && family.has(Quirk::ExpandsLatent);
         Self {
             retention: match attention.span {
                 AttentionSpan::Sliding(window) if rotates => Retention::Rotating(window.get()),
@@ -191,7 +196,7 @@ impl AttentionCache {
             is_latent: attention.latent.is_some() && !is_expanded,
             is_fused: FUSED_HEAD_SIZES.contains(&key_head_size)
                 && key_head_size == value_head_size
-                && !family.has(Trait::OwnAttention),
+                && !family.has(Quirk::OwnAttention),
         }
     }
 }

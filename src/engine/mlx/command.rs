@@ -2,7 +2,7 @@
 
 use super::VERSION;
 use super::loaded::LoadedModel;
-use super::plan::Plan;
+use super::runner::MlxRunner;
 use super::settings::PREFILL_STEPS;
 use super::weights::{self, Preparation};
 use crate::engine::command_line::CommandLine;
@@ -13,12 +13,12 @@ use crate::quant::Quant;
 use crate::units::Tokens;
 
 /// What `--model` is given, and the command that must make it first.
-struct Location {
+struct ModelPath {
     model: String,
     conversion: Option<String>,
 }
 
-impl Plan<'_> {
+impl MlxRunner<'_> {
     /// `None` if no command would start, in which case `notes` gains the reason.
     pub(super) fn command(
         &self,
@@ -64,7 +64,7 @@ impl Plan<'_> {
 }
 
 /// The error is a sentence that says why there is no command.
-fn locate(loaded: &LoadedModel) -> Result<Location, String> {
+fn locate(loaded: &LoadedModel) -> Result<ModelPath, String> {
     let LoadedModel { model, quant, .. } = loaded;
     let origin = &model.origin;
     if origin.source == Source::Manual {
@@ -85,10 +85,10 @@ fn locate(loaded: &LoadedModel) -> Result<Location, String> {
         return Err("mlx-lm fetches only the top folder of a repository's default branch: download this checkpoint, and give its folder.".into());
     }
     if let Some(download) = loaded.download() {
-        return Ok(Location { model: download.repository, conversion: None });
+        return Ok(ModelPath { model: download.repository, conversion: None });
     }
     match (loaded.weights.preparation, quant) {
-        (Preparation::None, _) => Ok(Location { model: origin.id.clone(), conversion: None }),
+        (Preparation::None, _) => Ok(ModelPath { model: origin.id.clone(), conversion: None }),
         (_, Quant::Bits(_)) => {
             Err(format!("No one command makes {quant}; choose a width such as 4bit."))
         }
@@ -99,7 +99,7 @@ fn locate(loaded: &LoadedModel) -> Result<Location, String> {
     }
 }
 
-fn converted(loaded: &LoadedModel) -> Location {
+fn converted(loaded: &LoadedModel) -> ModelPath {
     let id = &loaded.model.origin.id;
     // A folder that starts with a dash would be read as a flag.
     let name = match names::last_step(id).trim_start_matches(['-', '.']) {
@@ -113,5 +113,5 @@ fn converted(loaded: &LoadedModel) -> Location {
     if let Some(bits) = weights::affine_bits(&loaded.quant) {
         convert.word("-q").option("--q-bits", bits);
     }
-    Location { model: folder, conversion: Some(convert.finish()) }
+    ModelPath { model: folder, conversion: Some(convert.finish()) }
 }

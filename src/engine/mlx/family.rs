@@ -4,7 +4,7 @@ use crate::model::Model;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
 #[strum(serialize_all = "kebab-case")]
-pub(super) enum Trait {
+pub(super) enum Quirk {
     /// Its sliding layers keep only their window, in a `RotatingKVCache`.
     Rotates,
     /// Its routers are quantized to 8 bits, whatever the other layers get.
@@ -25,29 +25,29 @@ pub(super) enum Trait {
 }
 
 #[derive(Clone, Debug)]
-pub(super) struct Family {
+pub(super) struct MlxFamily {
     /// Whether the modelled release has code for the model's type.
     pub is_known: bool,
-    traits: Vec<Trait>,
+    traits: Vec<Quirk>,
 }
 
-impl Family {
+impl MlxFamily {
     pub(super) fn of(model: &Model) -> Self {
         let outer = model.config.model_type().and_then(traits_of);
         let text = model.config.text_model_type().and_then(traits_of);
         let is_known = outer.is_some();
         // Nearly every recent family with sliding layers rotates them.
-        let mut traits = outer.unwrap_or_else(|| vec![Trait::Rotates]);
+        let mut traits = outer.unwrap_or_else(|| vec![Quirk::Rotates]);
         traits.extend(text.unwrap_or_default());
         Self { is_known, traits }
     }
 
-    pub(super) fn has(&self, wanted: Trait) -> bool {
+    pub(super) fn has(&self, wanted: Quirk) -> bool {
         self.traits.contains(&wanted)
     }
 }
 
-fn traits_of(model_type: &str) -> Option<Vec<Trait>> {
+fn traits_of(model_type: &str) -> Option<Vec<Quirk>> {
     let mut words = rows().find(|words| words.clone().next() == Some(model_type))?;
     words.next();
     Some(words.filter_map(|word| word.parse().ok()).collect())
@@ -65,7 +65,7 @@ mod tests {
     #[test]
     fn every_word_of_the_table_is_a_trait() {
         for word in rows().flat_map(|words| words.skip(1)) {
-            assert!(word.parse::<Trait>().is_ok(), "{word}");
+            assert!(word.parse::<Quirk>().is_ok(), "{word}");
         }
     }
 }

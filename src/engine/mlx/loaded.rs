@@ -1,8 +1,8 @@
 //! One model in mlx-lm's memory: its weights, its caches, the peak of reading a prompt, and its speed.
 
 use super::VERSION;
-use super::cache::{CacheTypes, LayerCache};
-use super::family::{Family, Trait};
+use super::cache::{MlxCacheTypes, MlxLayerCache};
+use super::family::{MlxFamily, Quirk};
 use super::weights::{self, LoadedWeights, Preparation};
 use crate::caveat::{Caveat, Caveats};
 use crate::engine::cache_type::CacheType;
@@ -27,9 +27,9 @@ const LATENT_ATTENTION_SHARE: f64 = 0.1;
 pub(super) struct LoadedModel<'a> {
     pub model: &'a Model,
     pub quant: Quant,
-    pub family: Family,
+    pub family: MlxFamily,
     pub weights: LoadedWeights,
-    caches: Vec<(LayerCache, u64)>,
+    caches: Vec<(MlxLayerCache, u64)>,
     activation_width: u64,
 }
 
@@ -46,11 +46,11 @@ impl<'a> LoadedModel<'a> {
             return Err(Error::usage("mlx-lm runs text generators, and this is not one")
                 .with_hint("use --engine transformers"));
         }
-        let family = Family::of(model);
+        let family = MlxFamily::of(model);
         caveats.absorb(&model.caveats);
         let loaded = Self {
             weights: LoadedWeights::of(model, &family, &quant, caveats),
-            caches: LayerCache::runs_of(model, &family),
+            caches: MlxLayerCache::runs_of(model, &family),
             activation_width: model.dims.hidden.saturating_add(model.widest_ffn()),
             model,
             quant,
@@ -111,7 +111,7 @@ impl<'a> LoadedModel<'a> {
 
     /// Whether `--kv-bits` reaches any of its caches.
     pub(super) fn heeds_kv_bits(&self) -> bool {
-        !self.family.has(Trait::NestsCaches)
+        !self.family.has(Quirk::NestsCaches)
             && self.caches.iter().any(|(cache, _)| {
                 cache.keeps_all_tokens() || cache.obstacle_to_quantizing().is_some()
             })
@@ -121,19 +121,19 @@ impl<'a> LoadedModel<'a> {
     pub(super) fn obstacle_to_quantizing(&self) -> Option<String> {
         if !self.heeds_kv_bits() {
             None
-        } else if self.family.has(Trait::OwnAttention) {
+        } else if self.family.has(Quirk::OwnAttention) {
             Some("soft-capped attention".into())
         } else {
             self.caches.iter().find_map(|(cache, _)| cache.obstacle_to_quantizing())
         }
     }
 
-    fn cache_types(&self, quantized: Option<CacheType>) -> CacheTypes {
+    fn cache_types(&self, quantized: Option<CacheType>) -> MlxCacheTypes {
         let activations = self.weights.dtype;
         let is_applied = self.heeds_kv_bits() && self.obstacle_to_quantizing().is_none();
         let full_attention =
             if is_applied { quantized.unwrap_or(activations) } else { activations };
-        CacheTypes { activations, full_attention }
+        MlxCacheTypes { activations, full_attention }
     }
 
     /// The caches of one sequence.
@@ -162,7 +162,7 @@ impl<'a> LoadedModel<'a> {
     pub(super) fn seconds_per_token(&self, cache: Bytes, bandwidth_gbs: f64) -> f64 {
         let cache_share = if self.caches.iter().any(|(cache, _)| cache.is_latent()) {
             LATENT_ATTENTION_SHARE
-        } else if self.family.has(Trait::OwnAttention) {
+        } else if self.family.has(Quirk::OwnAttention) {
             UNFUSED_ATTENTION_SHARE
         } else {
             FUSED_ATTENTION_SHARE

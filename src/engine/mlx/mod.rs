@@ -5,12 +5,12 @@ mod command;
 mod family;
 mod loaded;
 mod parse;
-mod plan;
+mod runner;
 mod settings;
 mod weights;
 
-use self::family::Family;
-use self::plan::Plan;
+use self::family::MlxFamily;
+use self::runner::MlxRunner;
 use self::weights::{WIDTHS, affine_quant};
 use super::arguments::{ParsedCommand, ShellCommand};
 use super::backend::{Audience, Backend, Capabilities, Quants, Runner, Suitability, Workload};
@@ -18,7 +18,7 @@ use super::cache_type::CacheType::{Affine4, Affine8, Bf16, F16, F32};
 use crate::caveat::phrase;
 use crate::error::Result;
 use crate::model::{Kind, Model, Packing};
-use crate::quant::{Format, Quant};
+use crate::quant::{Quant, WeightFormat};
 use crate::units::Bytes;
 
 /// The release of mlx-lm that is modelled.
@@ -53,7 +53,7 @@ impl Backend for Mlx {
     }
 
     fn suitability(&self, model: &Model) -> Suitability {
-        let family = Family::of(model);
+        let family = MlxFamily::of(model);
         if model.kind != Kind::TextGenerator || !model.gguf_files.is_empty() {
             Suitability::Unable
         } else if model.packing == Some(Packing::Mlx) {
@@ -72,7 +72,7 @@ impl Backend for Mlx {
             _ if which == Quants::All => &all,
             // Nearly all of such a model is experts, which keep their format.
             Some(Packing::Mxfp4) => &["native", "8bit", "4bit"],
-            _ if weights::can_convert(model, &Family::of(model)) => {
+            _ if weights::can_convert(model, &MlxFamily::of(model)) => {
                 &["bf16", "8bit", "6bit", "5bit", "4bit", "3bit"]
             }
             _ => &["native"],
@@ -83,9 +83,9 @@ impl Backend for Mlx {
     fn quant_named(&self, model: &Model, name: &str) -> Option<Quant> {
         let has_mxfp4_experts = model.packing == Some(Packing::Mxfp4);
         match name.parse() {
-            Ok(Format::Native) => Some(Quant::NATIVE),
-            Ok(Format::Mxfp4) if has_mxfp4_experts => Some(Quant::NATIVE),
-            Ok(format @ (Format::Bf16 | Format::Fp16)) if !has_mxfp4_experts => {
+            Ok(WeightFormat::Native) => Some(Quant::NATIVE),
+            Ok(WeightFormat::Mxfp4) if has_mxfp4_experts => Some(Quant::NATIVE),
+            Ok(format @ (WeightFormat::Bf16 | WeightFormat::Fp16)) if !has_mxfp4_experts => {
                 Some(Quant::Format(format))
             }
             _ => affine_quant(name),
@@ -97,6 +97,6 @@ impl Backend for Mlx {
     }
 
     fn runner<'a>(&self, workload: Workload<'a>) -> Result<Box<dyn Runner + 'a>> {
-        Ok(Box::new(Plan::new(workload)?))
+        Ok(Box::new(MlxRunner::new(workload)?))
     }
 }

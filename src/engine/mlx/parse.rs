@@ -1,6 +1,6 @@
 //! Reads a pasted `mlx_lm` command. The flags are those of mlx-lm 0.32.2 and its earlier releases.
 
-use super::plan::UNSTATED_CONTEXT;
+use super::runner::UNSTATED_CONTEXT;
 use super::settings::{DRAFT_QUANT, PREFILL_STEP_SIZE, PROMPT_CONCURRENCY, QUANTIZED_KV_START};
 use super::weights::{GROUP_SIZE, WIDTHS};
 use crate::caveat::Caveat;
@@ -75,7 +75,7 @@ const UNMODELLED: &[(&str, &str)] = &[
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
 #[strum(serialize_all = "lowercase")]
-enum Program {
+enum MlxProgram {
     Server,
     Generate,
     Chat,
@@ -98,7 +98,7 @@ struct Parser {
 pub(super) fn parse(command: &ShellCommand) -> Option<ParsedCommand> {
     let (program, arguments) = program_of(command)?;
     let mut parser = Parser { arguments, parsed: ParsedCommand::default() };
-    if program == Program::Convert {
+    if program == MlxProgram::Convert {
         let conversion = parser.conversion();
         parser.parsed.model = conversion.source;
         parser.parsed.options.set(QUANT.name(), conversion.quant);
@@ -112,7 +112,7 @@ pub(super) fn parse(command: &ShellCommand) -> Option<ParsedCommand> {
 }
 
 /// Both `mlx_lm.server` and `mlx_lm server` start the server.
-fn program_of(command: &ShellCommand) -> Option<(Program, Arguments)> {
+fn program_of(command: &ShellCommand) -> Option<(MlxProgram, Arguments)> {
     let (name, words) = match command.program.strip_prefix("mlx_lm")? {
         "" => command.arguments.split_first().map(|(name, words)| (name.as_str(), words))?,
         rest => (rest.strip_prefix('.')?, &command.arguments[..]),
@@ -199,10 +199,10 @@ impl Parser {
     }
 
     /// A folder that an earlier command converts stands for the model that it is made from.
-    fn models(&mut self, program: Program, earlier: &[ShellCommand]) {
+    fn models(&mut self, program: MlxProgram, earlier: &[ShellCommand]) {
         let mut conversions = Vec::new();
         for (_, arguments) in
-            earlier.iter().filter_map(program_of).filter(|it| it.0 == Program::Convert)
+            earlier.iter().filter_map(program_of).filter(|it| it.0 == MlxProgram::Convert)
         {
             let mut parser = Parser { arguments, parsed: std::mem::take(&mut self.parsed) };
             conversions.push(parser.conversion());
@@ -216,7 +216,7 @@ impl Parser {
             };
         let (model, quant) = match self.arguments.take(&["--model"]) {
             Some(path) => resolve(path),
-            None if program == Program::Server => (None, "native"),
+            None if program == MlxProgram::Server => (None, "native"),
             None => (Some(DEFAULT_MODEL.into()), "native"),
         };
         self.parsed.model = model;
@@ -266,9 +266,9 @@ impl Parser {
     }
 
     /// mlx-lm has no context setting, so the longest sequence that the flags imply stands for it.
-    fn context(&mut self, program: Program) {
+    fn context(&mut self, program: MlxProgram) {
         let kept = self.count(&["--max-kv-size"]);
-        let (context, advice) = if program == Program::Benchmark {
+        let (context, advice) = if program == MlxProgram::Benchmark {
             let prompt = self.count(&["--prompt-tokens", "-p"]).unwrap_or(512);
             (Some(prompt + self.count(&["--generation-tokens", "-g"]).unwrap_or(1024)), None)
         } else {
@@ -281,11 +281,11 @@ impl Parser {
                         "mlx-lm ignores --max-kv-size for models that build their own cache, Llama and Gemma among them",
                     ),
                 ),
-                (Program::Generate, None | Some(1..)) if prompt != "-" => {
+                (MlxProgram::Generate, None | Some(1..)) if prompt != "-" => {
                     let prompt = prompt.len().div_ceil(BYTES_PER_TOKEN) as u64;
                     (Some(prompt + reply.unwrap_or(100).unsigned_abs()), None)
                 }
-                (Program::Server, Some(reply @ 1..)) => (
+                (MlxProgram::Server, Some(reply @ 1..)) => (
                     Some(reply.unsigned_abs()),
                     Some("--max-tokens limits a reply, and not the prompt before it"),
                 ),

@@ -38,13 +38,13 @@ pub(super) const OPTIONS: OptionList =
 pub(super) const PREFILL_STEPS: [u64; 3] = [2048, 1024, 512];
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Settings {
+pub(super) struct MlxSettings {
     pub prefill_step: Option<u64>,
     pub prompt_concurrency: u64,
     pub quantized_kv_start: Tokens,
 }
 
-impl Settings {
+impl MlxSettings {
     pub(super) fn read(options: &Options) -> Result<Self> {
         Ok(Self {
             prefill_step: options.get(&PREFILL_STEP_SIZE)?,

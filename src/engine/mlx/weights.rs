@@ -1,11 +1,11 @@
 //! MLX's quantizations, the size that each gives a model, and what it takes to get it.
 
-use super::family::{Family, Trait};
+use super::family::{MlxFamily, Quirk};
 use crate::caveat::Caveats;
 use crate::engine::cache_type::CacheType;
-use crate::engine::weights::{Block, Weights};
+use crate::engine::weights::{LayerWeights, Weights};
 use crate::model::{Model, Packing, Part, Place, Role, Tensor};
-use crate::quant::{BitsPerWeight, Format, Quant};
+use crate::quant::{BitsPerWeight, Quant, WeightFormat};
 use crate::units::Bytes;
 
 /// This many weights of a row share a 16-bit scale and a 16-bit bias.
@@ -50,7 +50,12 @@ pub(super) struct LoadedWeights {
 }
 
 impl LoadedWeights {
-    pub(super) fn of(model: &Model, family: &Family, quant: &Quant, caveats: &mut Caveats) -> Self {
+    pub(super) fn of(
+        model: &Model,
+        family: &MlxFamily,
+        quant: &Quant,
+        caveats: &mut Caveats,
+    ) -> Self {
         let preparation = preparation(model, family, quant);
         let is_widened = is_widened(model, family);
         let is_as_stored = preparation == Preparation::None && !is_widened;
@@ -77,12 +82,12 @@ impl LoadedWeights {
         let weights = Weights::gather(model, tensors.map(|tensor| (tensor, size(tensor))));
         let blocks = || weights.layers.iter().chain([&weights.output]);
         Self {
-            bytes: weights.input + blocks().map(Block::bytes).sum(),
-            read_per_token: weights.tied + blocks().map(Block::read_per_token).sum(),
+            bytes: weights.input + blocks().map(LayerWeights::bytes).sum(),
+            read_per_token: weights.tied + blocks().map(LayerWeights::read_per_token).sum(),
             preparation,
             dtype: match quant.format() {
                 _ if is_as_stored => stored_dtype(model),
-                Some(Format::Fp16) => CacheType::F16,
+                Some(WeightFormat::Fp16) => CacheType::F16,
                 _ => CacheType::Bf16,
             },
         }
@@ -90,24 +95,24 @@ impl LoadedWeights {
 }
 
 /// Whether mlx-lm loads the checkpoint in the format in which it is stored.
-pub(super) fn can_load(model: &Model, family: &Family) -> bool {
+pub(super) fn can_load(model: &Model, family: &MlxFamily) -> bool {
     use Packing::{Awq, Integers, Mlx, Mxfp4, Nvfp4};
     matches!(model.packing, None | Some(Mlx | Mxfp4 | Nvfp4 | Awq | Integers))
         || is_widened(model, family)
 }
 
 /// Whether `mlx_lm.convert` can give the checkpoint's unpacked layers any width.
-pub(super) fn can_convert(model: &Model, family: &Family) -> bool {
+pub(super) fn can_convert(model: &Model, family: &MlxFamily) -> bool {
     matches!(model.packing, None | Some(Packing::Mxfp4)) || is_widened(model, family)
 }
 
-fn is_widened(model: &Model, family: &Family) -> bool {
-    model.packing == Some(Packing::Fp8) && family.has(Trait::WidensFp8)
+fn is_widened(model: &Model, family: &MlxFamily) -> bool {
+    model.packing == Some(Packing::Fp8) && family.has(Quirk::WidensFp8)
 }
 
-fn preparation(model: &Model, family: &Family, quant: &Quant) -> Preparation {
+fn preparation(model: &Model, family: &MlxFamily, quant: &Quant) -> Preparation {
     let is_stored_so = match quant {
-        Quant::Format(Format::Native) => true,
+        Quant::Format(WeightFormat::Native) => true,
         Quant::Format(_) => can_convert(model, family) && stored_dtype(model) != CacheType::F32,
         _ => {
             let stored_bits = model.config.count("quantization.bits");
@@ -131,18 +136,18 @@ fn stored_dtype(model: &Model) -> CacheType {
     match norm.map(|norm| norm.dtype.as_str()) {
         Some("F16") => CacheType::F16,
         // Some 16-bit checkpoints keep only their norms in float32.
-        Some("F32") if Format::Native.activation_bytes(model) == 4 => CacheType::F32,
+        Some("F32") if WeightFormat::Native.activation_bytes(model) == 4 => CacheType::F32,
         _ => CacheType::Bf16,
     }
 }
 
 /// After `quantize_model` in mlx-lm's `utils.py`.
-fn quantized_size(tensor: &Tensor, width: BitsPerWeight, family: &Family) -> Bytes {
+fn quantized_size(tensor: &Tensor, width: BitsPerWeight, family: &MlxFamily) -> Bytes {
     let width = match tensor.role {
         _ if !tensor.cols.is_multiple_of(GROUP_SIZE) => BitsPerWeight::new(16.0),
         Role::Convolution | Role::Decay | Role::Bias | Role::Vector => BitsPerWeight::new(16.0),
-        Role::Router if family.has(Trait::Router16Bit) => BitsPerWeight::new(16.0),
-        Role::Router if family.has(Trait::Router8Bit) => BitsPerWeight::new(8.0 + GROUP_BITS),
+        Role::Router if family.has(Quirk::Router16Bit) => BitsPerWeight::new(16.0),
+        Role::Router if family.has(Quirk::Router8Bit) => BitsPerWeight::new(8.0 + GROUP_BITS),
         _ => width,
     };
     width.bytes(tensor.elements())

@@ -1,7 +1,7 @@
 //! The commands that make Ollama run a model as it was sized.
 
-use super::launch::Setup;
-use super::origin::Origin;
+use super::launch::OllamaModel;
+use super::origin::ModelSource;
 use super::scheduler;
 use super::settings::Parameters;
 use crate::engine::CacheType;
@@ -20,8 +20,8 @@ pub(super) const HOW_TO_SET: &str = "The variables are the server's, so stop one
 
 /// `context` is within the model's limit.
 pub(super) fn command(
-    setup: &Setup,
-    origin: &Origin,
+    setup: &OllamaModel,
+    origin: &ModelSource,
     context: Tokens,
     variables: &[String],
 ) -> String {
@@ -39,9 +39,9 @@ pub(super) fn command(
         steps.push(format!("{} ollama serve & sleep {STARTUP_SECONDS}", variables.join(" ")));
     }
     let name = match origin {
-        Origin::Name(name) if parameters.is_empty() => name.clone(),
-        Origin::Name(name) => create(std::slice::from_ref(name), &parameters, &mut steps),
-        Origin::Files(paths) => create(paths, &parameters, &mut steps),
+        ModelSource::Name(name) if parameters.is_empty() => name.clone(),
+        ModelSource::Name(name) => create(std::slice::from_ref(name), &parameters, &mut steps),
+        ModelSource::Files(paths) => create(paths, &parameters, &mut steps),
     };
     let mut run = CommandLine::new("ollama run");
     run.word(name);
@@ -53,7 +53,11 @@ pub(super) fn command(
 }
 
 /// The server's variables that differ from what Ollama would do by itself.
-pub(super) fn variables(setup: &Setup, context: Tokens, budgets: &[GpuBudget]) -> Vec<String> {
+pub(super) fn variables(
+    setup: &OllamaModel,
+    context: Tokens,
+    budgets: &[GpuBudget],
+) -> Vec<String> {
     let (server, cache_type) = (setup.server, setup.llama.settings.cache_types.keys);
     let (model, mut variables) = (setup.llama.model, Vec::new());
     // A model's own `num_ctx` wins over the variable.

@@ -3,10 +3,10 @@
 use super::scheduler;
 use super::settings::{Parameters, ServerSettings};
 use crate::engine::CacheType;
-use crate::engine::llama_cpp::layout::Layout;
-use crate::engine::llama_cpp::plan::{Offload, Plan as LlamaPlan};
+use crate::engine::llama_cpp::layout::LayerSplit;
+use crate::engine::llama_cpp::model::{LlamaModel, Offload};
 use crate::engine::llama_cpp::settings::{
-    CacheTypes, DEFAULT_FIT_TARGET, MAX_SEQUENCES, ProjectorPlace, Settings,
+    CacheTypes, DEFAULT_FIT_TARGET, LlamaSettings, MAX_SEQUENCES, ProjectorPlace,
 };
 use crate::error::Result;
 use crate::model::Model;
@@ -19,8 +19,8 @@ const PROJECTOR_HEADROOM: Bytes = Bytes::gib(1);
 
 /// A model with all of Ollama's settings but the context.
 #[derive(Clone)]
-pub(super) struct Setup<'a> {
-    pub llama: LlamaPlan<'a>,
+pub(super) struct OllamaModel<'a> {
+    pub llama: LlamaModel<'a>,
     pub server: ServerSettings,
     pub parameters: Parameters,
     /// The size of the model's GGUF file.
@@ -29,8 +29,8 @@ pub(super) struct Setup<'a> {
 }
 
 /// What Ollama has decided for one context on one rig.
-pub(super) struct Launch<'a> {
-    pub llama: LlamaPlan<'a>,
+pub(super) struct Schedule<'a> {
+    pub llama: LlamaModel<'a>,
     pub context: Tokens,
     pub batch_size: u64,
     /// The positions in the rig of the GPUs that are used, and their budgets. None on the CPU.
@@ -40,7 +40,7 @@ pub(super) struct Launch<'a> {
     fixed_gpu_layers: Option<usize>,
 }
 
-impl<'a> Setup<'a> {
+impl<'a> OllamaModel<'a> {
     pub(super) fn new(
         model: &'a Model,
         quant: Quant,
@@ -49,13 +49,13 @@ impl<'a> Setup<'a> {
         server: ServerSettings,
         parameters: Parameters,
     ) -> Result<Self> {
-        let settings = Settings {
+        let settings = LlamaSettings {
             flash_attn: server.flash_attention,
             cache_types: CacheTypes::both(cache_type),
             towers_as_projector: true,
-            ..Settings::default()
+            ..LlamaSettings::default()
         };
-        let llama = LlamaPlan::new(model, quant, sequences, settings)?;
+        let llama = LlamaModel::new(model, quant, sequences, settings)?;
         let file_size = match &llama.quant {
             Quant::File(index, _) => model.gguf_files[*index].tensor_bytes,
             _ => {
@@ -68,7 +68,7 @@ impl<'a> Setup<'a> {
     }
 
     /// With no budgets, this is a launch that nothing holds back.
-    pub(super) fn launch(&self, context: Tokens, budgets: &[GpuBudget]) -> Launch<'a> {
+    pub(super) fn launch(&self, context: Tokens, budgets: &[GpuBudget]) -> Schedule<'a> {
         let mut llama = self.llama.clone();
         let context = scheduler::within_limit(llama.model, context);
         let tokens = context.get().saturating_mul(llama.batch);
@@ -94,7 +94,15 @@ impl<'a> Setup<'a> {
             llama.settings.projector = ProjectorPlace::Ram;
         }
         let margin = self.server.fit_target.unwrap_or(DEFAULT_FIT_TARGET);
-        Launch { llama, context, batch_size, gpu_indices, gpus, margin, fixed_gpu_layers: num_gpu }
+        Schedule {
+            llama,
+            context,
+            batch_size,
+            gpu_indices,
+            gpus,
+            margin,
+            fixed_gpu_layers: num_gpu,
+        }
     }
 
     /// Whether every layer lands on the GPUs, with their headroom to spare or not.
@@ -117,7 +125,7 @@ impl<'a> Setup<'a> {
     }
 }
 
-impl Launch<'_> {
+impl Schedule<'_> {
     /// Why llama-server stops at once, if it does.
     pub(super) fn refusal(&self) -> Option<String> {
         let (settings, cache_type) = (&self.llama.settings, self.llama.settings.cache_types.values);
@@ -147,11 +155,11 @@ impl Launch<'_> {
     }
 
     /// Ollama passes `-ngl` only for `num_gpu`, and otherwise leaves the layers to `--fit`.
-    pub(super) fn layout(&self) -> Layout {
+    pub(super) fn layout(&self) -> LayerSplit {
         let whole = self.llama.fully_on_gpus();
         match self.fixed_gpu_layers {
             _ if self.gpus.is_empty() => {
-                Layout { offload: Offload { gpu_layers: 0, ..whole }, split: Vec::new() }
+                LayerSplit { offload: Offload { gpu_layers: 0, ..whole }, split: Vec::new() }
             }
             Some(layers) => {
                 let offload = Offload { gpu_layers: layers.min(whole.gpu_layers), ..whole };

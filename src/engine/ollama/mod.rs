@@ -1,6 +1,6 @@
 //! Ollama, which runs GGUF files in llama-server: its defaults, its choice of GPUs, and its commands.
 //!
-//! `scheduler` has Ollama's own rules, and `launch` turns them into llama.cpp's plan. `ps`
+//! `scheduler` has Ollama's own rules, and `launch` turns them into llama.cpp's settings. `ps`
 //! and `command` describe the result.
 
 mod command;
@@ -8,14 +8,14 @@ mod launch;
 mod library;
 mod origin;
 mod parse;
-mod plan;
 mod ps;
+mod runner;
 
 mod scheduler;
 mod settings;
 
-use self::plan::Plan;
 pub use self::ps::OllamaStatus;
+use self::runner::OllamaRunner;
 use super::arguments::{ParsedCommand, ShellCommand};
 use super::backend::{Audience, Backend, Capabilities, Quants, Runner, Suitability, Workload};
 use super::llama_cpp;
@@ -92,6 +92,6 @@ impl Backend for Ollama {
     }
 
     fn runner<'a>(&self, workload: Workload<'a>) -> Result<Box<dyn Runner + 'a>> {
-        Ok(Box::new(Plan::new(workload)?))
+        Ok(Box::new(OllamaRunner::new(workload)?))
     }
 }

@@ -8,7 +8,7 @@ use crate::format::names::all_splits;
 use crate::model::{Download, GgufFile, Model, Source};
 use crate::quant::Quant;
 
-pub(super) enum Origin {
+pub(super) enum ModelSource {
     /// A name that it has, or can pull.
     Name(String),
     /// A GGUF file on this machine and any projector, from which it must create a model.
@@ -16,12 +16,12 @@ pub(super) enum Origin {
 }
 
 /// The error is a sentence that says why there is no command, and what to do.
-pub(super) fn locate(model: &Model, quant: &Quant) -> Result<Origin, String> {
+pub(super) fn locate(model: &Model, quant: &Quant) -> Result<ModelSource, String> {
     if let Quant::File(index, _) = quant {
         return own_file(model, &model.gguf_files[*index]);
     }
     if let Some(tag) = library::tag(model, quant) {
-        return Ok(Origin::Name(tag.name));
+        return Ok(ModelSource::Name(tag.name));
     }
     if let Some(upload) = upload(model, quant) {
         let file = upload.file.as_deref().unwrap_or_default();
@@ -47,10 +47,10 @@ pub(super) fn upload(model: &Model, quant: &Quant) -> Option<Download> {
         .filter(|upload| upload.file.as_deref().and_then(all_splits).is_none())
 }
 
-fn own_file(model: &Model, file: &GgufFile) -> Result<Origin, String> {
+fn own_file(model: &Model, file: &GgufFile) -> Result<ModelSource, String> {
     let origin = &model.origin;
     match origin.source {
-        Source::Ollama => Ok(Origin::Name(origin.id.clone())),
+        Source::Ollama => Ok(ModelSource::Name(origin.id.clone())),
         _ if all_splits(&file.path).is_some() || !file.pieces.is_empty() => Err(
             "Ollama takes no GGUF file in several parts: join them (`llama-gguf-split --merge`), and give the result's path for the command.".into(),
         ),
@@ -61,7 +61,7 @@ fn own_file(model: &Model, file: &GgufFile) -> Result<Origin, String> {
             // A leading `./` tells a file from a model's name.
             let on_disk = |path: &String| Path::new(".").join(folder.join(path)).display().to_string();
             let paths = [&file.path].into_iter().chain(projector).map(on_disk);
-            Ok(Origin::Files(paths.map(|path| path.replace("././", "./")).collect()))
+            Ok(ModelSource::Files(paths.map(|path| path.replace("././", "./")).collect()))
         }
         _ if origin.revision.is_some() => {
             Err("Ollama pulls only a repository's default branch: download the file, and give its path for the command.".into())
@@ -71,8 +71,8 @@ fn own_file(model: &Model, file: &GgufFile) -> Result<Origin, String> {
 }
 
 /// The Hub takes a quantization as the tag, or a file's whole name.
-fn on_hub(repository: &str, path: &str, quant: &str) -> Origin {
+fn on_hub(repository: &str, path: &str, quant: &str) -> ModelSource {
     let file_name = path.rsplit('/').next().unwrap_or(path);
     let names_quant = file_name.to_uppercase().ends_with(&format!("{quant}.gguf").to_uppercase());
-    Origin::Name(format!("hf.co/{repository}:{}", if names_quant { quant } else { file_name }))
+    ModelSource::Name(format!("hf.co/{repository}:{}", if names_quant { quant } else { file_name }))
 }

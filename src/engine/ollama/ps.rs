@@ -3,8 +3,8 @@
 
 use std::fmt;
 
-use super::launch::Launch;
-use crate::engine::llama_cpp::plan::Offload;
+use super::launch::Schedule;
+use crate::engine::llama_cpp::model::Offload;
 use crate::engine::llama_cpp::settings::ProjectorPlace;
 use crate::placement::{Placement, Usage};
 use crate::units::{Bytes, Tokens};
@@ -31,7 +31,7 @@ pub(super) struct PsLine {
 
 impl PsLine {
     pub(super) fn of(
-        launch: &Launch,
+        launch: &Schedule,
         offload: Offload,
         placement: &Placement,
         file_size: Bytes,

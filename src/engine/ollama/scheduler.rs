@@ -4,7 +4,7 @@
 
 use std::cmp::Reverse;
 
-use crate::engine::llama_cpp::plan::RUNTIME;
+use crate::engine::llama_cpp::model::RUNTIME;
 use crate::hardware::{Gpu, Vendor};
 use crate::model::{Kind, Model};
 use crate::placement::GpuBudget;

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use super::{GPUS_PER_NODE, Layout, Setup};
+use super::{GPUS_PER_NODE, Layout, Served};
 use crate::caveat::{Caveat, Phrase};
 use crate::engine::command_line::{CommandLine, joined};
 use crate::engine::{Details, Note, Outcome, Reason};
@@ -74,7 +74,7 @@ pub(in crate::engine) struct Attempt<L> {
 }
 
 impl<L> Attempt<L> {
-    pub(in crate::engine) fn new(setup: &Setup, layout: Layout, launch: L) -> Self {
+    pub(in crate::engine) fn new(setup: &Served, layout: Layout, launch: L) -> Self {
         Self {
             layout,
             launch,
@@ -131,7 +131,7 @@ pub(in crate::engine) fn distinct<'b>(
     })
 }
 
-impl Setup<'_> {
+impl Served<'_> {
     /// The GPUs' numbers in the order of their ranks: the largest first, so that any left idle are
     /// the smallest. A pasted command takes them as they come.
     fn ranks(&self, budgets: &[GpuBudget]) -> Vec<usize> {

@@ -10,7 +10,7 @@ use crate::engine::weights::torch_sizer;
 use crate::engine::{CacheType, Note, Workload};
 use crate::error::Result;
 use crate::model::{Download, Model, Packing, Part, Place, Source, Tensor, UploadFormat};
-use crate::quant::{Format, Quant};
+use crate::quant::{Quant, WeightFormat};
 use crate::units::Bytes;
 
 /// ModelOpt's own record of a quantization, beside `config.json`.
@@ -22,9 +22,9 @@ pub(in crate::engine) struct Checkpoint {
     pub packing: Option<Packing>,
     pub loading: Loading,
     /// The 16- or 32-bit type that was asked for, by `--quant` or a command's `--dtype`.
-    pub dtype: Option<Format>,
+    pub dtype: Option<WeightFormat>,
     /// The type that the engine takes by itself, which is the config's if that has 16 bits.
-    pub default_dtype: Format,
+    pub default_dtype: WeightFormat,
     /// The KV cache's type that the checkpoint declares, in lower case.
     pub declared_cache: Option<String>,
     pub(super) is_modelopt_or_fbgemm: bool,
@@ -49,8 +49,9 @@ impl Checkpoint {
         let Workload { model, quant, options, as_written, .. } = workload;
         let format = quant.format();
         let is_as_stored = format.is_some_and(|format| format.is_as_stored(model));
-        let asked_dtype =
-            format.filter(|it| matches!(it, Format::Fp32 | Format::Fp16 | Format::Bf16));
+        let asked_dtype = format.filter(|it| {
+            matches!(it, WeightFormat::Fp32 | WeightFormat::Fp16 | WeightFormat::Bf16)
+        });
         let has_files = model.gguf_files.is_empty() && model.origin.source != Source::Manual;
         let is_plain = has_files && model.packing.is_none();
         let upload = if *as_written { None } else { upload_of(model, format) };
@@ -59,13 +60,15 @@ impl Checkpoint {
         let loading = match upload {
             _ if (has_files && is_as_stored) || (is_plain && asked_dtype.is_some()) => Loading::Own,
             Some(upload) => Loading::Upload(upload),
-            None if is_plain && may_quantize && format == Some(Format::Fp8) => Loading::Quantizing,
+            None if is_plain && may_quantize && format == Some(WeightFormat::Fp8) => {
+                Loading::Quantizing
+            }
             None => Loading::Missing,
         };
 
         let stored_dtype = model.config.get("dtype").or_else(|| model.config.get("torch_dtype"));
         let is_half = stored_dtype.is_some_and(|dtype| dtype == "float16")
-            || (!is_as_stored && matches!(format, Some(Format::Awq | Format::Gptq)));
+            || (!is_as_stored && matches!(format, Some(WeightFormat::Awq | WeightFormat::Gptq)));
         let method = model.config.get("quantization_config.quant_method").and_then(Value::as_str);
         let is_modelopt_or_fbgemm = model.side_configs.contains_key(MODELOPT_CONFIG)
             || method.is_some_and(|it| it.starts_with("modelopt") || it == "fbgemm_fp8");
@@ -82,14 +85,18 @@ impl Checkpoint {
         };
         Ok(Self {
             quant: quant.clone(),
-            packing: if is_as_stored { model.packing } else { format.and_then(Format::packing) },
+            packing: if is_as_stored {
+                model.packing
+            } else {
+                format.and_then(WeightFormat::packing)
+            },
             loading,
             dtype: if *as_written {
                 options.get(&WRITTEN_DTYPE)?.or(asked_dtype)
             } else {
                 asked_dtype
             },
-            default_dtype: if is_half { Format::Fp16 } else { Format::Bf16 },
+            default_dtype: if is_half { WeightFormat::Fp16 } else { WeightFormat::Bf16 },
             declared_cache: if is_as_stored { declared_cache(model) } else { None },
             is_modelopt_or_fbgemm: is_as_stored && is_modelopt_or_fbgemm,
             refusal,
@@ -99,8 +106,8 @@ impl Checkpoint {
     /// The type of activations, and of a cache that is not quantized.
     pub(in crate::engine) fn compute_type(&self) -> CacheType {
         match self.dtype.unwrap_or(self.default_dtype) {
-            Format::Fp32 => CacheType::F32,
-            Format::Fp16 => CacheType::F16,
+            WeightFormat::Fp32 => CacheType::F32,
+            WeightFormat::Fp16 => CacheType::F16,
             _ => CacheType::Bf16,
         }
     }
@@ -136,7 +143,7 @@ impl Checkpoint {
         };
         command.switch("--trust-remote-code", needs_remote_code(model));
         if self.loading == Loading::Quantizing {
-            command.option("--quantization", Format::Fp8);
+            command.option("--quantization", WeightFormat::Fp8);
         }
     }
 
@@ -208,13 +215,13 @@ pub(super) fn sizer<'a>(
     torch_sizer(model, quant, stored, caveats)
 }
 
-pub(super) fn upload_of(model: &Model, format: Option<Format>) -> Option<Download> {
+pub(super) fn upload_of(model: &Model, format: Option<WeightFormat>) -> Option<Download> {
     model.uploads.checkpoint(match format? {
-        Format::Awq => UploadFormat::Awq,
-        Format::Gptq => UploadFormat::Gptq,
-        Format::Fp8 => UploadFormat::Fp8,
-        Format::Nvfp4 => UploadFormat::Nvfp4,
-        Format::Mxfp4 => UploadFormat::Mxfp4,
+        WeightFormat::Awq => UploadFormat::Awq,
+        WeightFormat::Gptq => UploadFormat::Gptq,
+        WeightFormat::Fp8 => UploadFormat::Fp8,
+        WeightFormat::Nvfp4 => UploadFormat::Nvfp4,
+        WeightFormat::Mxfp4 => UploadFormat::Mxfp4,
         _ => return None,
     })
 }

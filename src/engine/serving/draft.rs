@@ -2,13 +2,13 @@
 
 use super::checkpoint::{Checkpoint, Loading, sizer, upload_of};
 use super::options::DRAFT_TOKENS;
-use super::shards::Block;
+use super::shards::Shardable;
 use crate::caveat::Caveats;
 use crate::engine::Workload;
 use crate::error::{Error, Result};
 use crate::model::{AttentionSpan, DraftKind, Layer, Model, Place, Role, Tensor};
 use crate::options::workload::DRAFT;
-use crate::quant::{Format, Quant};
+use crate::quant::{Quant, WeightFormat};
 use crate::units::Bytes;
 
 pub(super) const DEFAULT_TOKENS: u64 = 3;
@@ -23,7 +23,7 @@ pub(in crate::engine) struct Draft {
     pub is_quantized_on_load: bool,
     pub vocab: u64,
     pub(super) note: Option<String>,
-    pub(super) weights: Block,
+    pub(super) weights: Shardable,
     pub(super) layers: Vec<Layer>,
 }
 
@@ -65,7 +65,7 @@ impl Draft {
             is_quantized_on_load: false,
             vocab: model.dims.vocab,
             note: None,
-            weights: Block::with_kv_heads(kv_heads),
+            weights: Shardable::with_kv_heads(kv_heads),
             layers,
         }
     }
@@ -131,14 +131,14 @@ impl Draft {
 
         draft.name = Some(model.origin.id.clone());
         let format = quant.format();
-        if format.and_then(Format::packing).is_none() {
+        if format.and_then(WeightFormat::packing).is_none() {
             return draft;
         }
         match upload_of(model, format) {
             Some(upload) if !as_written && checkpoint.loading != Loading::Quantizing => {
                 draft.name = Some(upload.repository);
             }
-            _ if format == Some(Format::Fp8) => draft.is_quantized_on_load = true,
+            _ if format == Some(WeightFormat::Fp8) => draft.is_quantized_on_load = true,
             _ => {
                 let id = &model.origin.id;
                 draft.note =

@@ -13,7 +13,7 @@ use crate::format::json::Object;
 use crate::format::names;
 use crate::options::AnyOption;
 use crate::options::workload::{DRAFT, QUANT, REVISION};
-use crate::quant::Format;
+use crate::quant::WeightFormat;
 use crate::text;
 
 /// The name under which a printed command serves an adapter.
@@ -197,7 +197,11 @@ impl FlagReader {
         let name = self.parsed.model.as_deref().unwrap_or_default();
         let by_name = names::words(names::last_step(name)).filter_map(|word| match word.parse() {
             Ok(
-                format @ (Format::Awq | Format::Gptq | Format::Fp8 | Format::Nvfp4 | Format::Mxfp4),
+                format @ (WeightFormat::Awq
+                | WeightFormat::Gptq
+                | WeightFormat::Fp8
+                | WeightFormat::Nvfp4
+                | WeightFormat::Mxfp4),
             ) => Some(format),
             _ => None,
         });
@@ -206,8 +210,8 @@ impl FlagReader {
         let by_flag = match method.as_deref() {
             None | Some("none" | "auto") => None,
             Some("fp8" | "fp8_per_tensor" | "fp8_per_block" | "fp8_per_channel") => {
-                self.set(&WRITTEN_QUANTIZATION, Format::Fp8);
-                Some(Format::Fp8)
+                self.set(&WRITTEN_QUANTIZATION, WeightFormat::Fp8);
+                Some(WeightFormat::Fp8)
             }
             Some(method)
                 if text::contains_any(
@@ -227,7 +231,7 @@ impl FlagReader {
         };
         match by_name.or(by_flag).or(self.parsed.options.get(&WRITTEN_DTYPE)?) {
             Some(format) => self.set(&QUANT, format_args!("{format}{UNLESS_QUANTIZED}")),
-            None => self.set(&QUANT, Format::Native),
+            None => self.set(&QUANT, WeightFormat::Native),
         }
         Ok(())
     }

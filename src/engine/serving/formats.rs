@@ -3,8 +3,8 @@
 use crate::engine::Quants;
 use crate::engine::weights::available_formats;
 use crate::model::Model;
-use crate::quant::Format::{Awq, Bf16, Fp8, Fp16, Fp32, Gptq, Mxfp4, Native, Nvfp4};
 use crate::quant::Quant;
+use crate::quant::WeightFormat::{Awq, Bf16, Fp8, Fp16, Fp32, Gptq, Mxfp4, Native, Nvfp4};
 
 /// A parser ends a format's name with this when the command does not change a checkpoint that is
 /// quantized already: `--dtype float16` makes fp16 of a bf16 checkpoint, and leaves AWQ as it is.

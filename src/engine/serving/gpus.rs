@@ -1,6 +1,6 @@
 //! What the runtime takes on each kind of GPU, and which GPUs are too old for a format.
 
-use super::{Checkpoint, Setup};
+use super::{Checkpoint, Served};
 use crate::engine::CacheType;
 use crate::hardware::Gpu;
 use crate::model::Packing;
@@ -51,7 +51,7 @@ pub(in crate::engine) fn is_supported(gpu: &Gpu) -> bool {
 /// A feature, and the compute capability that it needs.
 pub(in crate::engine) type Requirement = (&'static str, f64);
 
-impl Setup<'_> {
+impl Served<'_> {
     /// What the checkpoint and the cache need of a GPU under either engine.
     pub(in crate::engine) fn requirements(&self) -> Vec<Requirement> {
         let mut requirements: Vec<_> = self.checkpoint.requirement().into_iter().collect();

@@ -1,6 +1,6 @@
 //! What vLLM and SGLang share: parallel layouts, the checkpoint to load, drafts and the KV pool.
 //!
-//! A [`Setup`] is a model made ready for either engine. For each [`Layout`] that the GPUs allow,
+//! A [`Served`] is a model made ready for either engine. For each [`Layout`] that the GPUs allow,
 //! the engine sizes its pool in an [`Attempt`], and the best attempt becomes the outcome.
 
 mod attempt;
@@ -22,7 +22,7 @@ pub(super) use self::checkpoint::{Checkpoint, Loading};
 pub(super) use self::draft::Draft;
 pub(crate) use self::layout::GPUS_PER_NODE;
 pub(super) use self::layout::Layout;
-pub(super) use self::setup::{Rules, Setup, Stage};
+pub(super) use self::setup::{Rules, Served, Stage};
 use super::{Audience, CacheType, Capabilities};
 
 /// What both engines' capabilities start from.

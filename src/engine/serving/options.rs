@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::options::{NamedOption, Options, values};
-use crate::quant::Format;
+use crate::quant::WeightFormat;
 
 pub(in crate::engine) const TENSOR_PARALLEL: NamedOption<usize> = NamedOption::new(
     "tensor-parallel",
@@ -56,10 +56,10 @@ pub(in crate::engine) const NO_PREFIX_CACHING: NamedOption<bool> = NamedOption::
 // No engine lists the options below. Its parser sets them, for what only a pasted command can say.
 
 /// The command's `--dtype`, which a quantized checkpoint has beside its format.
-pub(in crate::engine) const WRITTEN_DTYPE: NamedOption<Format> =
+pub(in crate::engine) const WRITTEN_DTYPE: NamedOption<WeightFormat> =
     NamedOption::new("written-dtype", "TYPE", "", |text| match text {
-        "half" => Ok(Format::Fp16),
-        "float" => Ok(Format::Fp32),
+        "half" => Ok(WeightFormat::Fp16),
+        "float" => Ok(WeightFormat::Fp32),
         _ => text.parse().map_err(|_| "write float16, bfloat16 or float32".into()),
     });
 

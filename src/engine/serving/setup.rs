@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use super::checkpoint::sizer;
 use super::options::{AVERAGE_CONTEXT, DP_ATTENTION, DRAFT_TOKENS, NO_PREFIX_CACHING, Parallelism};
-use super::shards::{Ways, Weights};
+use super::shards::{ShardedWeights, Ways};
 use super::{Checkpoint, Draft, Layout};
 use crate::caveat::Caveats;
 use crate::engine::options::ENGINE_VERSION;
@@ -38,7 +38,7 @@ pub(in crate::engine) struct Rules {
     pub follows_declared_cache: bool,
 }
 
-pub(in crate::engine) struct Setup<'a> {
+pub(in crate::engine) struct Served<'a> {
     pub model: &'a Model,
     pub rules: Rules,
     pub checkpoint: Checkpoint,
@@ -59,7 +59,7 @@ pub(in crate::engine) struct Setup<'a> {
     pub layer_kinds: Vec<Layer>,
     /// The index in `layer_kinds` of each layer: the model's, then the draft's.
     kind_of_layer: Vec<usize>,
-    weights: Weights,
+    weights: ShardedWeights,
 
     // Searches ask for the same layouts at many contexts, so these two are kept.
     pub(super) tensor_sizes: OnceCell<Vec<usize>>,
@@ -85,7 +85,7 @@ impl Stage {
     }
 }
 
-impl<'a> Setup<'a> {
+impl<'a> Served<'a> {
     pub(in crate::engine) fn new(workload: &Workload<'a>, rules: Rules) -> Result<Self> {
         let Workload { model, options, as_written, .. } = workload;
         if model.kind == Kind::Other {
@@ -98,7 +98,7 @@ impl<'a> Setup<'a> {
         let mut caveats = model.caveats.clone();
         let checkpoint = Checkpoint::new(workload)?;
         let size = sizer(model, &workload.quant, rules.mxfp4_padding, &mut caveats);
-        let weights = Weights::gather(model, rules.loads_towers, &size);
+        let weights = ShardedWeights::gather(model, rules.loads_towers, &size);
         let draft = Draft::new(workload, &checkpoint, &size, &mut caveats)?;
 
         let (mut layer_kinds, mut kind_of_layer) = (Vec::<Layer>::new(), Vec::new());

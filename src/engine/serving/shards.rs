@@ -5,7 +5,7 @@ use crate::units::Bytes;
 
 /// The weights of one layer, or of what comes before or after the layers.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Block {
+pub(super) struct Shardable {
     /// Norms, routers, indexers and latent down-projections, which every GPU holds whole.
     whole: Bytes,
     /// Split as attention is: its projections, recurrent layers, the embedding and towers.
@@ -30,16 +30,16 @@ pub(super) struct Ways {
 }
 
 #[derive(Clone, Debug, Default)]
-pub(super) struct Weights {
+pub(super) struct ShardedWeights {
     /// The embedding, towers and adapters.
-    pub input: Block,
-    pub layers: Vec<Block>,
-    pub output: Block,
+    pub input: Shardable,
+    pub layers: Vec<Shardable>,
+    pub output: Shardable,
     /// The embedding, if it is the output head too.
     pub tied: Bytes,
 }
 
-impl Block {
+impl Shardable {
     pub(super) fn with_kv_heads(kv_heads: Option<u64>) -> Self {
         Self { kv_heads: kv_heads.unwrap_or(u64::MAX), ..Self::default() }
     }
@@ -77,11 +77,11 @@ impl Block {
     }
 }
 
-impl Weights {
+impl ShardedWeights {
     pub(super) fn gather(model: &Model, has_towers: bool, size: impl Fn(&Tensor) -> Bytes) -> Self {
         let layers = model.layers.iter();
         let layers =
-            layers.map(|layer| Block::with_kv_heads(layer.attention.map(|it| it.kv_heads)));
+            layers.map(|layer| Shardable::with_kv_heads(layer.attention.map(|it| it.kv_heads)));
         let mut weights = Self {
             layers: layers.collect(),
             tied: model.tied_embedding().map_or(Bytes::ZERO, &size),

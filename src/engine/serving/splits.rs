@@ -1,7 +1,7 @@
 //! The layouts that a model's dimensions allow on a number of GPUs.
 
 use super::options::Parallelism;
-use super::{Layout, Setup};
+use super::{Layout, Served};
 use crate::model::{Layer, Packing};
 use crate::{limits, text};
 
@@ -23,7 +23,7 @@ impl Parallelism {
     }
 }
 
-impl Setup<'_> {
+impl Served<'_> {
     /// The layouts to try on this many GPUs: as tensor-parallel as the model allows, then in
     /// stages. On mixed GPUs, fewer stages are tried too, which leaves the smallest GPUs idle.
     pub(super) fn layouts(&self, gpus: usize, is_mixed: bool) -> impl Iterator<Item = Layout> {

@@ -1,7 +1,7 @@
 //! What a sequence takes from SGLang's pools (`model_executor/pool_configurator.py`).
 
-use super::plan::Plan;
-use crate::engine::serving::{Layout, Need, Setup, Stage};
+use super::server::SglangServer;
+use crate::engine::serving::{Layout, Need, Served, Stage};
 use crate::model::Layer;
 use crate::units::{Bytes, Tokens};
 
@@ -36,7 +36,7 @@ impl Pools {
     }
 }
 
-impl Plan<'_> {
+impl SglangServer<'_> {
     pub(super) fn pools(&self, layout: Layout, stage: &Stage, is_hopper: bool) -> Pools {
         let setup = &self.setup;
         let window_of =
@@ -48,7 +48,7 @@ impl Plan<'_> {
         };
         let (mut tokens, mut slot) = (Bytes::ZERO, Bytes::ZERO);
         for (layer, count) in setup.layers_in(stage) {
-            let bytes = (setup.token_bytes(layer, layout) + Setup::index_bytes(layer, 1)) * count;
+            let bytes = (setup.token_bytes(layer, layout) + Served::index_bytes(layer, 1)) * count;
             tokens += if window.is_some() && window_of(layer).is_some() {
                 bytes.scaled(WINDOWED_SHARE)
             } else {

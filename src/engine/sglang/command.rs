@@ -1,7 +1,7 @@
 //! The `sglang serve` command for a launch: the context, and what differs from SGLang's defaults.
 
-use super::place::Launch;
-use super::plan::Plan;
+use super::place::SglangLaunch;
+use super::server::SglangServer;
 use crate::engine::CacheType;
 use crate::engine::command_line::CommandLine;
 use crate::engine::serving::flags::ADAPTER_PREFIX;
@@ -10,12 +10,12 @@ use crate::model::{DraftKind, Kind};
 use crate::placement::Machine;
 use crate::units::Tokens;
 
-impl Plan<'_> {
+impl SglangServer<'_> {
     pub(super) fn command(
         &self,
         checkpoint: &Checkpoint,
         context: Tokens,
-        attempt: &Attempt<Launch>,
+        attempt: &Attempt<SglangLaunch>,
         machine: &Machine,
     ) -> String {
         let (setup, settings, layout, launch) =

@@ -1,6 +1,6 @@
 //! `--mem-fraction-static`: its default (`arg_groups/memory_hook.py`), and how far it can be raised.
 
-use super::plan::Plan;
+use super::server::SglangServer;
 use crate::engine::serving::Layout;
 use crate::hardware::{Gpu, Vendor};
 use crate::units::Bytes;
@@ -59,7 +59,7 @@ pub(super) fn total_memory(gpu: &Gpu) -> Bytes {
     }
 }
 
-impl Plan<'_> {
+impl SglangServer<'_> {
     /// What is stated, and else the defaults.
     pub(super) fn step(&self, total: Bytes, layout: Layout) -> Step {
         let usual = Step::usual(total, layout);

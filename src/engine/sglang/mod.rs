@@ -5,10 +5,10 @@ mod command;
 mod fraction;
 mod parse;
 mod place;
-mod plan;
+mod server;
 mod settings;
 
-use self::plan::Plan;
+use self::server::SglangServer;
 use super::arguments::{ParsedCommand, ShellCommand};
 use super::backend::{Backend, Capabilities, Quants, Runner, Suitability, Workload};
 use super::serving::plans::{self, Replicas};
@@ -72,6 +72,6 @@ impl Backend for Sglang {
     }
 
     fn runner<'a>(&self, workload: Workload<'a>) -> Result<Box<dyn Runner + 'a>> {
-        Ok(Box::new(Plan::new(&workload)?))
+        Ok(Box::new(SglangServer::new(&workload)?))
     }
 }

@@ -2,7 +2,7 @@
 
 use super::RELEASE;
 use super::fraction::{LEAST_OUTSIDE, SMALLEST_CHUNK, Step, total_memory};
-use super::plan::Plan;
+use super::server::SglangServer;
 use crate::caveat::{Caveat, Phrase, phrase};
 use crate::engine::serving::gpus::GpuClass;
 use crate::engine::serving::{Attempt, Layout, Loading, Need, Stage, StageUsage, distinct};
@@ -17,7 +17,7 @@ const ENCODER_CACHE: Bytes = Bytes::mib(100);
 
 /// How SGLang is started, beyond its layout.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Launch {
+pub(super) struct SglangLaunch {
     pub step: Step,
     pub fraction: f64,
     /// Whether the command must state the fraction.
@@ -28,7 +28,7 @@ pub(super) struct Launch {
     free: Bytes,
 }
 
-impl Runner for Plan<'_> {
+impl Runner for SglangServer<'_> {
     fn profile(&self) -> Profile {
         self.setup.profile(RELEASE)
     }
@@ -81,13 +81,13 @@ impl Runner for Plan<'_> {
     }
 }
 
-impl Launch {
+impl SglangLaunch {
     fn outside(&self) -> Bytes {
         self.free.scaled(1.0 - self.fraction)
     }
 }
 
-impl Plan<'_> {
+impl SglangServer<'_> {
     /// On one GPU that is large enough, with an H100's defaults.
     fn on_one_gpu(&self, context: Tokens) -> Usage {
         let layout = Layout::ONE_GPU;
@@ -126,7 +126,11 @@ impl Plan<'_> {
         if self.is_multimodal { ENCODER_CACHE } else { Bytes::ZERO }
     }
 
-    fn best(&self, context: Tokens, budgets: &[GpuBudget]) -> Result<Attempt<Launch>, String> {
+    fn best(
+        &self,
+        context: Tokens,
+        budgets: &[GpuBudget],
+    ) -> Result<Attempt<SglangLaunch>, String> {
         self.setup.best(budgets, |layout, ranked| self.best_launch(context, layout, ranked))
     }
 
@@ -137,7 +141,7 @@ impl Plan<'_> {
         context: Tokens,
         layout: Layout,
         ranked: &[&GpuBudget],
-    ) -> Attempt<Launch> {
+    ) -> Attempt<SglangLaunch> {
         let used = || distinct(ranked[..layout.gpus()].iter());
         let in_use = GpuClass::of(&ranked[0].gpu).context(layout.tensor * layout.pipeline);
         let free = used().map(|budget| budget.free() - in_use).min().unwrap_or_default();
@@ -145,7 +149,8 @@ impl Plan<'_> {
         let (step, stated) = (self.step(total, layout), self.settings.fraction);
         let fraction = stated.unwrap_or_else(|| self.default_fraction(total, layout, step));
         let usual_chunk = Step::usual(total, layout).chunk;
-        let usual = Launch { step, fraction, states_fraction: stated.is_some(), usual_chunk, free };
+        let usual =
+            SglangLaunch { step, fraction, states_fraction: stated.is_some(), usual_chunk, free };
 
         let mut best = self.attempt(context, layout, usual, ranked);
         if stated.is_some() || self.setup.as_written {
@@ -156,7 +161,7 @@ impl Plan<'_> {
                 break;
             }
             let step = Step { chunk, ..step };
-            let launch = Launch {
+            let launch = SglangLaunch {
                 step,
                 fraction: step.highest_fraction(free),
                 states_fraction: true,
@@ -174,9 +179,9 @@ impl Plan<'_> {
         &self,
         context: Tokens,
         layout: Layout,
-        launch: Launch,
+        launch: SglangLaunch,
         ranked: &[&GpuBudget],
-    ) -> Attempt<Launch> {
+    ) -> Attempt<SglangLaunch> {
         let (setup, first) = (&self.setup, &ranked[0].gpu);
         let mut attempt = Attempt::new(setup, layout, launch);
         for (index, stage) in setup.stages(layout).iter().enumerate() {
@@ -208,14 +213,14 @@ impl Plan<'_> {
     }
 
     /// Whether the fraction leaves less for activations and graphs than they are taken to need.
-    fn is_cramped(&self, launch: &Launch) -> bool {
+    fn is_cramped(&self, launch: &SglangLaunch) -> bool {
         launch.fraction > launch.step.highest_fraction(launch.free)
     }
 
     fn why_refused(
         &self,
         layout: Layout,
-        launch: &Launch,
+        launch: &SglangLaunch,
         ranked: &[&GpuBudget],
     ) -> Option<Phrase> {
         let most_free = distinct(ranked[..layout.gpus()].iter()).map(GpuBudget::free).max()?;

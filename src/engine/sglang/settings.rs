@@ -62,7 +62,7 @@ pub(super) const NO_PREFILL_GRAPHS: NamedOption<bool> =
 pub(super) const MULTIMODAL: NamedOption<bool> = NamedOption::switch("multimodal", "");
 
 #[derive(Clone, Debug)]
-pub(super) struct Settings {
+pub(super) struct SglangSettings {
     pub fraction: Option<f64>,
     pub chunk: Option<u64>,
     pub largest_graph: Option<u64>,
@@ -72,7 +72,7 @@ pub(super) struct Settings {
     pub enables_multimodal: bool,
 }
 
-impl Settings {
+impl SglangSettings {
     pub(super) fn read(options: &Options) -> Result<Self> {
         Ok(Self {
             fraction: options.get(&MEM_FRACTION_STATIC)?,

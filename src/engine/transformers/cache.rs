@@ -1,12 +1,12 @@
 //! The size of transformers' `DynamicCache`.
 
-use super::plan::Plan;
+use super::runner::TorchRunner;
 use crate::engine::CacheType;
 use crate::model::{Kind, Layer};
-use crate::quant::{Format, Quant};
+use crate::quant::{Quant, WeightFormat};
 use crate::units::{Bytes, Tokens};
 
-impl Plan<'_> {
+impl TorchRunner<'_> {
     /// One layer's cache for the whole batch. Unless `windowed`, a sliding layer keeps every token.
     pub(super) fn cache(&self, layer: &Layer, tokens: u64, windowed: bool) -> Bytes {
         if self.model.kind == Kind::Encoder {
@@ -41,7 +41,7 @@ impl Plan<'_> {
 pub(super) fn cache_type(quant: &Quant, value_bytes: u64) -> CacheType {
     match quant.format() {
         _ if value_bytes == 4 => CacheType::F32,
-        Some(Format::Fp16) => CacheType::F16,
+        Some(WeightFormat::Fp16) => CacheType::F16,
         _ => CacheType::Bf16,
     }
 }

@@ -11,7 +11,7 @@ use crate::model::{Model, Packing, Source};
 /// Stands for a checkpoint that the reader has to supply.
 const PLACEHOLDER: &str = "MODEL";
 
-pub(crate) struct Checkpoint {
+pub(crate) struct Pretrained {
     /// The class of transformers that loads it, if one is known.
     pub class: Option<String>,
     /// The first argument, as a Python string.
@@ -22,7 +22,7 @@ pub(crate) struct Checkpoint {
     pub notes: Vec<Note>,
 }
 
-impl Checkpoint {
+impl Pretrained {
     /// The checkpoint with its weights as they are stored.
     pub(crate) fn as_stored(model: &Model) -> Self {
         let origin = &model.origin;

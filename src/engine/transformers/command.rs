@@ -1,39 +1,39 @@
 //! The Python that loads a model as it was sized.
 
-use super::checkpoint::{Checkpoint, interactive_python, nf4_arguments};
+use super::checkpoint::{Pretrained, interactive_python, nf4_arguments};
 use super::device;
-use super::plan::Plan;
+use super::runner::TorchRunner;
 use super::settings::AttentionKernel;
 use crate::engine::{Note, Outcome};
 use crate::hardware::Rig;
 use crate::model::Packing;
 use crate::placement::Placement;
-use crate::quant::Format;
+use crate::quant::WeightFormat;
 use crate::units::Bytes;
 
-impl Plan<'_> {
+impl TorchRunner<'_> {
     /// Gives the outcome its command, with the notes and warnings that go with it.
     pub(super) fn add_command(&self, outcome: &mut Outcome, rig: &Rig) {
         let (model, Some(format)) = (self.model, self.quant.format()) else { return };
         let is_as_stored = format.is_as_stored(model);
-        let quantizes = !is_as_stored && matches!(format, Format::Int8 | Format::Nf4);
+        let quantizes = !is_as_stored && matches!(format, WeightFormat::Int8 | WeightFormat::Nf4);
         let checkpoint = if is_as_stored {
-            Checkpoint::as_stored(model)
+            Pretrained::as_stored(model)
         } else if quantizes {
-            Checkpoint::unquantized(model)
+            Pretrained::unquantized(model)
         } else {
-            Checkpoint::dequantized(model, "t")
+            Pretrained::dequantized(model, "t")
         };
         let Some(class) = checkpoint.class else { return };
         let mut arguments = [vec![checkpoint.name], checkpoint.keywords].concat();
         outcome.notes.extend(checkpoint.notes);
 
-        if format == Format::Bf16 && !device::has_bf16(rig) {
+        if format == WeightFormat::Bf16 && !device::has_bf16(rig) {
             outcome.caveats.push(device::no_bf16(rig, "float16"));
         }
         let dtype = match format {
-            Format::Fp32 => "float32",
-            Format::Fp16 => "float16",
+            WeightFormat::Fp32 => "float32",
+            WeightFormat::Fp16 => "float16",
             _ => device::half_dtype(rig),
         };
         // With no `dtype`, transformers 5 takes the checkpoint's own.
@@ -47,7 +47,7 @@ impl Plan<'_> {
         }
         let offloads = outcome.placement.host.total() > Bytes::ZERO && !rig.is_cpu();
         if quantizes {
-            let mut config = if format == Format::Nf4 {
+            let mut config = if format == WeightFormat::Nf4 {
                 nf4_arguments(dtype)
             } else {
                 "load_in_8bit=True".into()

@@ -8,22 +8,22 @@ pub(crate) mod device;
 mod model_type;
 mod pipeline;
 mod place;
-mod plan;
 mod prefill;
+mod runner;
 mod settings;
 
 pub(super) use self::model_type::needs_remote_code;
 use self::pipeline::Pipeline;
-use self::plan::Plan;
-pub(crate) use self::plan::{FRAGMENTATION, RUNTIME};
+use self::runner::TorchRunner;
+pub(crate) use self::runner::{FRAGMENTATION, RUNTIME};
 pub(crate) use self::settings::{ATTENTION, AttentionKernel};
 use super::backend::{Backend, Capabilities, Quants, Runner, Suitability, Workload};
 use super::weights::available_formats;
 use crate::caveat::phrase;
 use crate::error::Result;
 use crate::model::{Model, Packing};
-use crate::quant::Format::{Bf16, Fp16, Fp32, Int8, Native, Nf4};
 use crate::quant::Quant;
+use crate::quant::WeightFormat::{Bf16, Fp16, Fp32, Int8, Native, Nf4};
 
 pub(super) struct Transformers;
 
@@ -69,7 +69,7 @@ impl Backend for Transformers {
 
     fn runner<'a>(&self, workload: Workload<'a>) -> Result<Box<dyn Runner + 'a>> {
         if workload.model.components.is_empty() {
-            Ok(Box::new(Plan::new(workload)?))
+            Ok(Box::new(TorchRunner::new(workload)?))
         } else {
             Ok(Box::new(Pipeline::new(workload)?))
         }

@@ -1,7 +1,7 @@
 //! transformers on a rig: layers over GPUs and RAM, as a `device_map` spreads them.
 
 use super::cache::cache_type;
-use super::plan::Plan;
+use super::runner::TorchRunner;
 use crate::engine::{Details, Outcome, Profile, Reason, Runner};
 use crate::error::Result;
 use crate::model::Packing;
@@ -9,7 +9,7 @@ use crate::placement::speed::{BUS_BANDWIDTH, seconds_to_read};
 use crate::placement::{
     Footprint, GpuBudget, Machine, Placement, Usage, Verdict, headroom, layers, search,
 };
-use crate::quant::Format;
+use crate::quant::WeightFormat;
 use crate::units::Tokens;
 
 pub(super) const VERSION: &str = "5";
@@ -17,7 +17,7 @@ pub(super) const VERSION: &str = "5";
 /// 45 tokens a second for Qwen3-8B on an H20.
 const SECONDS_PER_LAYER: f64 = 480e-6;
 
-impl Runner for Plan<'_> {
+impl Runner for TorchRunner<'_> {
     fn profile(&self) -> Profile {
         Profile::new(VERSION, cache_type(&self.quant, self.value_bytes), &self.caveats)
     }
@@ -52,9 +52,10 @@ impl Runner for Plan<'_> {
     }
 }
 
-impl Plan<'_> {
+impl TorchRunner<'_> {
     fn is_mlx(&self) -> bool {
-        self.model.packing == Some(Packing::Mlx) && self.quant.format() == Some(Format::Native)
+        self.model.packing == Some(Packing::Mlx)
+            && self.quant.format() == Some(WeightFormat::Native)
     }
 
     fn launch_seconds(&self) -> f64 {

@@ -1,11 +1,11 @@
 //! The working memory of reading a prompt in one pass.
 
-use super::plan::Plan;
+use super::runner::TorchRunner;
 use super::settings::AttentionKernel;
 use crate::model::{Attention, Layer};
 use crate::units::Bytes;
 
-impl Plan<'_> {
+impl TorchRunner<'_> {
     /// The most that a layer has alive beside the weights and the cache.
     pub(super) fn working(&self, layer: &Layer, tokens: u64) -> Bytes {
         let (dims, width, length) = (&self.model.dims, self.value_bytes as f64, tokens as f64);

@@ -1,8 +1,8 @@
 //! The blocks that a request takes from vLLM's pool (`v1/core/kv_cache_planning.py`).
 
-use super::launch::Launch;
-use super::plan::Plan;
-use crate::engine::serving::{Need, Setup, Stage};
+use super::launch::VllmLaunch;
+use super::server::VllmServer;
+use crate::engine::serving::{Need, Served, Stage};
 use crate::model::{AttentionSpan, Kind, Layer, State};
 use crate::units::{Bytes, Tokens};
 
@@ -13,9 +13,9 @@ struct Paging {
     state_page: Bytes,
 }
 
-impl Plan<'_> {
+impl VllmServer<'_> {
     /// What sequences need of the pool on one GPU of a stage.
-    pub(super) fn need(&self, launch: &Launch, stage: &Stage) -> Need {
+    pub(super) fn need(&self, launch: &VllmLaunch, stage: &Stage) -> Need {
         let setup = &self.setup;
         let (longest, typical) = (launch.context.get(), setup.typical_length(launch.context).get());
         let in_flight = launch.scheduler.tokens
@@ -45,7 +45,7 @@ impl Plan<'_> {
     }
 
     /// One block of the pool on a GPU of this stage, if the stage has recurrent layers.
-    pub(super) fn state_block(&self, launch: &Launch, stage: &Stage) -> Option<Bytes> {
+    pub(super) fn state_block(&self, launch: &VllmLaunch, stage: &Stage) -> Option<Bytes> {
         let count = |test: fn(&Layer) -> bool| -> u64 {
             self.setup
                 .layers_in(stage)
@@ -65,7 +65,7 @@ impl Plan<'_> {
     }
 
     /// The block grows until an attention page holds a state, and the state is padded to that page.
-    fn paging(&self, launch: &Launch) -> Paging {
+    fn paging(&self, launch: &VllmLaunch) -> Paging {
         let (setup, usual) = (&self.setup, self.settings.release.block_tokens());
         let Some(state) = setup.layer_kinds.iter().find_map(|layer| layer.state) else {
             return Paging { block: usual, state_page: Bytes::ZERO };
@@ -97,7 +97,7 @@ impl Plan<'_> {
     /// What a request of `length` tokens takes in one layer.
     fn layer_request(
         &self,
-        launch: &Launch,
+        launch: &VllmLaunch,
         layer: &Layer,
         paging: Paging,
         length: u64,
@@ -118,7 +118,7 @@ impl Plan<'_> {
         };
         let encoded = setup.model.dims.encoder_positions.map_or(length, Tokens::get);
         let mut bytes = (setup.token_bytes(layer, launch.layout) * tokens).scaled(padding)
-            + Setup::index_bytes(layer, own_share)
+            + Served::index_bytes(layer, own_share)
             + setup.cache_type.bytes(layer.cross_width) * encoded / launch.layout.attention_ways();
         if layer.state.is_some() {
             // Prefix caching keeps a second copy of the state, and each drafted token another.

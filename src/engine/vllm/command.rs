@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use super::launch::Launch;
-use super::plan::{DEFAULT_LORA_RANK, LORA_RANKS, Plan};
+use super::launch::VllmLaunch;
+use super::server::{DEFAULT_LORA_RANK, LORA_RANKS, VllmServer};
 use crate::engine::CacheType;
 use crate::engine::command_line::CommandLine;
 use crate::engine::serving::flags::ADAPTER_PREFIX;
@@ -12,10 +12,10 @@ use crate::model::DraftKind;
 use crate::placement::Machine;
 use crate::units::Bytes;
 
-impl Plan<'_> {
-    pub(super) fn command(&self, launch: &Launch, machine: &Machine) -> String {
+impl VllmServer<'_> {
+    pub(super) fn command(&self, launch: &VllmLaunch, machine: &Machine) -> String {
         let (setup, settings) = (&self.setup, &self.settings);
-        let Launch { context, layout, scheduler, usual, .. } = *launch;
+        let VllmLaunch { context, layout, scheduler, usual, .. } = *launch;
         let mut command = setup.command("vllm serve", layout, machine);
         setup.checkpoint.name_in(&mut command, setup.model);
         self.add_adapter(&mut command);

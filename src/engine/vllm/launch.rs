@@ -6,7 +6,7 @@ use crate::units::{Bytes, Tokens};
 
 /// How vLLM is started.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Launch {
+pub(super) struct VllmLaunch {
     pub context: Tokens,
     pub layout: Layout,
     /// Of each GPU's layer weights.

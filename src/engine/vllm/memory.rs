@@ -1,8 +1,8 @@
 //! vLLM's memory on each GPU, and what is left of it for the KV pool (`v1/worker/gpu_worker.py`).
 
-use super::launch::{Launch, Scheduler};
-use super::plan::Plan;
-use super::release::Sizing;
+use super::launch::{Scheduler, VllmLaunch};
+use super::release::PoolRule;
+use super::server::VllmServer;
 use crate::caveat::{Phrase, phrase};
 use crate::engine::serving::gpus::GpuClass;
 use crate::engine::serving::{Layout, Need, Stage, StageUsage};
@@ -26,16 +26,21 @@ pub(super) struct StageMemory {
     graphs: Bytes,
 }
 
-impl Plan<'_> {
+impl VllmServer<'_> {
     /// On one GPU that is large enough, with an H100's defaults.
     pub(super) fn on_one_gpu(&self, context: Tokens) -> Usage {
         let (layout, usual) = (Layout::ONE_GPU, Scheduler::H100);
         let scheduler = self.scheduler(usual, context, layout);
-        let launch = Launch { context, layout, offload: Bytes::ZERO, scheduler, usual };
+        let launch = VllmLaunch { context, layout, offload: Bytes::ZERO, scheduler, usual };
         self.memory(&launch, &self.setup.stages(layout)[0], GpuClass::H100).usage.gpu
     }
 
-    pub(super) fn memory(&self, launch: &Launch, stage: &Stage, class: GpuClass) -> StageMemory {
+    pub(super) fn memory(
+        &self,
+        launch: &VllmLaunch,
+        stage: &Stage,
+        class: GpuClass,
+    ) -> StageMemory {
         let layout = launch.layout;
         let offloaded = launch.offload.min(stage.layer_weights);
         let read_from_host =
@@ -70,7 +75,7 @@ impl Plan<'_> {
 
     /// The profiling run: the image encoder, a full batch of tokens through a layer, and then
     /// sampling for every sequence.
-    fn activation_peak(&self, launch: &Launch, stage: &Stage) -> Bytes {
+    fn activation_peak(&self, launch: &VllmLaunch, stage: &Stage) -> Bytes {
         let (model, width, ways) =
             (self.setup.model, self.setup.width(), launch.layout.tensor as u64);
         let Scheduler { tokens, sequences } = launch.scheduler;
@@ -124,7 +129,7 @@ impl Plan<'_> {
         let utilization = self.settings.utilization.unwrap_or(release.default_utilization());
         let (budget, free) = (gpu.gpu.capacity.scaled(utilization), gpu.free() - memory.context);
         let taken = memory.usage.gpu.weights + memory.libraries + peak;
-        if release.sizing() != Sizing::Extensible && free < budget {
+        if release.sizing() != PoolRule::Extensible && free < budget {
             return Err(phrase![
                 "vLLM refuses to start: only ",
                 free,
@@ -147,9 +152,9 @@ impl Plan<'_> {
             return Ok(fixed);
         }
         Ok(match release.sizing() {
-            Sizing::Profiled => budget - taken,
-            Sizing::ProfiledWithGraphs => budget - taken - memory.graphs,
-            Sizing::Extensible => {
+            PoolRule::Profiled => budget - taken,
+            PoolRule::ProfiledWithGraphs => budget - taken - memory.graphs,
+            PoolRule::Extensible => {
                 let least_margin =
                     Bytes::gib(if gpu.gpu.vendor == Some(Vendor::Amd) { 3 } else { 1 });
                 budget.min(free - peak.scaled(0.75).max(least_margin)) - taken - memory.graphs

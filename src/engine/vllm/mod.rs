@@ -7,14 +7,14 @@ mod memory;
 mod padding;
 mod parse;
 mod place;
-mod plan;
 mod release;
 mod scheduler;
+mod server;
 mod settings;
 mod vision;
 
-use self::plan::Plan;
 use self::release::Release;
+use self::server::VllmServer;
 use super::arguments::{ParsedCommand, ShellCommand};
 use super::backend::{Backend, Capabilities, Quants, Runner, Suitability, Workload};
 use super::serving::plans::{self, Replicas};
@@ -47,7 +47,7 @@ impl Backend for Vllm {
     fn suitability(&self, model: &Model) -> Suitability {
         match (model.kind, model.packing) {
             (Kind::Other, _) | (_, Some(Packing::Mlx)) => Suitability::Unable,
-            _ if model.unloadable_format().is_some() || plan::is_text_to_text(model) => {
+            _ if model.unloadable_format().is_some() || server::is_text_to_text(model) => {
                 Suitability::Unable
             }
 
@@ -72,6 +72,6 @@ impl Backend for Vllm {
     }
 
     fn runner<'a>(&self, workload: Workload<'a>) -> Result<Box<dyn Runner + 'a>> {
-        Ok(Box::new(Plan::new(&workload)?))
+        Ok(Box::new(VllmServer::new(&workload)?))
     }
 }

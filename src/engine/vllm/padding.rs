@@ -1,6 +1,6 @@
 //! What vLLM's grouping of layers adds to a hybrid model's cache.
 
-use crate::engine::serving::Setup;
+use crate::engine::serving::Served;
 use crate::model::AttentionSpan;
 
 /// Layers of each kind are cut into groups of one size, and short groups are padded. These are
@@ -12,7 +12,7 @@ pub(super) struct Padding {
 }
 
 impl Padding {
-    pub(super) fn of(setup: &Setup) -> Self {
+    pub(super) fn of(setup: &Served) -> Self {
         let spans =
             || setup.layers().filter_map(|layer| layer.attention).filter(|it| !it.borrows_cache());
         let full = spans().filter(|attention| attention.span == AttentionSpan::Full).count();

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::plan::LORA_RANKS;
 use super::release::Release;
+use super::server::LORA_RANKS;
 use super::settings::{
     CPU_OFFLOAD_GB, DECODE_CONTEXT_PARALLEL, ENFORCE_EAGER, FITS_CONTEXT, GPU_MEMORY_UTILIZATION,
     KV_CACHE_MEMORY, LANGUAGE_MODEL_ONLY, MAX_LORA_RANK, MAX_NUM_BATCHED_TOKENS, MAX_NUM_SEQS,

@@ -1,8 +1,8 @@
 //! vLLM on a rig: the layout, the pool that is left, and the offload if nothing else helps.
 
-use super::launch::{Launch, Scheduler};
-use super::plan::Plan;
+use super::launch::{Scheduler, VllmLaunch};
 use super::release::Release;
+use super::server::VllmServer;
 use crate::caveat::{Caveat, phrase};
 use crate::engine::serving::gpus::GpuClass;
 use crate::engine::serving::{Attempt, Layout, distinct};
@@ -12,7 +12,7 @@ use crate::limits;
 use crate::placement::{Footprint, GpuBudget, Machine, Verdict, search};
 use crate::units::{Bytes, Tokens};
 
-impl Runner for Plan<'_> {
+impl Runner for VllmServer<'_> {
     fn profile(&self) -> Profile {
         let profile = self.setup.profile(&self.settings.release.to_string());
         Profile { places_as_told: self.stated_offload() > Bytes::ZERO, ..profile }
@@ -75,7 +75,7 @@ impl Runner for Plan<'_> {
     }
 }
 
-impl Plan<'_> {
+impl VllmServer<'_> {
     fn stated_offload(&self) -> Bytes {
         self.settings.cpu_offload.unwrap_or_default()
     }
@@ -106,18 +106,18 @@ impl Plan<'_> {
         context: Tokens,
         budgets: &[GpuBudget],
         offload: Bytes,
-    ) -> Result<Attempt<Launch>, String> {
-        let plan = self.for_rig(budgets);
-        plan.setup.best(budgets, |layout, ranked| {
+    ) -> Result<Attempt<VllmLaunch>, String> {
+        let server = self.for_rig(budgets);
+        server.setup.best(budgets, |layout, ranked| {
             let usual = Scheduler::usual_on(&ranked[0].gpu);
-            let scheduler = plan.scheduler(usual, context, layout);
-            plan.attempt(Launch { context, layout, offload, scheduler, usual }, ranked)
+            let scheduler = server.scheduler(usual, context, layout);
+            server.attempt(VllmLaunch { context, layout, offload, scheduler, usual }, ranked)
         })
     }
 
     /// Full decode graphs need a block of recurrent state for each of `--max-num-seqs`, so that
     /// setting is lowered if the pool has too few and it was not stated.
-    fn attempt(&self, launch: Launch, ranked: &[&GpuBudget]) -> Attempt<Launch> {
+    fn attempt(&self, launch: VllmLaunch, ranked: &[&GpuBudget]) -> Attempt<VllmLaunch> {
         let (mut attempt, state_blocks) = self.size_pools(launch, ranked);
         let sequences = launch.scheduler.sequences;
         if !attempt.verdict.is_held() || state_blocks >= sequences || self.settings.enforce_eager {
@@ -131,14 +131,14 @@ impl Plan<'_> {
         }
         let sequences = (state_blocks / 2).max(self.setup.batch_per_replica(launch.layout));
         self.size_pools(
-            Launch { scheduler: Scheduler { sequences, ..launch.scheduler }, ..launch },
+            VllmLaunch { scheduler: Scheduler { sequences, ..launch.scheduler }, ..launch },
             ranked,
         )
         .0
     }
 
     /// The attempt, and the fewest blocks of recurrent state in any of its pools.
-    fn size_pools(&self, launch: Launch, ranked: &[&GpuBudget]) -> (Attempt<Launch>, u64) {
+    fn size_pools(&self, launch: VllmLaunch, ranked: &[&GpuBudget]) -> (Attempt<VllmLaunch>, u64) {
         let (setup, layout) = (&self.setup, launch.layout);
         let (mut attempt, mut state_blocks) = (Attempt::new(setup, layout, launch), u64::MAX);
         if let Some(flags) = &self.settings.removed_flags
@@ -204,11 +204,11 @@ impl Plan<'_> {
         ))
     }
 
-    fn outcome(&self, machine: &Machine, attempt: &Attempt<Launch>) -> Outcome {
-        let (plan, launch) = (self.for_rig(&machine.budgets), &attempt.launch);
-        let mut outcome = plan.setup.outcome(launch.context, machine, attempt);
-        outcome.command = Some(plan.command(launch, machine));
-        if !std::ptr::eq(plan, self) {
+    fn outcome(&self, machine: &Machine, attempt: &Attempt<VllmLaunch>) -> Outcome {
+        let (server, launch) = (self.for_rig(&machine.budgets), &attempt.launch);
+        let mut outcome = server.setup.outcome(launch.context, machine, attempt);
+        outcome.command = Some(server.command(launch, machine));
+        if !std::ptr::eq(server, self) {
             outcome.caveats.push(Caveat::Float32Fallback);
         }
         let most_offloaded =
@@ -217,7 +217,7 @@ impl Plan<'_> {
             let why = phrase!["a GPU has only ", most_offloaded, " of layers"];
             outcome.caveats.push(Caveat::no_effect("cpu-offload-gb past the layers' size", why));
         }
-        if plan.vision.is_some() && !outcome.verdict.is_held() {
+        if server.vision.is_some() && !outcome.verdict.is_held() {
             outcome.notes.push(Note::remark(
                 "For text alone, --language-model-only frees the image encoder's memory.",
             ));

@@ -9,7 +9,7 @@ pub(super) struct Release(u32, u32);
 
 /// How the KV pool is sized.
 #[derive(PartialEq)]
-pub(super) enum Sizing {
+pub(super) enum PoolRule {
     /// What a profiling run leaves of the budget.
     Profiled,
     ProfiledWithGraphs,
@@ -22,11 +22,11 @@ impl Release {
     /// The first release whose default engine is V1.
     const OLDEST: Self = Self(0, 8);
 
-    pub(super) fn sizing(self) -> Sizing {
+    pub(super) fn sizing(self) -> PoolRule {
         match self {
-            Self(0, ..21) => Sizing::Profiled,
-            Self(0, 21..34) => Sizing::ProfiledWithGraphs,
-            _ => Sizing::Extensible,
+            Self(0, ..21) => PoolRule::Profiled,
+            Self(0, 21..34) => PoolRule::ProfiledWithGraphs,
+            _ => PoolRule::Extensible,
         }
     }
 

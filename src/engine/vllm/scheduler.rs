@@ -1,7 +1,7 @@
 //! The size of a step: vLLM's defaults, and what it refuses (`engine/arg_utils.py`, `config/scheduler.py`).
 
 use super::launch::Scheduler;
-use super::plan::Plan;
+use super::server::VllmServer;
 use crate::engine::serving::Layout;
 use crate::model::Kind;
 use crate::units::Tokens;
@@ -15,7 +15,7 @@ struct Floor {
     lifts_default: bool,
 }
 
-impl Plan<'_> {
+impl VllmServer<'_> {
     /// What is stated, and else the defaults. Unless the command is a pasted one, these are raised
     /// until the batch runs and vLLM accepts them.
     pub(super) fn scheduler(&self, usual: Scheduler, context: Tokens, layout: Layout) -> Scheduler {

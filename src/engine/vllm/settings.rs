@@ -85,7 +85,7 @@ pub(super) const MAX_LORA_RANK: NamedOption<u64> =
     NamedOption::new("max-lora-rank", "N", "", values::up_to::<{ limits::DIMENSION }>);
 
 #[derive(Clone, Debug)]
-pub(super) struct Settings {
+pub(super) struct VllmSettings {
     pub release: Release,
     pub utilization: Option<f64>,
     pub kv_cache_memory: Option<Bytes>,
@@ -102,7 +102,7 @@ pub(super) struct Settings {
     pub removed_flags: Option<String>,
 }
 
-impl Settings {
+impl VllmSettings {
     pub(super) fn read(options: &Options) -> Result<Self> {
         let release = match options.get(&ENGINE_VERSION)? {
             Some(version) => version.parse().map_err(Error::usage)?,

@@ -10,7 +10,7 @@ use crate::text;
 use crate::units::Bytes;
 
 /// A whole GPU, or a MIG instance of one.
-struct Device {
+struct Reported {
     /// The index of the physical GPU in `nvidia-smi`'s list.
     index: usize,
     uuid: String,
@@ -44,8 +44,8 @@ pub(super) fn gpus(catalog: &Catalog, probe: &Probe, caveats: &mut Caveats) -> R
 
 /// The devices that `CUDA_VISIBLE_DEVICES` names by index or by the start of a UUID, in its
 /// order. As in CUDA, the list ends at the first item that names nothing.
-fn selected<'a>(devices: &'a [Device], variable: &str) -> Vec<&'a Device> {
-    let mut visible: Vec<&Device> = Vec::new();
+fn selected<'a>(devices: &'a [Reported], variable: &str) -> Vec<&'a Reported> {
+    let mut visible: Vec<&Reported> = Vec::new();
     for item in variable.split(',').map(str::trim) {
         let named = devices.iter().find(|device| match item.parse::<usize>() {
             Ok(index) => device.index == index,
@@ -62,7 +62,7 @@ fn selected<'a>(devices: &'a [Device], variable: &str) -> Vec<&'a Device> {
 }
 
 /// Every GPU, with its MIG instances in its place if it has any.
-fn devices(catalog: &Catalog, smi: &NvidiaSmi, total_ram: Option<Bytes>) -> Vec<Device> {
+fn devices(catalog: &Catalog, smi: &NvidiaSmi, total_ram: Option<Bytes>) -> Vec<Reported> {
     let uuid = |line: &str| {
         let (_, rest) = line.split_once("(UUID: ").unwrap_or_default();
         rest.trim().trim_end_matches(')').to_owned()
@@ -78,11 +78,11 @@ fn devices(catalog: &Catalog, smi: &NvidiaSmi, total_ram: Option<Bytes>) -> Vec<
             let profile = instance.split_whitespace().nth(1).unwrap_or_default();
             let memory = instance_memory(&smi.table, index, number);
             if let Some(gpu) = mig_instance(&gpu, profile, memory) {
-                devices.push(Device { index, uuid: uuid(instance), gpu });
+                devices.push(Reported { index, uuid: uuid(instance), gpu });
             }
         }
         if instances.is_empty() {
-            devices.push(Device { index, uuid: uuid(own), gpu });
+            devices.push(Reported { index, uuid: uuid(own), gpu });
         }
     }
     devices

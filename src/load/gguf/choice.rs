@@ -14,7 +14,7 @@ use crate::units::Bytes;
 const DEFAULT_QUANTS: [&str; 2] = ["Q4_K_M", "Q8_0"];
 
 /// A GGUF file, with what its size adds to what its name says.
-pub(super) struct Candidate {
+pub(super) struct SizedFile {
     pub name: NamedFile,
     pub size: Bytes,
     /// Whether it has under half the parameters of the repository's largest model.
@@ -23,7 +23,7 @@ pub(super) struct Candidate {
 }
 
 /// Gives each file the purpose that its name and size suggest. Its header may correct that.
-pub(super) fn candidates(files: Vec<(NamedFile, Bytes)>) -> Vec<Candidate> {
+pub(super) fn candidates(files: Vec<(NamedFile, Bytes)>) -> Vec<SizedFile> {
     let largest = files.iter().map(|(name, size)| parameter_bounds(name, *size).0).max();
     let candidates = files.into_iter().map(|(name, size)| {
         let is_small = parameter_bounds(&name, size).1 < largest.unwrap_or(0) / 2;
@@ -36,7 +36,7 @@ pub(super) fn candidates(files: Vec<(NamedFile, Bytes)>) -> Vec<Candidate> {
         } else {
             Purpose::Model
         };
-        Candidate { name, size, is_small, purpose }
+        SizedFile { name, size, is_small, purpose }
     });
     candidates.collect()
 }
@@ -53,11 +53,11 @@ fn parameter_bounds(name: &NamedFile, size: Bytes) -> (u64, u64) {
 }
 
 /// The indexes of the files that `pick` stands for. They may be of several models.
-pub(super) fn picked(files: &[Candidate], pick: Option<&Pick>) -> Result<Vec<usize>> {
-    let matching = |matches: &dyn Fn(&Candidate) -> bool| -> Vec<usize> {
+pub(super) fn picked(files: &[SizedFile], pick: Option<&Pick>) -> Result<Vec<usize>> {
+    let matching = |matches: &dyn Fn(&SizedFile) -> bool| -> Vec<usize> {
         (0..files.len()).filter(|&at| matches(&files[at])).collect()
     };
-    let is_model = |file: &Candidate| file.purpose == Purpose::Model;
+    let is_model = |file: &SizedFile| file.purpose == Purpose::Model;
     let (asked, found) = match pick {
         None => return Ok(matching(&is_model)),
         Some(Pick::Quant(tag)) => (tag, with_tag(files, &matching(&is_model), tag)),
@@ -67,7 +67,7 @@ pub(super) fn picked(files: &[Candidate], pick: Option<&Pick>) -> Result<Vec<usi
         ),
         Some(Pick::Folder(folder)) => {
             let is_inside =
-                |file: &Candidate| file.name.folder().starts_with(&format!("{folder}/"));
+                |file: &SizedFile| file.name.folder().starts_with(&format!("{folder}/"));
             let models = matching(&|file| is_inside(file) && is_model(file));
             let drafts = matching(&|file| is_inside(file) && file.purpose == Purpose::Draft);
             (folder, if models.is_empty() { drafts } else { models })
@@ -100,7 +100,7 @@ pub(super) fn picked(files: &[Candidate], pick: Option<&Pick>) -> Result<Vec<usi
 }
 
 /// Of the files at `among`, those of exactly this quantization, or else the first with the tag.
-pub(super) fn with_tag(files: &[Candidate], among: &[usize], tag: &str) -> Vec<usize> {
+pub(super) fn with_tag(files: &[SizedFile], among: &[usize], tag: &str) -> Vec<usize> {
     let is_exact = |at: &usize| files[*at].name.quant.eq_ignore_ascii_case(tag);
     if among.iter().any(is_exact) {
         return among.iter().copied().filter(is_exact).collect();
@@ -108,7 +108,7 @@ pub(super) fn with_tag(files: &[Candidate], among: &[usize], tag: &str) -> Vec<u
     among.iter().copied().find(|&at| files[at].name.has_tag(tag)).into_iter().collect()
 }
 
-fn no_such_draft(files: &[Candidate], name: &str) -> Error {
+fn no_such_draft(files: &[SizedFile], name: &str) -> Error {
     let drafts = files.iter().filter(|file| file.purpose == Purpose::Draft);
     let drafts: Vec<_> = drafts.map(|file| file.name.path()).collect();
     let error = Error::usage(format_args!("there is no draft file for {name}"));
@@ -122,7 +122,7 @@ fn no_such_draft(files: &[Candidate], name: &str) -> Error {
 /// One file for each quantization of one model, since a header cannot speak for another model's
 /// files. That model is the one that the repository is named after, or else the one with the most
 /// bytes.
-pub(super) fn of_one_model(files: &[Candidate], among: &[usize], repository: &str) -> Vec<usize> {
+pub(super) fn of_one_model(files: &[SizedFile], among: &[usize], repository: &str) -> Vec<usize> {
     let name = repository.trim_end_matches(['/', '\\']).rsplit(['/', '\\']).next();
     let namesake: String = words(name.unwrap_or_default()).filter(|word| word != "gguf").collect();
     let mut bytes_by_model = BTreeMap::<String, Bytes>::new();
@@ -136,7 +136,7 @@ pub(super) fn of_one_model(files: &[Candidate], among: &[usize], repository: &st
     let mut own: Vec<_> =
         among.iter().copied().filter(|&at| files[at].name.model_key() == main).collect();
     own.sort_by_key(|&at| {
-        let Candidate { name, is_small, .. } = &files[at];
+        let SizedFile { name, is_small, .. } = &files[at];
         let flaws =
             (name.set.missing.is_some(), *is_small, name.is_in_pieces, name.has_draft_word());
         (&name.quant, flaws)
@@ -147,7 +147,7 @@ pub(super) fn of_one_model(files: &[Candidate], among: &[usize], repository: &st
 }
 
 /// The file that most people take, which is also the one that llama.cpp takes unasked.
-pub(super) fn usual(files: &[Candidate], among: &[usize]) -> Option<usize> {
+pub(super) fn usual(files: &[SizedFile], among: &[usize]) -> Option<usize> {
     among.iter().copied().min_by_key(|&at| {
         let name = &files[at].name;
         let place = DEFAULT_QUANTS.iter().position(|quant| *quant == name.quant);
@@ -157,7 +157,7 @@ pub(super) fn usual(files: &[Candidate], among: &[usize]) -> Option<usize> {
 
 /// The projector that llama.cpp's `-hf` loads with `model`: the one in the nearest folder above
 /// it, then the one whose bits are nearest (`find_best_sibling` in `common/download.cpp`).
-pub(super) fn projector<'a>(files: &'a [Candidate], model: &NamedFile) -> Option<&'a Candidate> {
+pub(super) fn projector<'a>(files: &'a [SizedFile], model: &NamedFile) -> Option<&'a SizedFile> {
     let projectors = files.iter().filter(|file| file.purpose == Purpose::Projector);
     projectors.filter(|file| !file.name.is_in_pieces).min_by_key(|file| {
         let folder = file.name.folder();

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use futures_util::future::try_join;
 
-use self::choice::Candidate;
+use self::choice::SizedFile;
 pub(super) use self::names::{NamedFile, is_draft_word, is_gguf_path, named_files};
 pub(super) use self::purpose::Purpose;
 use super::reader::{Reader, Record};
@@ -102,7 +102,7 @@ pub(super) async fn read_unnamed(reader: &Reader<'_>, path: &str) -> Result<Gguf
 }
 
 /// Sets aside each small file whose header shows that it is not the model. True if there was one.
-fn correct_purposes(files: &mut [Candidate], headers: &BTreeMap<usize, Vec<Header>>) -> bool {
+fn correct_purposes(files: &mut [SizedFile], headers: &BTreeMap<usize, Vec<Header>>) -> bool {
     let full_sized = headers.iter().find(|(at, _)| !files[**at].is_small);
     let reference = full_sized.and_then(|(_, splits)| splits.first());
     let mut has_changed = false;
@@ -124,7 +124,7 @@ fn correct_purposes(files: &mut [Candidate], headers: &BTreeMap<usize, Vec<Heade
 
 /// The files that become the table's rows. An incomplete one stays only if all are, to be reported.
 fn rows_among(
-    files: &[Candidate],
+    files: &[SizedFile],
     picked: &[usize],
     selection: &Selection<'_>,
     repository: &str,
@@ -141,7 +141,7 @@ fn rows_among(
 }
 
 /// The rows whose own headers are read.
-fn to_read(files: &[Candidate], rows: &[usize], quants: &[String]) -> Vec<usize> {
+fn to_read(files: &[SizedFile], rows: &[usize], quants: &[String]) -> Vec<usize> {
     let mut chosen: Vec<_> =
         quants.iter().flat_map(|quant| choice::with_tag(files, rows, quant)).collect();
     chosen.sort_unstable();
@@ -164,7 +164,7 @@ fn to_read(files: &[Candidate], rows: &[usize], quants: &[String]) -> Vec<usize>
 /// The headers of each file's splits, by the file's index. LFS pointers have none.
 async fn read_headers(
     reader: &Reader<'_>,
-    files: &[Candidate],
+    files: &[SizedFile],
     indexes: &[usize],
 ) -> Result<BTreeMap<usize, Vec<Header>>> {
     let parts = indexes.iter().map(|&at| files[at].name.parts()).collect::<Result<Vec<_>>>()?;
@@ -177,7 +177,7 @@ async fn read_headers(
 
 async fn read_projector(
     reader: &Reader<'_>,
-    file: Option<&Candidate>,
+    file: Option<&SizedFile>,
 ) -> Result<Option<Projector>> {
     let Some(file) = file else { return Ok(None) };
     let path = file.name.path();
@@ -194,13 +194,13 @@ fn header_of(record: Record) -> Option<Header> {
     if let Record::Gguf(header) = record { Some(header) } else { None }
 }
 
-fn row(file: &Candidate, headers: Vec<Header>) -> GgufRecords {
+fn row(file: &SizedFile, headers: Vec<Header>) -> GgufRecords {
     let name = &file.name;
     let pieces = if name.is_in_pieces { name.set.files.clone() } else { Vec::new() };
     GgufRecords { quant: name.quant.clone(), path: name.path(), pieces, size: file.size, headers }
 }
 
-fn note_left_out(files: &[Candidate], picked: &[usize], rows: &[usize], caveats: &mut Caveats) {
+fn note_left_out(files: &[SizedFile], picked: &[usize], rows: &[usize], caveats: &mut Caveats) {
     let mut others = Vec::new();
     for (at, file) in files.iter().enumerate() {
         let is_set_aside = matches!(file.purpose, Purpose::Adapter | Purpose::OtherModel);
@@ -217,7 +217,7 @@ fn note_left_out(files: &[Candidate], picked: &[usize], rows: &[usize], caveats:
     }
 }
 
-fn note_drafts(files: &[Candidate], rows: &[usize], caveats: &mut Caveats) {
+fn note_drafts(files: &[SizedFile], rows: &[usize], caveats: &mut Caveats) {
     let drafts = files.iter().enumerate();
     let drafts = drafts.filter(|(at, file)| file.purpose == Purpose::Draft && !rows.contains(at));
     let drafts: Vec<_> = drafts.map(|(_, file)| file.name.path()).collect();

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::{PREFIX, layers};
 use crate::caveat::Caveat;
 use crate::error::{Error, Result};
-use crate::format::manifest::{self, Blob, Document, Manifest, ManifestError};
+use crate::format::manifest::{self, Blob, Manifest, ManifestError, ManifestFile};
 use crate::load::reader::{Memo, Reader};
 use crate::model::Records;
 use crate::source::folder::{self, Folder};
@@ -50,7 +50,7 @@ pub(crate) fn installed(typed: &str) -> Option<Result<Vec<String>>> {
             let Some(file) = store.manifest(&name) else { continue };
             // A broken manifest stays in the list, so that its error is shown.
             let has_no_gguf = match parse_file(&file) {
-                Ok(Ok(Document::Manifest(manifest))) => manifest.model.is_empty(),
+                Ok(Ok(ManifestFile::Manifest(manifest))) => manifest.model.is_empty(),
                 Ok(Err(ManifestError::NoGgufEntry)) => true,
                 _ => false,
             };
@@ -82,7 +82,7 @@ fn without_prefix(typed: &str) -> &str {
     }
 }
 
-fn parse_file(file: &Path) -> Result<Result<Document, ManifestError>> {
+fn parse_file(file: &Path) -> Result<Result<ManifestFile, ManifestError>> {
     Ok(manifest::parse(&folder::read_whole(file)?))
 }
 
@@ -97,14 +97,14 @@ async fn from_store(loader: &Loader, store: &Store, file: &Path, name: &Name) ->
             .map_err(|cause| Error::broken(file.display(), cause).with_hint(&pull_again))
     };
     let manifest = match parse(file)? {
-        Document::Manifest(manifest) => manifest,
-        Document::Reference(digest) if !store.blob(&digest).is_file() => {
+        ManifestFile::Manifest(manifest) => manifest,
+        ManifestFile::Reference(digest) if !store.blob(&digest).is_file() => {
             let why = "its GGUF build is not installed, and Ollama's MLX runner is not modelled";
             return Err(Error::broken(file.display(), why));
         }
-        Document::Reference(digest) => match parse(&store.blob(&digest))? {
-            Document::Manifest(manifest) => manifest,
-            Document::Reference(_) => return Err(nested_list(file.display())),
+        ManifestFile::Reference(digest) => match parse(&store.blob(&digest))? {
+            ManifestFile::Manifest(manifest) => manifest,
+            ManifestFile::Reference(_) => return Err(nested_list(file.display())),
         },
     };
     // Blobs go by their whole paths, so that another engine's command can name them.
@@ -162,8 +162,8 @@ async fn from_registry(loader: &Loader, http: &dyn Http, name: &Name) -> Result<
         (Err(failure), None) => return Err(failure),
     };
     let manifest = match manifest::parse(content.as_bytes()) {
-        Ok(Document::Manifest(manifest)) => manifest,
-        Ok(Document::Reference(_)) => return Err(nested_list("in the registry")),
+        Ok(ManifestFile::Manifest(manifest)) => manifest,
+        Ok(ManifestFile::Reference(_)) => return Err(nested_list("in the registry")),
         Err(cause) => return Err(Error::broken("in the registry", cause)),
     };
     let blobs = registry.blobs(&manifest);
@@ -181,7 +181,7 @@ async fn from_registry(loader: &Loader, http: &dyn Http, name: &Name) -> Result<
 /// The text of the tag's manifest, or of its entry for llama.cpp if it is a list.
 async fn fetch_manifest(registry: &Registry<'_>) -> Result<Option<String>> {
     let mut content = registry.manifest(None).await?;
-    if let Some(Ok(Document::Reference(digest))) = content.as_deref().map(manifest::parse) {
+    if let Some(Ok(ManifestFile::Reference(digest))) = content.as_deref().map(manifest::parse) {
         content = registry.manifest(Some(&digest)).await?;
     }
     Ok(content.map(|bytes| text::decode(&bytes)))

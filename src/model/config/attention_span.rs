@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::settings::{Keys, Settings};
+use super::settings::{ConfigView, Keys};
 use crate::units::Tokens;
 
 pub(in crate::model) const LAYER_TYPES: Keys = &["layer_types", "layers_block_type", "block_types"];
@@ -37,7 +37,9 @@ pub(in crate::model) enum LayerType {
 }
 
 /// `Err` holds a type that is not understood.
-pub(in crate::model) fn layer_type<'a>(layer: Settings<'a>) -> Option<Result<LayerType, &'a str>> {
+pub(in crate::model) fn layer_type<'a>(
+    layer: ConfigView<'a>,
+) -> Option<Result<LayerType, &'a str>> {
     Some(Ok(match layer.item(LAYER_TYPES)?.as_str()? {
         "full_attention" | "attention" | "indexed_attention" | "hybrid" => LayerType::Full,
         "sliding_attention" | "hybrid_sliding" => LayerType::Sliding,
@@ -51,14 +53,14 @@ pub(in crate::model) fn layer_type<'a>(layer: Settings<'a>) -> Option<Result<Lay
     }))
 }
 
-pub(in crate::model) fn window(layer: Settings) -> Option<Tokens> {
+pub(in crate::model) fn window(layer: ConfigView) -> Option<Tokens> {
     // ModernBERT's window reaches both ways.
     let tokens = layer.length(WINDOW).or_else(|| Some(layer.length(&["local_attention"])? / 2));
     if layer.flag(&["use_sliding_window"]) == Some(false) { None } else { tokens.map(Tokens::new) }
 }
 
 /// The attention span of layer `index`, and whether the config or the family table states it.
-pub(in crate::model) fn of_layer(layer: Settings, index: usize) -> (AttentionSpan, bool) {
+pub(in crate::model) fn of_layer(layer: ConfigView, index: usize) -> (AttentionSpan, bool) {
     let sliding = window(layer).map(AttentionSpan::Sliding);
     let chunked = layer
         .length(&["attention_chunk_size"])
@@ -85,7 +87,7 @@ pub(in crate::model) fn of_layer(layer: Settings, index: usize) -> (AttentionSpa
 }
 
 /// Whether the layer has sliding or chunked attention, in configs older than `layer_types`.
-fn is_local(layer: Settings, index: usize) -> Option<bool> {
+fn is_local(layer: ConfigView, index: usize) -> Option<bool> {
     const PERIOD: Keys = &["sliding_window_pattern", "_sliding_window_pattern", "layer_switch"];
     let nth = |pattern: &str| pattern.as_bytes().get(index % pattern.len().max(1)).copied();
     if let Some(letters) = layer.text(PERIOD) {

@@ -3,14 +3,14 @@
 use serde_json::Value;
 
 use super::dims;
-use super::settings::Settings;
+use super::settings::ConfigView;
 use crate::format::json::Object;
 
 /// Far more loops than any model has, and small enough that products do not overflow.
 const MAX_PASSES: u64 = 1024;
 
 /// How many caches layer `index` keeps.
-pub(in crate::model) fn caches(layer: Settings, index: usize) -> u64 {
+pub(in crate::model) fn caches(layer: ConfigView, index: usize) -> u64 {
     let sharing = layer.count(&["num_kv_shared_layers"]).unwrap_or(0) as usize;
     let borrows = index + sharing >= dims::layer_count(layer)
         || layer.item(&["kv_sharing_modes"]).is_some_and(|mode| mode == "reuse")
@@ -22,7 +22,7 @@ pub(in crate::model) fn caches(layer: Settings, index: usize) -> u64 {
 }
 
 /// How many times layer `index` runs for one token, each time with a cache of its own.
-pub(in crate::model) fn passes(layer: Settings, index: usize) -> u64 {
+pub(in crate::model) fn passes(layer: ConfigView, index: usize) -> u64 {
     let start = layer
         .index(&["loop_layer_index_start", "loop_config.core_start", "n_input_layers"])
         .unwrap_or(0);

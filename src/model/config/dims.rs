@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::family::Trait;
-use super::settings::{Keys, Settings};
+use super::settings::{ConfigView, Keys};
 use crate::limits;
 use crate::text::contains_any;
 use crate::units::Tokens;
@@ -141,7 +141,7 @@ pub(crate) struct Mechanics {
 }
 
 impl Dims {
-    pub(in crate::model) fn read(settings: Settings) -> Self {
+    pub(in crate::model) fn read(settings: ConfigView) -> Self {
         let count_unless_disabled = |keys, switch| {
             let count = settings.count(keys).unwrap_or(0);
             if settings.flag(switch) == Some(false) { 0 } else { count }
@@ -169,7 +169,7 @@ impl Dims {
 }
 
 impl Mechanics {
-    pub(in crate::model) fn read(settings: Settings) -> Self {
+    pub(in crate::model) fn read(settings: ConfigView) -> Self {
         let positive =
             |keys| settings.value(keys).and_then(Value::as_f64).is_some_and(|value| value > 0.0);
         let activation = settings.text(&["hidden_activation", "hidden_act", "activation_function"]);
@@ -214,20 +214,20 @@ impl Mechanics {
     }
 }
 
-pub(in crate::model) fn layer_count(settings: Settings) -> usize {
+pub(in crate::model) fn layer_count(settings: ConfigView) -> usize {
     let listed = || Some(settings.list(&["layer_types", "layers_block_type"])?.len() as u64);
     let layers = settings.dimension(LAYERS, limits::LAYERS).or_else(listed);
     layers.unwrap_or(0).min(limits::LAYERS) as usize
 }
 
 /// The multi-token-prediction (MTP) layers that the config declares.
-pub(in crate::model) fn prediction_layers(settings: Settings) -> usize {
+pub(in crate::model) fn prediction_layers(settings: ConfigView) -> usize {
     let stated =
         settings.value(&["num_nextn_predict_layers", "mtp_num_hidden_layers", "num_mtp_modules"]);
     stated.and_then(Value::as_u64).unwrap_or(0).min(limits::LAYERS) as usize
 }
 
-pub(in crate::model) fn ties_embeddings(settings: Settings) -> Option<bool> {
+pub(in crate::model) fn ties_embeddings(settings: ConfigView) -> Option<bool> {
     let outer = settings.config.outer.get("tie_word_embeddings").and_then(Value::as_bool);
     let stated = outer
         .or_else(|| settings.flag(&["tie_word_embeddings", "tie_embedding", "tied_embeddings"]));
@@ -235,7 +235,7 @@ pub(in crate::model) fn ties_embeddings(settings: Settings) -> Option<bool> {
 }
 
 /// What the config says that the model is.
-pub(in crate::model) fn kind(settings: Settings, dims: &Dims) -> Kind {
+pub(in crate::model) fn kind(settings: ConfigView, dims: &Dims) -> Kind {
     let class = settings.config.class().unwrap_or_default();
     let outer_flag = |key| settings.config.outer.get(key).is_some_and(|flag| *flag == true);
     let masks = |class: &str| class.ends_with("ForMaskedLM");

@@ -2,7 +2,7 @@
 
 use super::attention_span::AttentionSpan;
 use super::dims;
-use super::settings::{Keys, Settings};
+use super::settings::{ConfigView, Keys};
 use crate::limits;
 
 /// The heads of a layer as its config gives them.
@@ -14,7 +14,7 @@ pub(in crate::model) struct Heads {
 }
 
 impl Heads {
-    pub(in crate::model) fn read(layer: Settings, span: AttentionSpan) -> Option<Self> {
+    pub(in crate::model) fn read(layer: ConfigView, span: AttentionSpan) -> Option<Self> {
         let by_span = |global: Keys, sliding: Keys| {
             layer.count(if span == AttentionSpan::Full { global } else { sliding })
         };
@@ -41,7 +41,7 @@ pub(crate) struct Latent {
 }
 
 impl Latent {
-    pub(in crate::model) fn read(layer: Settings) -> Self {
+    pub(in crate::model) fn read(layer: ConfigView) -> Self {
         let nope_dim = layer.count(&["qk_nope_head_dim"]).unwrap_or(0);
         let value_dim = layer.count(&["v_head_dim"]).unwrap_or(nope_dim);
         Self { rope_dim: layer.count(&["qk_rope_head_dim"]).unwrap_or(0), nope_dim, value_dim }

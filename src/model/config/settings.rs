@@ -35,7 +35,7 @@ pub(in crate::model) struct Config<'a> {
 
 /// The config as a whole, or as one layer sees it.
 #[derive(Clone, Copy)]
-pub(in crate::model) struct Settings<'a> {
+pub(in crate::model) struct ConfigView<'a> {
     pub config: &'a Config<'a>,
     layer: Option<usize>,
 }
@@ -78,8 +78,8 @@ impl<'a> Config<'a> {
         }
     }
 
-    pub(in crate::model) fn settings(&'a self) -> Settings<'a> {
-        Settings { config: self, layer: None }
+    pub(in crate::model) fn settings(&'a self) -> ConfigView<'a> {
+        ConfigView { config: self, layer: None }
     }
 
     pub(in crate::model) fn class(&self) -> Option<&'a str> {
@@ -121,7 +121,7 @@ fn class_of(object: &Object) -> Option<&str> {
     object.get("architectures")?.get(0)?.as_str()
 }
 
-impl<'a> Settings<'a> {
+impl<'a> ConfigView<'a> {
     pub(in crate::model) fn at_layer(self, index: usize) -> Self {
         Self { layer: Some(index), ..self }
     }

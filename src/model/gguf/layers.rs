@@ -10,14 +10,14 @@ use crate::model::layers::layer::{Attention, Compressed, Ffn, Layer, State};
 use crate::model::tensors::tensor::{Part, Role, Tensor};
 use crate::units::Tokens;
 
-pub(super) struct LayerReader<'a> {
+pub(super) struct GgufLayerReader<'a> {
     pub metadata: Metadata<'a>,
     pub architecture: &'a GgufArchitecture,
     pub hidden: u64,
     pub count: usize,
 }
 
-impl LayerReader<'_> {
+impl GgufLayerReader<'_> {
     pub(super) fn layer(&self, index: usize, tensors: &[&Tensor]) -> Layer {
         let has = |prefix: &str| tensors.iter().any(|tensor| tensor.name.starts_with(prefix));
         let is_recurrent = has("ssm_") || has("shortconv") || has("time_mix");

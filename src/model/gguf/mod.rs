@@ -7,7 +7,7 @@ mod metadata;
 use serde_json::Value;
 
 use self::architecture::GgufArchitecture;
-use self::layers::LayerReader;
+use self::layers::GgufLayerReader;
 use self::metadata::Metadata;
 use super::config::dims::{Dims, Kind, Mechanics};
 use super::layers::layer::Layer;
@@ -18,7 +18,7 @@ use super::tensors::tensor::{self, Part, Place, Role, Tensor, count_parameters};
 use super::{GgufFile, Model, Projector};
 use crate::caveat::Caveats;
 use crate::error::{Error, Result};
-use crate::format::gguf::Record;
+use crate::format::gguf::TensorInfo;
 use crate::units::Bytes;
 use crate::{limits, text};
 
@@ -55,7 +55,8 @@ pub(super) fn model(records: &Records) -> Result<Model> {
         _ => Kind::TextGenerator,
     };
     let grouped = tensor::by_layer(&tensors, count);
-    let reader = LayerReader { metadata, architecture: &architecture, hidden: dims.hidden, count };
+    let reader =
+        GgufLayerReader { metadata, architecture: &architecture, hidden: dims.hidden, count };
     let layers: Vec<_> =
         grouped.iter().enumerate().map(|(index, tensors)| reader.layer(index, tensors)).collect();
     if kind != Kind::Other {
@@ -157,7 +158,7 @@ fn tensors(file: &GgufRecords) -> Result<Vec<Tensor>> {
     Ok(tensors)
 }
 
-fn tensor(record: &Record, layers: usize, vocab: u64) -> Tensor {
+fn tensor(record: &TensorInfo, layers: usize, vocab: u64) -> Tensor {
     let name = record.name.strip_suffix(".weight").unwrap_or(&record.name);
     let shape: Vec<_> = record.dimensions.iter().rev().copied().collect();
     let (name, place, (part, role)) = match naming::split_at_layer(name) {

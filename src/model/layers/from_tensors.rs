@@ -9,13 +9,13 @@ use crate::model::config::dims::{
     Dims, INDEX_DIM, Kind, LINEAR_KEY_DIM, LINEAR_VALUE_DIM, STATE_SIZE,
 };
 use crate::model::config::heads::{Heads, Latent};
-use crate::model::config::settings::Settings;
+use crate::model::config::settings::ConfigView;
 use crate::model::tensors::tensor::{Part, Role, Tensor};
 
 /// One layer's config and tensors.
 pub(in crate::model) struct LayerReader<'a> {
     pub index: usize,
-    pub settings: Settings<'a>,
+    pub settings: ConfigView<'a>,
     pub tensors: &'a [&'a Tensor],
     pub dims: &'a Dims,
     pub kind: Kind,

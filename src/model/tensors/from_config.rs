@@ -8,7 +8,7 @@ use crate::model::config::attention_span::{self, LayerType};
 use crate::model::config::dims::{self, Dims, Kind};
 use crate::model::config::family::Trait;
 use crate::model::config::heads::{Heads, Latent};
-use crate::model::config::settings::{Keys, Settings};
+use crate::model::config::settings::{ConfigView, Keys};
 use crate::units::Bytes;
 
 const EXPERT_WIDTH: Keys =
@@ -21,7 +21,7 @@ const SHARED_WIDTH: Keys = &[
 const CONV_KERNEL: Keys =
     &["linear_conv_kernel_dim", "mamba_d_conv", "conv_kernel", "conv_L_cache"];
 
-pub(in crate::model) fn entries(settings: Settings, dims: &Dims, kind: Kind) -> Vec<Entry> {
+pub(in crate::model) fn entries(settings: ConfigView, dims: &Dims, kind: Kind) -> Vec<Entry> {
     let dtype =
         settings.config.outer.get("dtype").or_else(|| settings.config.outer.get("torch_dtype"));
     let (dtype, width) = match dtype.and_then(Value::as_str) {
@@ -63,7 +63,7 @@ struct Builder<'a> {
     prefix: String,
     dtype: &'static str,
     width: u64,
-    settings: Settings<'a>,
+    settings: ConfigView<'a>,
     dims: &'a Dims,
     hidden: u64,
 }

@@ -20,7 +20,7 @@ struct Page {
     name: String,
     about: String,
     controls: Vec<Control>,
-    variants: Vec<Variant>,
+    variants: Vec<PageBody>,
 }
 
 struct Control {
@@ -32,7 +32,7 @@ struct Control {
 }
 
 /// The page's body in one unit.
-struct Variant {
+struct PageBody {
     is_shown: bool,
     answer: String,
     chart: Option<Chart>,
@@ -73,7 +73,7 @@ pub(super) fn render(
         // The verdict, the ways and the command come before the chart, and the tables after it.
         let heading = document.iter().position(|block| matches!(block, Block::Heading(_)));
         let (answer, tables) = document.split_at(heading.unwrap_or(document.len()));
-        Variant {
+        PageBody {
             is_shown: own == unit,
             answer: blocks(answer),
             chart: Chart::of(&rows, own, first_choice.quant),

@@ -42,7 +42,7 @@ pub struct Report {
     /// The RAM's speed that the speeds of offloads rest on, in GB/s.
     ram_bandwidth_gbs: f64,
     /// Rigs and layouts that serve the users asked for, the best first.
-    plans: Vec<Plan>,
+    plans: Vec<Deployment>,
     /// The verdict in sentences. Their wording may change in any release.
     pub headline: Vec<String>,
 }
@@ -93,8 +93,8 @@ struct Alternative {
 
 /// A rig and a layout that serve the users asked for.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-#[schemars(rename = "Deployment")]
-struct Plan {
+
+struct Deployment {
     /// The name of the rig that was asked about, whose kind of GPU the plan has.
     asked_rig: String,
     change: Change,
@@ -153,7 +153,7 @@ impl From<&Sizing> for Report {
     fn from(sizing: &Sizing) -> Self {
         let plans = sizing
             .advice()
-            .flat_map(|it| it.plans.iter().map(|plan| Plan::of(plan, &it.usual.setup)));
+            .flat_map(|it| it.plans.iter().map(|plan| Deployment::of(plan, &it.usual.setup)));
         let headline = words::headline(sizing, Unit::default());
         Self {
             advice: sizing.advice().map(Advice::of).collect(),
@@ -231,7 +231,7 @@ impl Alternative {
     }
 }
 
-impl Plan {
+impl Deployment {
     fn of(Way { change, finding, .. }: &Way, usual: &Setup) -> Self {
         let (setup, pool) = (&finding.setup, finding.outcome.details.pool);
         let changes = setup.options_beside(usual).into_iter();

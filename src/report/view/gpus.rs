@@ -12,7 +12,7 @@ use crate::report::json::SCHEMA;
 use crate::report::{Unit, View};
 
 #[derive(Serialize, JsonSchema)]
-pub(crate) struct Report {
+pub(crate) struct GpuList {
     pub schema: u32,
     pub gpus: Vec<Listed>,
 }
@@ -24,7 +24,7 @@ pub(crate) struct Listed {
     pub aliases: Vec<String>,
 }
 
-impl Report {
+impl GpuList {
     /// The GPUs whose name, alias or vendor contains `word`.
     pub(crate) fn search(catalog: &Catalog, word: &str) -> Result<Self> {
         let found = catalog.search(word).into_iter();
@@ -38,7 +38,7 @@ impl Report {
     }
 }
 
-impl View for Report {
+impl View for GpuList {
     const ROWS: &'static str = "gpus";
 
     fn json(&self) -> impl Serialize {

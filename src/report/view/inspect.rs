@@ -13,13 +13,13 @@ use crate::text::{counted, grouped};
 use crate::units::Bytes;
 
 #[derive(Serialize, JsonSchema)]
-pub(crate) struct Report {
+pub(crate) struct InspectReport {
     pub schema: u32,
     #[serde(flatten)]
     pub found: Inspection,
 }
 
-impl View for Report {
+impl View for InspectReport {
     const ROWS: &str = "layer_kinds";
 
     fn json(&self) -> impl Serialize {

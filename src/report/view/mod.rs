@@ -13,7 +13,7 @@ pub(crate) mod training;
 mod ways;
 
 use super::Unit;
-use super::document::{Bar, Block, Cell, Part};
+use super::document::{Bar, Block, Cell, Segment};
 use super::words::{self, parameters};
 use crate::caveat::{Caveats, Severity};
 use crate::model::{Source, Summary};
@@ -157,7 +157,7 @@ fn bars(
         Bar {
             label,
             parts: parts
-                .map(|(name, bytes)| Part { name, bytes, figure: unit.figure(bytes) })
+                .map(|(name, bytes)| Segment { name, bytes, figure: unit.figure(bytes) })
                 .collect(),
             capacity: device.capacity_bytes,
             caption: format!(

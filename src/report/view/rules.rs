@@ -6,10 +6,10 @@ use super::{ASSUMED_LEGEND, marked, or_dash, title};
 use crate::caveat::Caveats;
 use crate::report::document::{Block, Column, Document, Item, Table};
 use crate::report::{Unit, View};
-use crate::rules::{Figure, Report, Task};
+use crate::rules::{Figure, RulesReport, Task};
 use crate::text;
 
-impl View for Report {
+impl View for RulesReport {
     const ROWS: &str = "rules";
 
     fn json(&self) -> impl Serialize {
@@ -123,7 +123,7 @@ fn explanation(figure: &Figure, unit: Unit) -> Item {
     )
 }
 
-fn accelerate(report: &Report, unit: Unit) -> Table {
+fn accelerate(report: &RulesReport, unit: Unit) -> Table {
     let rows = report.accelerate.iter().map(|row| {
         let sizes = [row.largest_layer_bytes, row.total_bytes, row.training_bytes]
             .map(|size| unit.figure(size).into());

@@ -10,7 +10,7 @@ use crate::report::json::SCHEMA;
 use crate::report::words::training::headline;
 use crate::report::words::{self, parameters};
 use crate::report::{Unit, View};
-use crate::training::{Estimate, Fit, Report, Setup, Trainer};
+use crate::training::{TrainEstimate, TrainFit, TrainSetup, Trainer, Training};
 use crate::units::Bytes;
 
 /// The memory of fine-tuning.
@@ -20,10 +20,10 @@ pub(crate) struct TrainReport<'a> {
     /// The verdict, in sentences.
     headline: Vec<String>,
     #[serde(flatten)]
-    report: &'a Report,
+    report: &'a Training,
 }
 
-impl View for Report {
+impl View for Training {
     const ROWS: &str = "estimates";
 
     fn json(&self) -> impl Serialize {
@@ -69,7 +69,7 @@ impl View for Report {
     }
 }
 
-fn settings_to_paste(setup: &Setup) -> Document {
+fn settings_to_paste(setup: &TrainSetup) -> Document {
     if setup.code.is_empty() {
         return Vec::new();
     }
@@ -82,7 +82,7 @@ fn settings_to_paste(setup: &Setup) -> Document {
 }
 
 /// The settings that all columns of the table share.
-fn conditions(estimate: &Estimate) -> String {
+fn conditions(estimate: &TrainEstimate) -> String {
     let settings = &estimate.settings;
     let mut facts = vec![
         format!("With no changes: batch size {} on each GPU", estimate.batch),
@@ -100,9 +100,9 @@ fn conditions(estimate: &Estimate) -> String {
 }
 
 /// For one rig, a line for each column that does not fit but could.
-fn changes_by_method(estimates: &[Estimate]) -> Document {
+fn changes_by_method(estimates: &[TrainEstimate]) -> Document {
     let mut items = Vec::new();
-    for Estimate { settings, fits, .. } in estimates {
+    for TrainEstimate { settings, fits, .. } in estimates {
         if fits[0].changes_suffice == Some(true) {
             let flags: Vec<_> = fits[0].changes.iter().map(|change| change.flag.as_str()).collect();
             items.push(Item::new(
@@ -118,7 +118,7 @@ fn changes_by_method(estimates: &[Estimate]) -> Document {
 }
 
 /// The batch size, and its sharding if that is not the one that the verdict is for.
-fn largest_batch(fit: &Fit) -> Cell {
+fn largest_batch(fit: &TrainFit) -> Cell {
     match fit.max_batch_sharding {
         _ if fit.max_batch == 0 => "-".into(),
         Some(sharding) if fit.sharding != Some(sharding) => {
@@ -129,13 +129,13 @@ fn largest_batch(fit: &Fit) -> Cell {
 }
 
 /// A column for each estimate.
-fn side_by_side(estimates: &[Estimate], unit: Unit) -> Table {
-    let row = |label: &str, cell: &dyn Fn(&Estimate) -> Cell| {
+fn side_by_side(estimates: &[TrainEstimate], unit: Unit) -> Table {
+    let row = |label: &str, cell: &dyn Fn(&TrainEstimate) -> Cell| {
         [label.into()].into_iter().chain(estimates.iter().map(cell)).collect()
     };
     let sizes =
-        |label, size: fn(&Estimate) -> Bytes| row(label, &|it| unit.figure(size(it)).into());
-    let guessed = |label, size: fn(&Estimate) -> Bytes| {
+        |label, size: fn(&TrainEstimate) -> Bytes| row(label, &|it| unit.figure(size(it)).into());
+    let guessed = |label, size: fn(&TrainEstimate) -> Bytes| {
         row(label, &|it| marked(unit.figure(size(it)), it.basis.is_guess()).into())
     };
     let mut rows = vec![
@@ -160,12 +160,12 @@ fn side_by_side(estimates: &[Estimate], unit: Unit) -> Table {
     Table::new([Column::words(unit.symbol())].into_iter().chain(methods).collect(), rows, 1)
 }
 
-fn card_count(fit: &Fit) -> CardCount {
+fn card_count(fit: &TrainFit) -> CardCount {
     CardCount(fit.verdict, fit.cards_needed.filter(|&needed| needed > fit.count))
 }
 
 /// Where the memory goes in the run that is advised, or in the smallest one if none fits.
-fn breakdown(setup: &Setup, unit: Unit) -> Document {
+fn breakdown(setup: &TrainSetup, unit: Unit) -> Document {
     let (settings, fit) = (&setup.estimate.settings, &setup.estimate.fits[0]);
     let peak = fit.at_peak;
     let sharding = fit.sharding.map(|sharding| format!(" with {sharding}")).unwrap_or_default();
@@ -190,7 +190,7 @@ fn breakdown(setup: &Setup, unit: Unit) -> Document {
     ]
 }
 
-fn savings(fit: &Fit, unit: Unit) -> Document {
+fn savings(fit: &TrainFit, unit: Unit) -> Document {
     let changes = fit
         .changes
         .iter()

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
-use crate::caveat::{Caveat, Caveats, Phrase, Piece, Severity, TrendingFault};
+use crate::caveat::{Caveat, Caveats, Fragment, Phrase, Severity, TrendingFault};
 use crate::report::Unit;
 use crate::text::{self, some_of};
 
@@ -43,9 +43,9 @@ pub(crate) fn alerts(caveats: &Caveats, unit: Unit) -> impl Iterator<Item = Warn
 }
 
 pub(super) fn phrase(phrase: &Phrase, unit: Unit) -> String {
-    let piece = |piece: &Piece| match piece {
-        Piece::Text(text) => text.clone(),
-        Piece::Size(size) => unit.size(*size),
+    let piece = |piece: &Fragment| match piece {
+        Fragment::Text(text) => text.clone(),
+        Fragment::Size(size) => unit.size(*size),
     };
     phrase.0.iter().map(piece).collect()
 }

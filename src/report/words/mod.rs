@@ -17,7 +17,7 @@ use crate::format::names;
 use crate::hardware::Rig;
 use crate::model::{Source, Summary};
 use crate::placement::Verdict;
-use crate::quant::Format;
+use crate::quant::WeightFormat;
 
 /// The model as people say it: without its owner or its folder.
 pub(crate) fn model(model: &Summary) -> String {
@@ -76,7 +76,7 @@ pub(crate) fn sentence(phrase: &str) -> String {
 pub(crate) fn capitalized(phrase: &str) -> String {
     let first_word = phrase.split(' ').next().unwrap_or_default();
     let mut phrase = phrase.to_owned();
-    let is_a_format = first_word.parse::<Format>().is_ok();
+    let is_a_format = first_word.parse::<WeightFormat>().is_ok();
     if !first_word.is_empty()
         && !is_a_format
         && first_word.bytes().all(|letter| letter.is_ascii_lowercase())

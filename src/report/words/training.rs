@@ -5,10 +5,10 @@ use crate::placement::Verdict;
 use crate::report::{Unit, words};
 use crate::text;
 use crate::training::options::METHOD;
-use crate::training::{Fit, Method, Report, Setup};
+use crate::training::{Method, TrainFit, TrainSetup, Training};
 
 /// A sentence for each rig, and the figures too if there is one rig.
-pub(crate) fn headline(report: &Report, unit: Unit) -> Vec<String> {
+pub(crate) fn headline(report: &Training, unit: Unit) -> Vec<String> {
     let name = &words::model(&report.model);
     let is_one_method =
         report.estimates.iter().all(|it| it.settings.method == report.estimates[0].settings.method);
@@ -33,7 +33,7 @@ pub(crate) fn headline(report: &Report, unit: Unit) -> Vec<String> {
 }
 
 /// `asked` is the method, if only one was sized.
-fn verdict(name: &str, setup: &Setup, asked: Option<Method>, fit: &Fit) -> String {
+fn verdict(name: &str, setup: &TrainSetup, asked: Option<Method>, fit: &TrainFit) -> String {
     let rig = words::rig(&setup.machine.rig);
     // The sentence names the method in words.
     let others = setup.options.iter().filter(|(name, _)| **name != METHOD.name());
@@ -58,7 +58,7 @@ fn verdict(name: &str, setup: &Setup, asked: Option<Method>, fit: &Fit) -> Strin
     }
 }
 
-fn figures(setup: &Setup, is_text: bool, about: &str, unit: Unit) -> String {
+fn figures(setup: &TrainSetup, is_text: bool, about: &str, unit: Unit) -> String {
     let sequences = text::counted(setup.batch, "sequence");
     let tokens = if is_text {
         format!(" on {sequences} of {} tokens", setup.context)
@@ -81,7 +81,7 @@ fn figures(setup: &Setup, is_text: bool, about: &str, unit: Unit) -> String {
     }
 }
 
-fn unchanged(method: Method, fit: &Fit, unit: Unit) -> String {
+fn unchanged(method: Method, fit: &TrainFit, unit: Unit) -> String {
     let each = if fit.count > 1 { " on each GPU" } else { "" };
     let more = match fit.cards_needed {
         Some(count) if count > fit.count => format!(", or {count} such GPUs"),

@@ -20,7 +20,7 @@ pub(crate) use self::client::Client;
 pub(crate) use self::fault::Fault;
 pub(super) use self::fault::{IN_BROWSER, host_of};
 #[cfg(feature = "native")]
-pub(crate) use self::native::{Share, block_on};
+pub(crate) use self::native::{SharedHttp, block_on};
 
 /// A way to send requests and to wait, such as a browser's `fetch` and timers.
 ///

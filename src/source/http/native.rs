@@ -159,18 +159,18 @@ impl Http for NativeHttp {
 }
 
 /// An [`Http`] for one of several models that are read at once, which divide the open files.
-pub(crate) struct Share<'a> {
+pub(crate) struct SharedHttp<'a> {
     http: &'a dyn Http,
     models: usize,
 }
 
-impl<'a> Share<'a> {
+impl<'a> SharedHttp<'a> {
     pub(crate) fn of(http: &'a dyn Http, models: usize) -> Self {
         Self { http, models: models.max(1) }
     }
 }
 
-impl Http for Share<'_> {
+impl Http for SharedHttp<'_> {
     fn get(&self, request: HttpRequest) -> LocalBoxFuture<'_, Result<HttpResponse, HttpFailure>> {
         self.http.get(request)
     }

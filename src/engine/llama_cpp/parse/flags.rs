@@ -4,58 +4,60 @@
 
 /// A flag that bears on memory, and the environment variable that it replaces.
 #[derive(Clone, Copy)]
-pub(super) struct Flag {
+pub(super) struct KnownFlag {
     pub spellings: &'static str,
     /// Without its `LLAMA_ARG_`.
     pub variable: &'static str,
 }
 
-const fn flag(spellings: &'static str, variable: &'static str) -> Flag {
-    Flag { spellings, variable }
+const fn flag(spellings: &'static str, variable: &'static str) -> KnownFlag {
+    KnownFlag { spellings, variable }
 }
 
-pub(super) const MODEL: Flag = flag("-m --model", "MODEL");
-pub(super) const MODEL_URL: Flag = flag("-mu --model-url", "MODEL_URL");
-pub(super) const HF_REPO: Flag = flag("-hf -hfr --hf-repo", "HF_REPO");
-pub(super) const HF_FILE: Flag = flag("-hff --hf-file", "HF_FILE");
-pub(super) const MMPROJ: Flag = flag("-mm --mmproj -mmu --mmproj-url", "MMPROJ");
-pub(super) const MMPROJ_AUTO: Flag =
+pub(super) const MODEL: KnownFlag = flag("-m --model", "MODEL");
+pub(super) const MODEL_URL: KnownFlag = flag("-mu --model-url", "MODEL_URL");
+pub(super) const HF_REPO: KnownFlag = flag("-hf -hfr --hf-repo", "HF_REPO");
+pub(super) const HF_FILE: KnownFlag = flag("-hff --hf-file", "HF_FILE");
+pub(super) const MMPROJ: KnownFlag = flag("-mm --mmproj -mmu --mmproj-url", "MMPROJ");
+pub(super) const MMPROJ_AUTO: KnownFlag =
     flag("--mmproj-auto --no-mmproj --no-mmproj-auto", "MMPROJ_AUTO");
-pub(super) const MMPROJ_OFFLOAD: Flag =
+pub(super) const MMPROJ_OFFLOAD: KnownFlag =
     flag("--mmproj-offload --no-mmproj-offload", "MMPROJ_OFFLOAD");
-pub(super) const CONTEXT: Flag = flag("-c --ctx-size", "CTX_SIZE");
-pub(super) const CONTEXT_PER_SLOT: Flag = flag("--kv-unified-per-slot", "KV_UNIFIED_PER_SLOT");
-pub(super) const PARALLEL: Flag = flag("-np --parallel", "N_PARALLEL");
-pub(super) const KV_UNIFIED: Flag = flag("-kvu --kv-unified -no-kvu --no-kv-unified", "KV_UNIFIED");
-pub(super) const KV_OFFLOAD: Flag = flag("-kvo --kv-offload -nkvo --no-kv-offload", "KV_OFFLOAD");
-pub(super) const SWA_FULL: Flag = flag("--swa-full", "SWA_FULL");
-pub(super) const BATCH: Flag = flag("-b --batch-size", "BATCH");
-pub(super) const UBATCH: Flag = flag("-ub --ubatch-size", "UBATCH");
-pub(super) const FLASH_ATTN: Flag = flag("-fa --flash-attn", "FLASH_ATTN");
-pub(super) const CACHE_TYPE_K: Flag = flag("-ctk --cache-type-k", "CACHE_TYPE_K");
-pub(super) const CACHE_TYPE_V: Flag = flag("-ctv --cache-type-v", "CACHE_TYPE_V");
-pub(super) const GPU_LAYERS: Flag = flag("-ngl --gpu-layers --n-gpu-layers", "N_GPU_LAYERS");
-pub(super) const CPU_MOE: Flag = flag("-cmoe --cpu-moe", "CPU_MOE");
-pub(super) const N_CPU_MOE: Flag = flag("-ncmoe --n-cpu-moe", "N_CPU_MOE");
-pub(super) const N_CPU_FFN: Flag = flag("-ncffn --n-cpu-ffn", "N_CPU_FFN");
-pub(super) const OVERRIDE_TENSOR: Flag = flag("-ot --override-tensor", "OVERRIDE_TENSOR");
-pub(super) const TENSOR_SPLIT: Flag = flag("-ts --tensor-split", "TENSOR_SPLIT");
-pub(super) const SPLIT_MODE: Flag = flag("-sm --split-mode", "SPLIT_MODE");
-pub(super) const MAIN_GPU: Flag = flag("-mg --main-gpu", "MAIN_GPU");
-pub(super) const DEVICE: Flag = flag("-dev --device", "DEVICE");
-pub(super) const FIT: Flag = flag("-fit --fit", "FIT");
-pub(super) const FIT_TARGET: Flag = flag("-fitt --fit-target", "FIT_TARGET");
-pub(super) const ROPE_SCALE: Flag = flag("--rope-scale", "ROPE_SCALE");
-pub(super) const ROPE_FREQ_SCALE: Flag = flag("--rope-freq-scale", "ROPE_FREQ_SCALE");
-pub(super) const FIT_CTX: Flag = flag("-fitc --fit-ctx", "FIT_CTX");
-pub(super) const DRAFT_MODEL: Flag =
+pub(super) const CONTEXT: KnownFlag = flag("-c --ctx-size", "CTX_SIZE");
+pub(super) const CONTEXT_PER_SLOT: KnownFlag = flag("--kv-unified-per-slot", "KV_UNIFIED_PER_SLOT");
+pub(super) const PARALLEL: KnownFlag = flag("-np --parallel", "N_PARALLEL");
+pub(super) const KV_UNIFIED: KnownFlag =
+    flag("-kvu --kv-unified -no-kvu --no-kv-unified", "KV_UNIFIED");
+pub(super) const KV_OFFLOAD: KnownFlag =
+    flag("-kvo --kv-offload -nkvo --no-kv-offload", "KV_OFFLOAD");
+pub(super) const SWA_FULL: KnownFlag = flag("--swa-full", "SWA_FULL");
+pub(super) const BATCH: KnownFlag = flag("-b --batch-size", "BATCH");
+pub(super) const UBATCH: KnownFlag = flag("-ub --ubatch-size", "UBATCH");
+pub(super) const FLASH_ATTN: KnownFlag = flag("-fa --flash-attn", "FLASH_ATTN");
+pub(super) const CACHE_TYPE_K: KnownFlag = flag("-ctk --cache-type-k", "CACHE_TYPE_K");
+pub(super) const CACHE_TYPE_V: KnownFlag = flag("-ctv --cache-type-v", "CACHE_TYPE_V");
+pub(super) const GPU_LAYERS: KnownFlag = flag("-ngl --gpu-layers --n-gpu-layers", "N_GPU_LAYERS");
+pub(super) const CPU_MOE: KnownFlag = flag("-cmoe --cpu-moe", "CPU_MOE");
+pub(super) const N_CPU_MOE: KnownFlag = flag("-ncmoe --n-cpu-moe", "N_CPU_MOE");
+pub(super) const N_CPU_FFN: KnownFlag = flag("-ncffn --n-cpu-ffn", "N_CPU_FFN");
+pub(super) const OVERRIDE_TENSOR: KnownFlag = flag("-ot --override-tensor", "OVERRIDE_TENSOR");
+pub(super) const TENSOR_SPLIT: KnownFlag = flag("-ts --tensor-split", "TENSOR_SPLIT");
+pub(super) const SPLIT_MODE: KnownFlag = flag("-sm --split-mode", "SPLIT_MODE");
+pub(super) const MAIN_GPU: KnownFlag = flag("-mg --main-gpu", "MAIN_GPU");
+pub(super) const DEVICE: KnownFlag = flag("-dev --device", "DEVICE");
+pub(super) const FIT: KnownFlag = flag("-fit --fit", "FIT");
+pub(super) const FIT_TARGET: KnownFlag = flag("-fitt --fit-target", "FIT_TARGET");
+pub(super) const ROPE_SCALE: KnownFlag = flag("--rope-scale", "ROPE_SCALE");
+pub(super) const ROPE_FREQ_SCALE: KnownFlag = flag("--rope-freq-scale", "ROPE_FREQ_SCALE");
+pub(super) const FIT_CTX: KnownFlag = flag("-fitc --fit-ctx", "FIT_CTX");
+pub(super) const DRAFT_MODEL: KnownFlag =
     flag("-md --model-draft --spec-draft-model", "SPEC_DRAFT_MODEL");
-pub(super) const DRAFT_REPO: Flag =
+pub(super) const DRAFT_REPO: KnownFlag =
     flag("-hfd -hfrd --hf-repo-draft --spec-draft-hf", "SPEC_DRAFT_HF_REPO");
-pub(super) const SPEC_TYPE: Flag = flag("--spec-type", "SPEC_TYPE");
+pub(super) const SPEC_TYPE: KnownFlag = flag("--spec-type", "SPEC_TYPE");
 
 /// Flags that change the memory in ways that are not modelled, and what is sized in their place.
-pub(super) const UNMODELLED: &[(Flag, &str)] = &[
+pub(super) const UNMODELLED: &[(KnownFlag, &str)] = &[
     (flag("--lora --lora-scaled", ""), "the adapter is not counted"),
     (flag("--rpc", "RPC"), "the other machines' GPUs are not counted"),
     (flag("--override-kv", ""), "the file's own metadata is used"),
@@ -95,7 +97,7 @@ pub(super) const UNMODELLED: &[(Flag, &str)] = &[
     ),
 ];
 /// It is unmodelled unless it offloads the whole draft, as it nearly always does.
-pub(super) const DRAFT_GPU_LAYERS: Flag =
+pub(super) const DRAFT_GPU_LAYERS: KnownFlag =
     flag("-ngld --gpu-layers-draft --n-gpu-layers-draft --spec-draft-ngl", "N_GPU_LAYERS_DRAFT");
 
 /// Flags of older builds that build 12651 rejects, and what it takes instead.

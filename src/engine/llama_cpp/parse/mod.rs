@@ -4,7 +4,7 @@ mod flags;
 mod models;
 mod reader;
 
-use self::reader::Reader;
+use self::reader::ArgumentReader;
 use super::settings::{self, DEFAULT_LOGICAL_BATCH, DEFAULT_UBATCH, MAX_SEQUENCES};
 use crate::engine::arguments::{ParsedCommand, ShellCommand};
 use crate::engine::options::KV_TYPE;
@@ -28,7 +28,7 @@ pub(super) fn parse(command: &ShellCommand) -> Option<Result<ParsedCommand>> {
     if words.iter().any(is_informational) {
         return None;
     }
-    let mut reader = Reader::new(command, words);
+    let mut reader = ArgumentReader::new(command, words);
     let read = models::read(&mut reader)
         .and_then(|()| read_context(&mut reader, program))
         .and_then(|()| read_attention(&mut reader))
@@ -63,7 +63,7 @@ fn program(command: &ShellCommand) -> Option<(Program, &[String])> {
 }
 
 /// `-c` is the total over all sequences, and `--context` the length of one.
-fn read_context(reader: &mut Reader, program: Program) -> Result<()> {
+fn read_context(reader: &mut ArgumentReader, program: Program) -> Result<()> {
     let is_unified = reader.switch(flags::KV_UNIFIED) == Some(true);
     let sequences = match reader.number(flags::PARALLEL)? {
         Some(count) if count > 0 => Some(count.unsigned_abs()),
@@ -72,7 +72,7 @@ fn read_context(reader: &mut Reader, program: Program) -> Result<()> {
             Some(1)
         }
         _ if program == Program::Cli => Some(1),
-        // The plan gives the server its default of four sequences on one cache.
+        // The server then has its default of four sequences on one cache.
         _ => None,
     };
     if let Some(count) = sequences {
@@ -119,7 +119,7 @@ fn read_context(reader: &mut Reader, program: Program) -> Result<()> {
     Ok(())
 }
 
-fn read_attention(reader: &mut Reader) -> Result<()> {
+fn read_attention(reader: &mut ArgumentReader) -> Result<()> {
     let positive = |number: Option<i64>| number.filter(|&it| it > 0).map(i64::unsigned_abs);
     let batch = positive(reader.number(flags::BATCH)?).unwrap_or(DEFAULT_LOGICAL_BATCH);
     let ubatch = reader.number(flags::UBATCH)?;
@@ -153,7 +153,7 @@ fn read_attention(reader: &mut Reader) -> Result<()> {
 }
 
 /// Which GPUs are used, and how the layers are split over them.
-fn read_gpus(reader: &mut Reader) -> Result<()> {
+fn read_gpus(reader: &mut ArgumentReader) -> Result<()> {
     let main_gpu = reader.number(flags::MAIN_GPU)?.unwrap_or(0);
     let mut devices = reader.value(flags::DEVICE);
     let mut shares = reader.value(flags::TENSOR_SPLIT).map(|shares| shares.replace('/', ","));
@@ -192,7 +192,7 @@ fn read_gpus(reader: &mut Reader) -> Result<()> {
 }
 
 /// The tensors and caches that stay in RAM although their layer is on a GPU.
-fn read_offload(reader: &mut Reader) -> Result<()> {
+fn read_offload(reader: &mut ArgumentReader) -> Result<()> {
     if reader.switch(flags::KV_OFFLOAD) == Some(false) {
         reader.set(&settings::NO_KV_OFFLOAD, true)?;
     }

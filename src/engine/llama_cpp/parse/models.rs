@@ -3,7 +3,7 @@
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
 use super::flags;
-use super::reader::Reader;
+use super::reader::ArgumentReader;
 use crate::caveat::Caveat;
 use crate::engine::llama_cpp::settings::{NO_MMPROJ, NO_MMPROJ_OFFLOAD};
 use crate::error::Result;
@@ -14,7 +14,7 @@ use crate::quant::BitsPerWeight;
 /// An `-ngld` from here up offloads every layer of any draft.
 const WHOLE_DRAFT: u64 = 64;
 
-pub(super) fn read(reader: &mut Reader) -> Result<()> {
+pub(super) fn read(reader: &mut ArgumentReader) -> Result<()> {
     let (path, url) = (reader.value(flags::MODEL), reader.value(flags::MODEL_URL));
     let (repository, file) = (reader.value(flags::HF_REPO), reader.value(flags::HF_FILE));
     let projector = reader.value(flags::MMPROJ);
@@ -49,7 +49,7 @@ pub(super) fn read(reader: &mut Reader) -> Result<()> {
     read_draft(reader)
 }
 
-fn read_draft(reader: &mut Reader) -> Result<()> {
+fn read_draft(reader: &mut ArgumentReader) -> Result<()> {
     let (repository, file) = (reader.value(flags::DRAFT_REPO), reader.value(flags::DRAFT_MODEL));
     let methods = reader.values(flags::SPEC_TYPE).join(",");
     let draft = repository.map(|id| on_hub(&id, file.as_deref())).or(file);

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use super::flags::{self, Flag};
+use super::flags::{self, KnownFlag};
 use crate::caveat::Caveat;
 use crate::engine::Engine;
 use crate::engine::arguments::{Arguments, ParsedCommand, ShellCommand};
@@ -10,34 +10,34 @@ use crate::engine::llama_cpp::builds::Build;
 use crate::error::{Error, Result};
 use crate::options::AnyOption;
 
-pub(super) struct Reader<'a> {
+pub(super) struct ArgumentReader<'a> {
     command: &'a ShellCommand,
     arguments: Arguments,
     pub parsed: ParsedCommand,
 }
 
-impl Flag {
+impl KnownFlag {
     fn names(self) -> Vec<&'static str> {
         self.spellings.split_whitespace().collect()
     }
 }
 
-impl<'a> Reader<'a> {
+impl<'a> ArgumentReader<'a> {
     pub(super) fn new(command: &'a ShellCommand, words: &[String]) -> Self {
         Self { command, arguments: Arguments::split(words, &[]), parsed: ParsedCommand::default() }
     }
 
-    fn variable(&self, prefix: &str, flag: Flag) -> Option<&'a str> {
+    fn variable(&self, prefix: &str, flag: KnownFlag) -> Option<&'a str> {
         self.command.variable(&format!("LLAMA_ARG_{prefix}{}", flag.variable))
     }
 
     /// The value of the flag's last use, or else of its variable. It is empty for a bare flag.
-    pub(super) fn value(&mut self, flag: Flag) -> Option<String> {
+    pub(super) fn value(&mut self, flag: KnownFlag) -> Option<String> {
         self.arguments.take(&flag.names()).or_else(|| self.variable("", flag).map(str::to_owned))
     }
 
     /// The values of a flag whose uses add up.
-    pub(super) fn values(&mut self, flag: Flag) -> Vec<String> {
+    pub(super) fn values(&mut self, flag: KnownFlag) -> Vec<String> {
         let from_variable = self.variable("", flag).map(str::to_owned);
         let uses = self.arguments.take_all(&flag.names()).into_iter();
         from_variable
@@ -46,14 +46,14 @@ impl<'a> Reader<'a> {
             .collect()
     }
 
-    pub(super) fn number(&mut self, flag: Flag) -> Result<Option<i64>> {
+    pub(super) fn number(&mut self, flag: KnownFlag) -> Result<Option<i64>> {
         let Some(text) = self.value(flag) else { return Ok(None) };
         let number = text.trim().parse().map_err(|_| format!("`{text}` is not a whole number"));
         self.parsed(flag, number).map(Some)
     }
 
     /// Whether a switch is on, or off by a spelling with `no`; `None` if nothing sets it.
-    pub(super) fn switch(&mut self, flag: Flag) -> Option<bool> {
+    pub(super) fn switch(&mut self, flag: KnownFlag) -> Option<bool> {
         if let Some((name, _)) = self.arguments.take_all(&flag.names()).pop() {
             return Some(!name.contains("-no-") && name != "-nkvo");
         }
@@ -64,7 +64,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Names the flag in the error of a value that could not be read.
-    pub(super) fn parsed<T>(&self, flag: Flag, value: Result<T, String>) -> Result<T> {
+    pub(super) fn parsed<T>(&self, flag: KnownFlag, value: Result<T, String>) -> Result<T> {
         value.map_err(|why| Error::usage(format_args!("{} in the command: {why}", flag.names()[0])))
     }
 

@@ -2,11 +2,11 @@
 
 use super::components::LoadedComponent;
 use crate::engine::Note;
-use crate::engine::transformers::checkpoint::{Checkpoint, interactive_python, python_string};
+use crate::engine::transformers::checkpoint::{Pretrained, interactive_python, python_string};
 use crate::engine::transformers::device;
 use crate::hardware::Rig;
 use crate::model::Model;
-use crate::quant::Format;
+use crate::quant::WeightFormat;
 
 /// What diffusers keeps on the GPU.
 #[derive(Clone, Copy, PartialEq)]
@@ -20,13 +20,13 @@ pub(super) enum OnGpu {
 pub(super) fn command(
     model: &Model,
     components: &[LoadedComponent],
-    format: Format,
+    format: WeightFormat,
     on_gpu: OnGpu,
     rig: &Rig,
 ) -> (String, Vec<Note>) {
     let checkpoint = match format {
-        Format::Native => Checkpoint::as_stored(model),
-        _ => Checkpoint::unquantized(model),
+        WeightFormat::Native => Pretrained::as_stored(model),
+        _ => Pretrained::unquantized(model),
     };
     let named = [vec![checkpoint.name], checkpoint.keywords].concat().join(", ");
     // An adapter is loaded onto its base pipeline.
@@ -36,14 +36,14 @@ pub(super) fn command(
     };
     let half = format!(
         "torch.{}",
-        if format == Format::Fp16 { "float16" } else { device::half_dtype(rig) }
+        if format == WeightFormat::Fp16 { "float16" } else { device::half_dtype(rig) }
     );
     let in_f32 = components.iter().filter(|component| component.is_stored_in_f32);
     let in_f32: Vec<_> =
         in_f32.map(|it| format!("{}: torch.float32", python_string(it.name))).collect();
     let dtype = match format {
-        Format::Fp32 => "torch.float32".to_owned(),
-        Format::Native if !in_f32.is_empty() => {
+        WeightFormat::Fp32 => "torch.float32".to_owned(),
+        WeightFormat::Native if !in_f32.is_empty() => {
             format!(r#"{{{}, "default": {half}}}"#, in_f32.join(", "))
         }
         _ => half.clone(),
@@ -52,7 +52,7 @@ pub(super) fn command(
     let quantized = components.iter().filter(|component| component.is_quantized);
     let quantized: Vec<_> = quantized.map(|component| python_string(component.name)).collect();
     if !quantized.is_empty() {
-        let settings = if format == Format::Nf4 {
+        let settings = if format == WeightFormat::Nf4 {
             format!(
                 r#""bitsandbytes_4bit", {{"load_in_4bit": True, "bnb_4bit_quant_type": "nf4", "bnb_4bit_use_double_quant": True, "bnb_4bit_compute_dtype": {half}}}"#
             )

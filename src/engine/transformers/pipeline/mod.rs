@@ -8,14 +8,14 @@ use self::command::OnGpu;
 use self::components::LoadedComponent;
 use super::cache::cache_type;
 use super::place::{VERSION, on_the_cpu};
-use super::plan::RUNTIME;
+use super::runner::RUNTIME;
 use super::settings::{ATTENTION, AttentionKernel};
 use crate::caveat::{Caveats, phrase};
 use crate::engine::{Note, Outcome, Profile, Reason, Runner, Workload};
 use crate::error::Result;
 use crate::model::{Model, Place};
 use crate::placement::{Footprint, GpuBudget, Machine, Placement, Usage, Verdict, headroom};
-use crate::quant::{Format, Quant};
+use crate::quant::{Quant, WeightFormat};
 use crate::text::contains_any;
 use crate::units::{Bytes, Tokens};
 
@@ -127,7 +127,7 @@ impl<'a> Pipeline<'a> {
         let left = free - largest - RUNTIME;
         // diffusers moves bitsandbytes' 4-bit weights only as whole components, and 8-bit ones never.
         let can_split = !self.components.iter().any(|component| component.is_quantized);
-        if !can_split && self.quant.format() == Some(Format::Int8) {
+        if !can_split && self.quant.format() == Some(WeightFormat::Int8) {
             return None;
         }
         let (usage, on_gpu, how) = if by_component.total() <= free && !self.makes_video {
@@ -194,7 +194,7 @@ impl Runner for Pipeline<'_> {
                 command::command(self.model, &self.components, format, on_gpu, rig);
             outcome.command = Some(command);
             outcome.notes.extend(notes);
-            if format == Format::Bf16 && !super::device::has_bf16(rig) {
+            if format == WeightFormat::Bf16 && !super::device::has_bf16(rig) {
                 outcome.caveats.push(super::device::no_bf16(rig, "float16"));
             }
         }

@@ -7,7 +7,7 @@ use crate::engine::weights::Weights;
 use crate::error::Result;
 use crate::model::{Kind, Layer, Model};
 use crate::placement::{LayerSequence, Usage};
-use crate::quant::{Format, Quant};
+use crate::quant::{Quant, WeightFormat};
 use crate::units::{Bytes, Tokens};
 
 /// The CUDA context and cuBLAS under PyTorch: 716 and 911 MiB in github.com/furiousteabag/vram.
@@ -15,7 +15,7 @@ pub(crate) const RUNTIME: Bytes = Bytes::mib(768);
 /// What the caching allocator reserves beyond what is allocated: 5% and 10% in PEFT's MetaMathQA runs.
 pub(crate) const FRAGMENTATION: f64 = 0.1;
 
-pub(super) struct Plan<'a> {
+pub(super) struct TorchRunner<'a> {
     pub model: &'a Model,
     pub caveats: Caveats,
     pub quant: Quant,
@@ -27,7 +27,7 @@ pub(super) struct Plan<'a> {
     weights: Weights,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> TorchRunner<'a> {
     pub(super) fn new(workload: Workload<'a>) -> Result<Self> {
         let Workload { model, quant, batch, .. } = workload;
         let mut caveats = model.caveats.clone();
@@ -104,7 +104,9 @@ fn flag_assumptions(model: &Model, quant: &Quant, caveats: &mut Caveats) {
     } else if any_layer(|layer| layer.state.is_some() || !layer.summaries.is_empty()) {
         caveats.compute_assumed("recurrent and sparse layers are taken to have fused kernels; without them they need far more");
     }
-    if model.dims.experts > 0 && matches!(quant.format(), Some(Format::Int8 | Format::Nf4)) {
+    if model.dims.experts > 0
+        && matches!(quant.format(), Some(WeightFormat::Int8 | WeightFormat::Nf4))
+    {
         caveats.add(Caveat::ExpertsNotQuantized);
     }
 }

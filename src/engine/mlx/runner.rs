@@ -2,7 +2,7 @@
 
 use super::loaded::{FIXED_PEAK, LoadedModel};
 use super::settings::{
-    DRAFT_QUANT, PREFILL_STEPS, PROMPT_CONCURRENCY, QUANTIZED_KV_START, Settings,
+    DRAFT_QUANT, MlxSettings, PREFILL_STEPS, PROMPT_CONCURRENCY, QUANTIZED_KV_START,
 };
 use super::{Mlx, RUNTIME, VERSION};
 use crate::caveat::{Caveat, Caveats};
@@ -21,18 +21,18 @@ use crate::units::{Bytes, Tokens};
 /// A pasted command that states no length is sized for a conversation of this many tokens.
 pub(super) const UNSTATED_CONTEXT: Tokens = Tokens::new(8192);
 
-pub(super) struct Plan<'a> {
+pub(super) struct MlxRunner<'a> {
     pub target: LoadedModel<'a>,
     pub draft: Option<LoadedModel<'a>>,
     pub batch: u64,
-    pub settings: Settings,
+    pub settings: MlxSettings,
     /// The quantized cache type that was asked for, unless mlx-lm would ignore it.
     pub quantized_cache: Option<CacheType>,
     as_written: bool,
     caveats: Caveats,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> MlxRunner<'a> {
     pub(super) fn new(workload: Workload<'a>) -> Result<Self> {
         let Workload { model, quant, cache_type, batch, options, as_written } = workload;
         let mut caveats = Caveats::default();
@@ -51,11 +51,11 @@ impl<'a> Plan<'a> {
             caveats.no_effect(&format!("kv-type {asked}"), why);
             quantized_cache = None;
         }
-        let settings = Settings::read(&options)?;
-        let mut plan =
+        let settings = MlxSettings::read(&options)?;
+        let mut runner =
             Self { target, draft, batch, settings, quantized_cache, as_written, caveats };
-        plan.warn_about_settings(&options);
-        Ok(plan)
+        runner.warn_about_settings(&options);
+        Ok(runner)
     }
 
     fn warn_about_settings(&mut self, options: &Options) {
@@ -151,7 +151,7 @@ impl<'a> Plan<'a> {
     }
 }
 
-impl Runner for Plan<'_> {
+impl Runner for MlxRunner<'_> {
     fn profile(&self) -> Profile {
         let cache_type = self.quantized_cache.unwrap_or(self.target.weights.dtype);
         Profile {

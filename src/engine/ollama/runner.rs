@@ -1,6 +1,6 @@
 //! Ollama on a rig: the verdict, what `ollama ps` will show, and what to tell the user.
 
-use super::launch::{Launch, Setup};
+use super::launch::{OllamaModel, Schedule};
 use super::ps::PsLine;
 use super::settings::{self, Parameters, ServerSettings};
 use super::{OllamaStatus, VERSION, command, library, origin, scheduler};
@@ -19,16 +19,16 @@ const LISTED_SIZE_TOLERANCE: f64 = 1.06;
 /// What the operating system is assumed to need of unified memory.
 const SYSTEM_MEMORY: Bytes = Bytes::gib(4);
 
-pub(super) struct Plan<'a> {
-    setup: Setup<'a>,
+pub(super) struct OllamaRunner<'a> {
+    setup: OllamaModel<'a>,
     caveats: Caveats,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> OllamaRunner<'a> {
     pub(super) fn new(workload: Workload<'a>) -> Result<Self> {
         let Workload { model, batch, options, .. } = &workload;
         let sequences = if scheduler::runs_one_sequence(model) { 1 } else { *batch };
-        let setup = Setup::new(
+        let setup = OllamaModel::new(
             model,
             workload.quant.clone(),
             sequences,
@@ -36,10 +36,10 @@ impl<'a> Plan<'a> {
             ServerSettings::read(options)?,
             Parameters::of_model(model).with_options(options)?,
         )?;
-        let mut plan = Self { caveats: setup.llama.caveats.clone(), setup };
-        plan.flag_assumptions();
-        plan.warn_about_settings(&workload);
-        Ok(plan)
+        let mut runner = Self { caveats: setup.llama.caveats.clone(), setup };
+        runner.flag_assumptions();
+        runner.warn_about_settings(&workload);
+        Ok(runner)
     }
 
     fn model(&self) -> &'a Model {
@@ -67,7 +67,7 @@ impl<'a> Plan<'a> {
     }
 
     fn warn_about_settings(&mut self, workload: &Workload) {
-        let Setup { server, parameters, llama, .. } = &self.setup;
+        let OllamaModel { server, parameters, llama, .. } = &self.setup;
         let caveats = &mut self.caveats;
         if workload.batch > llama.batch {
             let why = format!(
@@ -135,7 +135,7 @@ impl<'a> Plan<'a> {
 
 /// Whether a machine with unified memory holds both the GPU's part and the CPU's. Ollama splits a
 /// model there too, and the CPU's part does not count against the GPU's limit.
-fn runs_beside_unified_gpu(launch: &Launch, outcome: &Outcome) -> bool {
+fn runs_beside_unified_gpu(launch: &Schedule, outcome: &Outcome) -> bool {
     let ([budget], [usage]) = (&launch.gpus[..], &outcome.placement.gpus[..]) else { return false };
     let for_the_model =
         (budget.gpu.memory - SYSTEM_MEMORY).max(budget.gpu.capacity) - budget.reserved;
@@ -153,7 +153,7 @@ fn default_context(model: &Model, machine: &Machine, on_server: Option<Tokens>) 
     )
 }
 
-impl Runner for Plan<'_> {
+impl Runner for OllamaRunner<'_> {
     fn profile(&self) -> Profile {
         let cache_type = self.setup.llama.settings.cache_types.keys;
         Profile {

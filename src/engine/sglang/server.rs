@@ -1,14 +1,14 @@
 //! SGLang set up for one quantization of a model, and what it refuses whatever the rig.
 
-use super::settings::Settings;
+use super::settings::SglangSettings;
 use crate::caveat::Caveat;
 use crate::engine::serving::gpus::Requirement;
-use crate::engine::serving::{Loading, Rules, Setup};
+use crate::engine::serving::{Loading, Rules, Served};
 use crate::engine::{Engine, Workload};
 use crate::error::{Error, Result};
 use crate::model::{Kind, Model, Place};
 use crate::options::workload::DRAFT;
-use crate::quant::{Format, Quant};
+use crate::quant::{Quant, WeightFormat};
 
 /// With a draft, SGLang runs this many requests at most, unless it is told another number.
 const RUNNING_WITH_DRAFT: u64 = 48;
@@ -19,22 +19,22 @@ const TEXT_BY_DEFAULT: [&str; 3] = ["gemma3", "llama4", "step3_vl"];
 /// The beginnings of the types of mixtures of experts whose SGLang code has no DP attention.
 const NO_DP_ATTENTION: [&str; 6] = ["mixtral", "gemma", "granite", "jamba", "olmoe", "dbrx"];
 
-pub(super) struct Plan<'a> {
-    pub setup: Setup<'a>,
-    pub settings: Settings,
+pub(super) struct SglangServer<'a> {
+    pub setup: Served<'a>,
+    pub settings: SglangSettings,
     pub requirements: Vec<Requirement>,
     pub is_multimodal: bool,
     /// `--max-running-requests`, as stated or as the batch needs it.
     pub running_requests: Option<u64>,
-    /// The same plan without its draft, to tell what the draft adds.
+    /// The same without its draft, to tell what the draft adds.
     pub without_draft: Option<Box<Self>>,
     /// `--quantization fp8` first allocates all but the routed experts at 16 bits, as in this.
-    pub before_quantizing: Option<Setup<'a>>,
+    pub before_quantizing: Option<Served<'a>>,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> SglangServer<'a> {
     pub(super) fn new(workload: &Workload<'a>) -> Result<Self> {
-        let (model, settings) = (workload.model, Settings::read(&workload.options)?);
+        let (model, settings) = (workload.model, SglangSettings::read(&workload.options)?);
         let rules = Rules {
             engine: Engine::Sglang,
             starts_with_short_pool: true,
@@ -48,7 +48,7 @@ impl<'a> Plan<'a> {
             loads_towers: true,
             follows_declared_cache: true,
         };
-        let setup = Setup::new(workload, rules)?;
+        let setup = Served::new(workload, rules)?;
         // Replicas are servers of their own, while DP attention shares one limit.
         let parallelism = setup.parallelism;
         let per_server = workload.batch.div_ceil(if parallelism.dp_attention {
@@ -72,7 +72,7 @@ impl<'a> Plan<'a> {
             stated => stated,
         };
         let is_text = model.config.model_type().is_some_and(|it| TEXT_BY_DEFAULT.contains(&it));
-        let mut plan = Self {
+        let mut server = Self {
             requirements: [vec![("its kernels", 7.5)], setup.requirements()].concat(),
             is_multimodal: model.loaded().any(|it| it.place == Place::Tower)
                 && (!is_text || settings.enables_multimodal),
@@ -82,23 +82,24 @@ impl<'a> Plan<'a> {
             setup,
             settings,
         };
-        if plan.setup.draft.is_some() {
+        if server.setup.draft.is_some() {
             let mut plain = workload.clone();
             plain.options.remove(DRAFT.name());
-            plan.without_draft = Some(Box::new(Self::new(&plain)?));
-            plan.setup.parallelism.pipeline.get_or_insert(1);
+            server.without_draft = Some(Box::new(Self::new(&plain)?));
+            server.setup.parallelism.pipeline.get_or_insert(1);
         }
-        if plan.setup.checkpoint.loading == Loading::Quantizing && model.dims.experts == 0 {
-            let unquantized = Workload { quant: Quant::Format(Format::Bf16), ..workload.clone() };
-            plan.before_quantizing = Some(Setup::new(&unquantized, rules)?);
+        if server.setup.checkpoint.loading == Loading::Quantizing && model.dims.experts == 0 {
+            let unquantized =
+                Workload { quant: Quant::Format(WeightFormat::Bf16), ..workload.clone() };
+            server.before_quantizing = Some(Served::new(&unquantized, rules)?);
         }
         if running_requests.is_none() && per_server > MOST_RUNNING {
             let (batch, flag) = (workload.batch, "--max-running-requests");
-            plan.setup.caveats.add(Caveat::BatchCut { batch, most: MOST_RUNNING, flag });
+            server.setup.caveats.add(Caveat::BatchCut { batch, most: MOST_RUNNING, flag });
         }
-        plan.find_refusals();
-        plan.flag_assumptions();
-        Ok(plan)
+        server.find_refusals();
+        server.flag_assumptions();
+        Ok(server)
     }
 
     fn find_refusals(&mut self) {

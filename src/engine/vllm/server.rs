@@ -2,17 +2,17 @@
 
 use super::padding::Padding;
 use super::release::Release;
-use super::settings::Settings;
+use super::settings::VllmSettings;
 use super::vision::Vision;
 use crate::caveat::Caveat;
 use crate::engine::serving::gpus::{self, Requirement};
-use crate::engine::serving::{Checkpoint, Rules, Setup};
+use crate::engine::serving::{Checkpoint, Rules, Served};
 use crate::engine::{CacheType, Engine, Workload};
 use crate::error::{Error, Result};
 use crate::hardware::Gpu;
 use crate::model::{DraftKind, Kind, Model, Packing, Place};
 use crate::options::workload::DRAFT;
-use crate::quant::{Format, Quant};
+use crate::quant::{Quant, WeightFormat};
 
 /// The values that `--max-lora-rank` takes (`config/lora.py`).
 pub(super) const LORA_RANKS: [u64; 9] = [1, 8, 16, 32, 64, 128, 256, 320, 512];
@@ -20,22 +20,22 @@ pub(super) const DEFAULT_LORA_RANK: u64 = 16;
 /// These model types overflow in float16, which vLLM therefore refuses (`config/model.py`).
 const NO_FLOAT16: [&str; 5] = ["gemma2", "gemma3", "gemma3_text", "shieldgemma2", "glm4"];
 
-pub(super) struct Plan<'a> {
-    pub setup: Setup<'a>,
-    pub settings: Settings,
+pub(super) struct VllmServer<'a> {
+    pub setup: Served<'a>,
+    pub settings: VllmSettings,
     pub vision: Option<Vision>,
     pub padding: Padding,
     pub requirements: Vec<Requirement>,
     pub widest_ffn: u64,
-    /// The same plan without its draft, to tell what the draft adds.
+    /// The same without its draft, to tell what the draft adds.
     pub without_draft: Option<Box<Self>>,
     /// What vLLM falls back to on a GPU without bfloat16, if the model cannot run in float16.
     in_float32: Option<Box<Self>>,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> VllmServer<'a> {
     pub(super) fn new(workload: &Workload<'a>) -> Result<Self> {
-        let (model, settings) = (workload.model, Settings::read(&workload.options)?);
+        let (model, settings) = (workload.model, VllmSettings::read(&workload.options)?);
         let release = settings.release;
         let has_towers =
             model.kind == Kind::TextGenerator && model.loaded().any(|it| it.place == Place::Tower);
@@ -55,7 +55,7 @@ impl<'a> Plan<'a> {
             loads_towers: !(has_towers && settings.language_model_only),
             follows_declared_cache: release.follows_declared_cache(),
         };
-        let mut setup = Setup::new(workload, rules)?;
+        let mut setup = Served::new(workload, rules)?;
         let per_replica = workload.batch.div_ceil(setup.parallelism.data as u64);
         if let Some(most) = settings.max_num_seqs
             && most < per_replica
@@ -68,7 +68,7 @@ impl<'a> Plan<'a> {
         if setup.has_compressed_cache() {
             (setup.cache_type, setup.default_cache_type) = (CacheType::Fp8, CacheType::Fp8);
         }
-        let mut plan = Self {
+        let mut server = Self {
             vision: if settings.language_model_only { None } else { Vision::of(model) },
             padding: Padding::of(&setup),
             requirements: Vec::new(),
@@ -78,25 +78,25 @@ impl<'a> Plan<'a> {
             setup,
             settings,
         };
-        if plan.setup.draft.is_some() {
+        if server.setup.draft.is_some() {
             let mut plain = workload.clone();
             plain.options.remove(DRAFT.name());
-            plan.without_draft = Some(Box::new(Self::new(&plain)?));
+            server.without_draft = Some(Box::new(Self::new(&plain)?));
         }
         let is_plain =
-            plan.setup.checkpoint.packing.is_none() && plan.setup.checkpoint.dtype.is_none();
-        if plan.refuses_float16() && is_plain {
-            let float32 = Workload { quant: Quant::Format(Format::Fp32), ..workload.clone() };
-            plan.in_float32 = Some(Box::new(Self::new(&float32)?));
+            server.setup.checkpoint.packing.is_none() && server.setup.checkpoint.dtype.is_none();
+        if server.refuses_float16() && is_plain {
+            let float32 = Workload { quant: Quant::Format(WeightFormat::Fp32), ..workload.clone() };
+            server.in_float32 = Some(Box::new(Self::new(&float32)?));
         }
-        plan.list_requirements();
-        plan.find_refusals();
-        plan.flag_assumptions(has_towers);
-        plan.flag_idle_options(has_towers, per_replica);
-        Ok(plan)
+        server.list_requirements();
+        server.find_refusals();
+        server.flag_assumptions(has_towers);
+        server.flag_idle_options(has_towers, per_replica);
+        Ok(server)
     }
 
-    /// The plan that applies on this GPU.
+    /// The server as it starts on this GPU.
     pub(super) fn on(&self, gpu: &Gpu) -> &Self {
         match &self.in_float32 {
             Some(float32) if gpus::is_older_than(gpu, 8.0) => float32,
@@ -111,12 +111,12 @@ impl<'a> Plan<'a> {
     fn list_requirements(&mut self) {
         self.requirements = vec![("its kernels", self.settings.release.least_capability())];
         match self.setup.checkpoint.dtype {
-            Some(Format::Fp32) => {}
+            Some(WeightFormat::Fp32) => {}
             _ if self.refuses_float16() => {
                 self.requirements
                     .push(("bf16, since this model overflows in fp16 (try --quant fp32)", 8.0));
             }
-            Some(Format::Bf16) => self.requirements.push(("bf16 (try --quant fp16)", 8.0)),
+            Some(WeightFormat::Bf16) => self.requirements.push(("bf16 (try --quant fp16)", 8.0)),
             _ => {}
         }
         self.requirements.extend(self.setup.requirements());
@@ -128,7 +128,7 @@ impl<'a> Plan<'a> {
             self.setup
                 .refuse("it has no text-to-text encoder-decoders (try --engine transformers)");
         }
-        if self.refuses_float16() && self.setup.checkpoint.dtype == Some(Format::Fp16) {
+        if self.refuses_float16() && self.setup.checkpoint.dtype == Some(WeightFormat::Fp16) {
             self.setup.refuse("this model overflows in float16 (--dtype); use bf16 or fp32");
         }
         if self.setup.parallelism.expert && model.dims.experts == 0 {
@@ -158,7 +158,7 @@ impl<'a> Plan<'a> {
 
     fn flag_assumptions(&mut self, has_towers: bool) {
         let (release, is_compressed) = (self.settings.release, self.setup.has_compressed_cache());
-        let Setup { model, caveats, layer_kinds, .. } = &mut self.setup;
+        let Served { model, caveats, layer_kinds, .. } = &mut self.setup;
         if !is_compressed
             && layer_kinds.iter().flat_map(|layer| &layer.summaries).any(|it| it.ratio > 1)
         {

@@ -2,10 +2,10 @@
 
 use super::cache::{self, Cells, LayerCache};
 use super::compute::{self, GpuRole};
-use super::settings::{ProjectorPlace, Settings};
+use super::settings::{LlamaSettings, ProjectorPlace};
 use super::{checks, projector, weights};
 use crate::caveat::Caveats;
-use crate::engine::weights::{Block, Share, Weights};
+use crate::engine::weights::{LayerWeights, Share, Weights};
 use crate::error::Result;
 use crate::model::{DraftKind, Model};
 use crate::placement::{LayerSequence, Usage};
@@ -31,16 +31,16 @@ pub(in crate::engine) struct Offload {
 
 /// One quantization of a model under some settings, at any context.
 #[derive(Clone)]
-pub(in crate::engine) struct Plan<'a> {
+pub(in crate::engine) struct LlamaModel<'a> {
     pub model: &'a Model,
-    pub settings: Settings,
+    pub settings: LlamaSettings,
     pub caveats: Caveats,
     pub quant: Quant,
     pub batch: u64,
     /// What the projector takes, on the first GPU or in RAM.
     pub projector: Usage,
     pub(super) weights: Weights,
-    pub(super) draft: Option<Draft<'a>>,
+    pub(super) draft: Option<LlamaDraft<'a>>,
     /// The part of `weights` that `--override-tensor` keeps in RAM.
     overridden: Weights,
     /// Runs of layers whose caches are alike, since searches size them thousands of times.
@@ -50,18 +50,18 @@ pub(in crate::engine) struct Plan<'a> {
 
 /// A draft for speculative decoding.
 #[derive(Clone)]
-pub(super) struct Draft<'a> {
+pub(super) struct LlamaDraft<'a> {
     pub method: DraftKind,
     /// The draft's own file. It is `None` for an MTP layer inside the model's file.
-    pub plan: Option<Box<Plan<'a>>>,
+    pub llama: Option<Box<LlamaModel<'a>>>,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> LlamaModel<'a> {
     pub(super) fn without_draft(
         model: &'a Model,
         quant: Quant,
         batch: u64,
-        mut settings: Settings,
+        mut settings: LlamaSettings,
     ) -> Result<Self> {
         let build = settings.build;
         let architecture = model.gguf_architecture.as_ref();
@@ -160,7 +160,8 @@ impl<'a> Plan<'a> {
             f16_cache_copy = f16_cache_copy.max(cache.f16_copy(&cells));
             for (index, (block, overridden)) in blocks.by_ref().take(*count) {
                 let is_on_gpu = index >= first_on_gpu;
-                let overridden = if offload.overrides { *overridden } else { Block::default() };
+                let overridden =
+                    if offload.overrides { *overridden } else { LayerWeights::default() };
                 let dense_in_ram = if is_on_gpu { overridden.dense } else { block.dense };
                 let has_experts_on_gpu = is_on_gpu && index >= offload.cpu_moe;
                 let experts_in_ram =
