@@ -6,6 +6,12 @@ use crate::text;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// An error in what was asked for, with a message as for `format!`.
+macro_rules! usage {
+    ($($message:tt)+) => { $crate::error::Error::usage(format_args!($($message)+)) };
+}
+pub(crate) use usage;
+
 /// Whose fault a failure is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

@@ -5,7 +5,7 @@ use strum::VariantArray;
 use crate::caveat::{Caveat, Caveats};
 use crate::engine::options::KV_TYPE;
 use crate::engine::{CacheType, ENGINE, Engine};
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 use crate::hardware::{self, Catalog, Rig};
 use crate::limits;
 use crate::model::{Kind, Model};
@@ -143,9 +143,9 @@ impl Query {
             (gpus, limits::REPORT_DEVICES, "cards"),
         ] {
             if rows.saturating_mul(count) > limit {
-                return Err(Error::usage(format_args!(
+                return Err(usage!(
                     "the report is too large: {rows} rows times {count} {unit} is past the limit of {limit}"
-                ))
+                )
                 .with_hint("ask for fewer quantizations, contexts or cards"));
             }
         }
@@ -185,11 +185,10 @@ impl Query {
             let tokens = match context {
                 Context::Tokens(tokens) if (1..=limits::CONTEXT).contains(&tokens.get()) => tokens,
                 Context::Tokens(_) => {
-                    return Err(Error::usage("a context is from 1 to 2^31 tokens"));
+                    return Err(usage!("a context is from 1 to 2^31 tokens"));
                 }
                 Context::Max => limit.ok_or_else(|| {
-                    Error::usage("--context max: the model declares no limit")
-                        .with_hint("give a number")
+                    usage!("--context max: the model declares no limit").with_hint("give a number")
                 })?,
             };
             if let Some(limit) = limit.filter(|&limit| tokens > limit) {
@@ -205,7 +204,7 @@ impl Query {
     pub(crate) fn checked_batch(&self) -> Result<u64> {
         let batch = self.batch.unwrap_or(1);
         if !(1..=limits::BATCH).contains(&batch) {
-            return Err(Error::usage("a batch is from 1 to 2^20 sequences"));
+            return Err(usage!("a batch is from 1 to 2^20 sequences"));
         }
         Ok(batch)
     }

@@ -79,7 +79,8 @@ pub(super) fn quants_to_try(planner: &Planner, start: &Setup, asked: &[Quant]) -
     let (model, backend) = (planner.model, start.engine.backend());
     let mut others = backend.quants(model, Quants::Usual);
     if start.engine.serves() && !model.is_requantized() {
-        let by_width = backend.capabilities().quants_by_width.iter().filter(|(bits, _)| *bits < 16);
+        let by_width =
+            start.engine.capabilities().quants_by_width.iter().filter(|(bits, _)| *bits < 16);
         let mut smaller: Vec<_> =
             by_width.filter_map(|(_, name)| backend.quant_named(model, name)).collect();
         smaller.retain(|quant| {

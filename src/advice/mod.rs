@@ -11,6 +11,7 @@ mod ways;
 pub(crate) use self::answer::{Change, EngineTable, RigAdvice, Sizing, TableCell, Way};
 use self::choice::Wishes;
 use self::tables::Asked;
+#[cfg(feature = "native")]
 pub(crate) use self::tables::tables;
 use crate::engine::Quants;
 use crate::error::Result;

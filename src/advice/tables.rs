@@ -7,7 +7,7 @@ use super::choice::{self, Wishes};
 use super::unused_options;
 use crate::caveat::{Caveat, Caveats};
 use crate::engine::Engine;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, usage};
 use crate::model::Model;
 use crate::placement::Machine;
 use crate::planner::policy::{Cost, USUAL_CONTEXT};
@@ -18,6 +18,7 @@ use crate::query::{DEFAULT_CONTEXTS, Query};
 use crate::units::Tokens;
 
 /// The tables alone, with no advice.
+#[cfg(feature = "native")]
 pub(crate) fn tables(model: &Model, query: &Query) -> Result<Sizing> {
     Asked::new(&Planner::new(model), &*selection::with_rigs_for(&[model], query)?)?.tables()
 }
@@ -118,9 +119,7 @@ impl<'q, 'a> Asked<'q, 'a> {
         }
         let best =
             tried.into_iter().min_by_key(|&(_, cost)| (cost.is_none(), cost)).map(|(rows, _)| rows);
-        best.ok_or_else(|| {
-            first_error.unwrap_or_else(|| Error::usage("no engine takes these options"))
-        })
+        best.ok_or_else(|| first_error.unwrap_or_else(|| usage!("no engine takes these options")))
     }
 
     /// The worst cost of the engine's choice on the rig where that is least; `None` if nothing runs.

@@ -6,7 +6,7 @@ use clap::{Arg, ArgMatches, Command, value_parser};
 use clap_complete::Shell;
 
 use super::output::print;
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 use crate::source::cache::Cache;
 
 pub(super) fn subcommands() -> [Command; 3] {
@@ -38,14 +38,13 @@ pub(super) fn run(name: &str, matches: &ArgMatches, program: Command) -> Result<
 fn cache(clears: bool) -> Result<()> {
     let cache = Cache::of_this_user();
     let folder = cache.folder().ok_or_else(|| {
-        Error::usage("this account has no cache folder").with_hint("set VRAM_FIT_CACHE")
+        usage!("this account has no cache folder").with_hint("set VRAM_FIT_CACHE")
     })?;
     if !clears {
         return print(&format!("{}\n", folder.display()));
     }
-    let freed = cache.clear().map_err(|cause| {
-        Error::usage(format_args!("cannot clear {}: {cause}", folder.display()))
-    })?;
+    let freed =
+        cache.clear().map_err(|cause| usage!("cannot clear {}: {cause}", folder.display()))?;
     print(&format!("Removed {freed} from {}\n", folder.display()))
 }
 
@@ -63,6 +62,6 @@ fn manual(folder: Option<&PathBuf>, command: Command) -> Result<()> {
         }
         None => clap_mangen::Man::new(command).render(&mut page),
     };
-    written.map_err(|cause| Error::usage(format_args!("cannot write the manual: {cause}")))?;
+    written.map_err(|cause| usage!("cannot write the manual: {cause}"))?;
     print(&String::from_utf8_lossy(&page))
 }

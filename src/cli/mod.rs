@@ -17,7 +17,7 @@ use clap::ArgMatches;
 
 use self::flag::with_typed_options;
 use self::progress::Meter;
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, usage};
 use crate::request::{Body, Command, Request};
 use crate::{limits, text};
 
@@ -105,6 +105,6 @@ fn pasted_command() -> Result<String> {
     let mut bytes = Vec::new();
     // UTF-16 takes two bytes for each of the limit's.
     let read = std::io::stdin().take(2 * limits::PASTED_COMMAND.get() + 4).read_to_end(&mut bytes);
-    read.map_err(|cause| Error::usage(format_args!("cannot read the command: {cause}")))?;
+    read.map_err(|cause| usage!("cannot read the command: {cause}"))?;
     Ok(text::decode(&bytes))
 }

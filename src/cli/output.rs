@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, usage};
 use crate::options::Options;
 use crate::report::{FORMAT, Format, JSON, UNITS, Unit, words};
 use crate::request::Answer;
@@ -24,7 +24,7 @@ impl Appearance {
             (None | Some(Format::Json), true) => Format::Json,
             (Some(_), true) => {
                 return Err(
-                    Error::usage("--json contradicts --format").with_hint("leave one of them out")
+                    usage!("--json contradicts --format").with_hint("leave one of them out")
                 );
             }
             (format, false) => format.unwrap_or_default(),
@@ -59,7 +59,7 @@ pub(super) fn print(text: &str) -> Result<()> {
     };
     match written.and_then(|()| io::stdout().flush()) {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Error::usage(format_args!("cannot write the answer: {cause}")))
+            Err(usage!("cannot write the answer: {cause}"))
         }
         _ => Ok(()),
     }

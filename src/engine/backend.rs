@@ -14,8 +14,6 @@ use crate::units::Tokens;
 
 /// One engine: what it can load, and the way to its memory figures.
 pub(crate) trait Backend: Sync {
-    fn capabilities(&self) -> &'static Capabilities;
-
     fn suitability(&self, model: &Model) -> Suitability;
 
     /// Its quantizations of the model, from the most bits to the fewest.

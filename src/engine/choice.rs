@@ -4,7 +4,7 @@ use strum::VariantArray;
 
 use super::options::ENGINE_VERSION;
 use super::{Audience, Engine};
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 use crate::hardware::Rig;
 use crate::options::{AnyOption, NamedOption, Options};
 
@@ -66,11 +66,11 @@ impl Engine {
             }
             let left: Vec<_> = engines.iter().copied().filter(|it| owners.contains(it)).collect();
             if left.is_empty() {
-                return Err(Error::usage(format_args!(
+                return Err(usage!(
                     "--{name} belongs to {}, and --{chosen_by} chose {}",
                     names(&owners, " and "),
                     names(&engines, " or ")
-                ))
+                )
                 .with_hint("leave one of them out"));
             }
             if left.len() < engines.len() {
@@ -93,7 +93,7 @@ impl Engine {
             return Ok(having);
         }
         let complaints: Vec<_> = asked.into_iter().filter_map(complaint).collect();
-        Err(Error::usage(format_args!("--engine-version {version}: {}", complaints.join("; or "))))
+        Err(usage!("--engine-version {version}: {}", complaints.join("; or ")))
     }
 }
 

@@ -26,9 +26,9 @@ pub(crate) use self::outcome::{Details, Note, Outcome, Reason};
 pub(crate) use self::serving::{GPUS_PER_NODE, Pool};
 
 /// Makes [`Engine`] from the list below: a variant, its name in JSON, its name for people, any
-/// other spellings, and its [`Backend`].
+/// other spellings, and its [`Backend`], in the folder that also declares its [`Capabilities`].
 macro_rules! engines {
-    ($($variant:ident($id:literal, $name:literal $(, $alias:literal)*) => $backend:path,)*) => {
+    ($($variant:ident($id:literal, $name:literal $(, $alias:literal)*) => $folder:ident::$backend:ident,)*) => {
         /// A program that runs models.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
         #[derive(serde::Serialize, schemars::JsonSchema)]
@@ -49,11 +49,11 @@ macro_rules! engines {
             }
 
             pub(crate) fn backend(self) -> &'static dyn Backend {
-                match self { $(Self::$variant => &$backend,)* }
+                match self { $(Self::$variant => &$folder::$backend,)* }
             }
 
             pub(crate) fn capabilities(self) -> &'static Capabilities {
-                self.backend().capabilities()
+                match self { $(Self::$variant => &$folder::CAPABILITIES,)* }
             }
         }
     };
@@ -62,9 +62,9 @@ macro_rules! engines {
 // Where several engines suit a request equally, the first of them is taken.
 engines! {
     LlamaCpp("llama.cpp", "llama.cpp", "llama-cpp", "llamacpp") => llama_cpp::LlamaCpp,
-    Vllm("vllm", "vLLM") => vllm::Vllm,
+    Vllm("vllm", "vLLM") => vllm::BACKEND,
     Transformers("transformers", "transformers") => transformers::Transformers,
     Ollama("ollama", "Ollama") => ollama::Ollama,
     Mlx("mlx", "MLX", "mlx-lm", "mlx_lm") => mlx::Mlx,
-    Sglang("sglang", "SGLang") => sglang::Sglang,
+    Sglang("sglang", "SGLang") => sglang::BACKEND,
 }

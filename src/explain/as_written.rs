@@ -6,7 +6,7 @@ use super::options::{BATCH, DRAFT, ENGINE_VERSION, MODEL, QUANT};
 use super::pasted::Pasted;
 use crate::caveat::{Caveat, Caveats};
 use crate::engine::{ENGINE, Quants, Reason};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, usage};
 use crate::format::names;
 use crate::hardware::{Catalog, Rig};
 use crate::options::Options;
@@ -36,7 +36,7 @@ impl AsWritten<'_, '_> {
         let mut query = Query::from_options(&self.options(pasted, caveats)?, self.catalog)?;
         let quant = match &selection::rows(model, &query, pasted.engine)?[..] {
             [(_, quants)] if quants.len() == 1 => quants[0].clone(),
-            _ => return Err(Error::usage("a command runs one quantization")),
+            _ => return Err(usage!("a command runs one quantization")),
         };
         let machine =
             Arc::new(Machine::new(rig.clone(), query.reserve, query.ram, query.ram_bandwidth));
@@ -108,10 +108,10 @@ impl AsWritten<'_, '_> {
         }
         let names: Vec<_> =
             backend.quants(model, Quants::Usual).iter().map(ToString::to_string).collect();
-        let usual = names.iter().find(|name| *name == backend.capabilities().usual_quant.0);
-        let name = usual.or(names.first()).ok_or_else(|| {
-            Error::usage(format_args!("{} cannot load this model", pasted.engine))
-        })?;
+        let usual = names.iter().find(|name| *name == pasted.engine.capabilities().usual_quant.0);
+        let name = usual
+            .or(names.first())
+            .ok_or_else(|| usage!("{} cannot load this model", pasted.engine))?;
         if names.len() > 1 && self.given.has(&MODEL) {
             caveats.add(Caveat::UnstatedQuant(name.clone()));
         }

@@ -2,7 +2,7 @@
 
 use super::shell::{self, Statement, Word};
 use crate::engine::arguments::ShellCommand;
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 
 const MOST_COMMANDS: usize = 256;
 /// How deep `bash -c "…"` may be nested.
@@ -87,9 +87,7 @@ impl Finder {
         for words in statements {
             self.commands += 1;
             if self.commands > MOST_COMMANDS {
-                return Err(Error::usage(format_args!(
-                    "the text has more than the limit of {MOST_COMMANDS} commands"
-                )));
+                return Err(usage!("the text has more than the limit of {MOST_COMMANDS} commands"));
             }
             scope.position = self.commands;
             match exported(&words) {

@@ -24,7 +24,7 @@ pub(crate) use self::options::OPTIONS;
 pub(crate) use self::pasted::Pasted;
 use crate::advice::TableCell;
 use crate::caveat::{Caveat, Caveats};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, usage};
 use crate::hardware::{self, Catalog, Rig};
 use crate::load::Target;
 use crate::load::request::ModelRequest;
@@ -79,7 +79,7 @@ pub(crate) fn model(command: &[String], given: &Options) -> Result<ModelRequest>
         return Ok(ModelRequest::new(Some(&name), &options));
     }
     let name = match launch.parsed.model.as_deref() {
-        None => return Err(Error::usage("the command names no model").with_hint(NAME_THE_MODEL)),
+        None => return Err(usage!("the command names no model").with_hint(NAME_THE_MODEL)),
         Some(name) if pasted::is_variable(name) => {
             let why = format_args!("the command's model is {name}, and variables are not expanded");
             return Err(Error::usage(why).with_hint(NAME_THE_MODEL));
@@ -102,8 +102,7 @@ pub(crate) fn hint_at_a_missing_file(
 ) -> Error {
     match request.name() {
         Some(name) if !given.has(&MODEL) && Target::parse(name).is_err() => {
-            Error::usage(format_args!("the command's model, {name}, is not on this machine"))
-                .with_hint(NAME_THE_MODEL)
+            usage!("the command's model, {name}, is not on this machine").with_hint(NAME_THE_MODEL)
         }
         _ => error,
     }

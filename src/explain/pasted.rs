@@ -8,7 +8,7 @@ use super::shell;
 use crate::caveat::Caveat;
 use crate::engine::Engine;
 use crate::engine::arguments::{ParsedCommand, ShellCommand};
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 use crate::limits;
 use crate::load::Target;
 use crate::options::Options;
@@ -26,9 +26,7 @@ impl Pasted {
     pub(crate) fn read(pasted: &[String]) -> Result<Self> {
         let limit = limits::PASTED_COMMAND;
         if pasted.iter().map(|word| word.len() as u64).sum::<u64>() > limit.get() {
-            return Err(Error::usage(format_args!(
-                "the command is longer than the limit of {limit}"
-            )));
+            return Err(usage!("the command is longer than the limit of {limit}"));
         }
         let found = match pasted {
             [text] => match Self::in_text(text)? {
@@ -44,9 +42,7 @@ impl Pasted {
             }
             _ => "explain reads llama-server, llama-cli, vllm serve, sglang, ollama run and mlx_lm",
         };
-        found.ok_or_else(|| {
-            Error::usage("the text has no command that starts a model").with_hint(hint)
-        })
+        found.ok_or_else(|| usage!("the text has no command that starts a model").with_hint(hint))
     }
 
     /// The options that bear on which files are read. Those of `explain` win over the command's.

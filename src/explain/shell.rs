@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 use crate::caveat::Caveat;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, usage};
 
 const LOOKAHEAD_BYTES: usize = 256;
 
@@ -273,7 +273,7 @@ impl Word {
 }
 
 fn unclosed(mark: char) -> Error {
-    Error::usage(format_args!("the command opens a quotation with {mark} and never closes it"))
+    usage!("the command opens a quotation with {mark} and never closes it")
         .with_hint("paste all of its lines")
 }
 

@@ -6,10 +6,7 @@ use crate::hardware::Rig;
 
 /// The variables that hide GPUs, in the order in which they act.
 pub(super) const VARIABLES: [&str; 4] = [
-    "NVIDIA_VISIBLE_DEVICES",
-    "ROCR_VISIBLE_DEVICES",
-    "HIP_VISIBLE_DEVICES",
-    "CUDA_VISIBLE_DEVICES",
+    "NVIDIA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "CUDA_VISIBLE_DEVICES",
 ];
 
 /// The visible GPUs in the order that the program numbers them; `None` if it sees none.

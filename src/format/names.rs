@@ -40,16 +40,7 @@ pub(crate) fn gguf_quant(path: &str) -> Option<&str> {
 /// Whether a repository's name marks it as a quantized copy.
 pub(crate) fn says_quantized(id: &str) -> bool {
     const MARKS: [&str; 11] = [
-        "fp8",
-        "mxfp4",
-        "int4",
-        "int8",
-        "w4a16",
-        "w8a8",
-        "w8a16",
-        "awq",
-        "gptq",
-        "4bit",
+        "fp8", "mxfp4", "int4", "int8", "w4a16", "w8a8", "w8a16", "awq", "gptq", "4bit",
         "quantized",
     ];
     words(last_step(id)).any(|word| MARKS.contains(&word.as_str()))

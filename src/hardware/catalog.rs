@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::entry::{self, GpuEntry};
 use super::{Gpu, Rig, instances, name};
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 use crate::units::Bytes;
 use crate::{limits, text};
 
@@ -31,8 +31,7 @@ impl Catalog {
     /// Adds the GPUs of a user's file. One with a known name replaces that GPU, and keeps its aliases.
     #[cfg(feature = "native")]
     pub(crate) fn with_file(mut self, path: &str, toml: &str) -> Result<Self> {
-        let mut own =
-            entry::parse(toml).map_err(|cause| Error::usage(format_args!("{path}: {cause}")))?;
+        let mut own = entry::parse(toml).map_err(|cause| usage!("{path}: {cause}"))?;
         for entry in &mut own {
             let key = entry.keys[0].clone();
             for replaced in self.entries.extract_if(.., |known| known.keys[0] == key) {
@@ -51,7 +50,7 @@ impl Catalog {
     /// # Errors
     /// If a GPU is unknown, or the rig is empty or too large.
     pub fn rig(&self, typed: &str) -> Result<Rig> {
-        let refuse = |why: &str| Error::usage(format_args!("--gpu {typed}: {why}"));
+        let refuse = |why: &str| usage!("--gpu {typed}: {why}");
         let is_cpu = |name: &str| name.trim().eq_ignore_ascii_case("cpu");
         if is_cpu(typed) && self.gpu(typed).is_none() {
             return Ok(Rig { gpus: vec![Arc::new(Gpu::cpu())], ram: None });

@@ -8,23 +8,8 @@ const LARGEST_BARE_SIZE: f64 = 300.0;
 
 /// Vendor and brand words, which never tell two GPUs apart.
 const NOISE: &[&str] = &[
-    "nvidia",
-    "geforce",
-    "tesla",
-    "quadro",
-    "amd",
-    "radeon",
-    "instinct",
-    "intel",
-    "apple",
-    "graphics",
-    "generation",
-    "edition",
-    "gpu",
-    "rtx",
-    "gtx",
-    "rx",
-    "arc",
+    "nvidia", "geforce", "tesla", "quadro", "amd", "radeon", "instinct", "intel", "apple",
+    "graphics", "generation", "edition", "gpu", "rtx", "gtx", "rx", "arc",
 ];
 
 /// The lookup key of a name, which all spellings of it share.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::metal::{self, Macos};
 use super::{Catalog, Rig};
 use crate::caveat::Caveats;
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 use crate::options::{NamedOption, OptionList, Options, values};
 use crate::units::Bytes;
 
@@ -75,7 +75,7 @@ fn rig(name: &str, catalog: &Catalog, caveats: &mut Caveats) -> Result<Rig> {
 #[cfg(not(feature = "native"))]
 fn rig(name: &str, catalog: &Catalog, _: &mut Caveats) -> Result<Rig> {
     if name.eq_ignore_ascii_case(AUTO) {
-        return Err(Error::usage("--gpu auto: this machine's GPUs cannot be detected from here")
+        return Err(usage!("--gpu auto: this machine's GPUs cannot be detected from here")
             .with_hint("name a GPU or a size, such as rtx4090 or 8GB"));
     }
     catalog.rig(name)
@@ -89,10 +89,10 @@ fn set_metal_limits(rigs: &mut [Rig], options: &Options, caveats: &mut Caveats) 
         has_mac = true;
         let limit = match (wired_limit, macos) {
             (Some(limit), _) if limit > gpu.memory => {
-                return Err(Error::usage(format_args!(
+                return Err(usage!(
                     "--wired-limit {limit} is more than the memory of the {}",
                     gpu.name
-                )));
+                ));
             }
             (Some(limit), _) => limit,
             (None, Some(macos)) => metal::default_limit(gpu.memory, macos),

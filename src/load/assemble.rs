@@ -12,7 +12,7 @@ use super::selection::{Pick, Selection};
 use super::target::Target;
 use super::{Loader, OPTIONAL_WAIT, gguf};
 use crate::caveat::{Caveat, Code};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, usage};
 use crate::model::{self, Model, Origin, Overrides, Records, Source};
 use crate::source::http::within;
 use crate::source::hub::MAIN;
@@ -67,7 +67,7 @@ impl Loader {
     ) -> Result<Model> {
         let files = GivenFiles(files);
         let listing = files.listing();
-        let name = listing.paths().next().ok_or_else(|| Error::usage("no file was given"))?;
+        let name = listing.paths().next().ok_or_else(|| usage!("no file was given"))?;
         let origin = Origin::new(name, Source::Local, None);
         let pick = if listing.files.len() == 1 { Some(Pick::File(name.into())) } else { None };
         let selection = Selection { pick: pick.as_ref(), ..self.selection() };
@@ -118,10 +118,8 @@ impl Loader {
                 let selection = Selection { pick: Some(&pick), ..selection };
                 self.built(http, target, self.revision.as_deref(), selection, &as_it_is).await
             }
-            _ => Err(Error::usage(
-                "it is no existing path, and the model has no GGUF files beside it",
-            )
-            .with_hint("give --draft a smaller model's id or path")),
+            _ => Err(usage!("it is no existing path, and the model has no GGUF files beside it")
+                .with_hint("give --draft a smaller model's id or path")),
         };
         match draft {
             Ok(draft) => Ok(attached(model, draft)),
@@ -200,17 +198,16 @@ impl Loader {
                 found.map_err(|error| error.within(id))
             }
             #[cfg(feature = "native")]
-            Target::Path(path) if revision.is_some() => Err(Error::usage(format_args!(
-                "--revision is for the Hub, and {} is a local path",
-                path.display()
-            ))),
+            Target::Path(path) if revision.is_some() => {
+                Err(usage!("--revision is for the Hub, and {} is a local path", path.display()))
+            }
             #[cfg(feature = "native")]
             Target::Path(path) => self.local(path, &selection).await,
             #[cfg(feature = "native")]
             Target::Ollama(name) => Ok((super::ollama::records(self, http, name).await?, None)),
             #[cfg(not(feature = "native"))]
             Target::Path(_) | Target::Ollama(_) => {
-                Err(Error::usage("Ollama's registry cannot be read from a browser")
+                Err(usage!("Ollama's registry cannot be read from a browser")
                     .with_hint("give the model's Hub id, or run `vram-fit serve`"))
             }
         }

@@ -5,7 +5,7 @@ use futures_util::future::try_join;
 use super::checkpoint;
 use super::reader::Reader;
 use super::target::Target;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, usage};
 use crate::format::safetensors::Entry;
 use crate::model::{Records, Source, StoredWeights};
 
@@ -60,7 +60,7 @@ impl NeedsBase {
                 })
             }
             Self::GgufPointers => Target::on_hub(named_by_card.ok_or_else(|| {
-                Error::usage("the GGUF files are Git LFS pointers, which give no dimensions").with_hint(
+                usage!("the GGUF files are Git LFS pointers, which give no dimensions").with_hint(
                     "name the original model as `base_model` in the card, or as `model` in the claim",
                 )
             })?),

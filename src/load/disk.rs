@@ -7,7 +7,7 @@ use super::repository::{self, Found};
 use super::selection::{Pick, Selection};
 use super::target::Target;
 use super::{Loader, gguf, left_out};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, usage};
 use crate::model::{Origin, Projector, Source};
 use crate::source::folder::{self, Folder};
 use crate::source::http::block_on;
@@ -101,10 +101,10 @@ impl Loader {
                     let found = self.on_hub(http, id, revision, false, read).await;
                     found.map(|(card, _)| card).map_err(|error| error.within(id))
                 }
-                Target::Ollama(name) => Err(Error::usage(format_args!(
-                    "{name} is an Ollama name, and has no model card"
-                ))
-                .with_hint("give a folder or a Hub id, and name it as `model` in a claim")),
+                Target::Ollama(name) => {
+                    Err(usage!("{name} is an Ollama name, and has no model card")
+                        .with_hint("give a folder or a Hub id, and name it as `model` in a claim"))
+                }
             }
         })
     }

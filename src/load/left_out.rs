@@ -8,21 +8,8 @@ use crate::caveat::{Caveat, Caveats};
 use crate::source::Listing;
 
 const WEIGHTS_EXTENSIONS: [&str; 15] = [
-    "bin",
-    "ckpt",
-    "engine",
-    "h5",
-    "keras",
-    "msgpack",
-    "nemo",
-    "npz",
-    "onnx",
-    "ot",
-    "pdparams",
-    "pt",
-    "pth",
-    "safetensors",
-    "tflite",
+    "bin", "ckpt", "engine", "h5", "keras", "msgpack", "nemo", "npz", "onnx", "ot", "pdparams",
+    "pt", "pth", "safetensors", "tflite",
 ];
 /// How the names start of files that share those extensions and hold no weights.
 const NOT_WEIGHTS: [&str; 7] =

@@ -11,7 +11,7 @@ use super::reader::Reader;
 use super::selection::{Pick, Selection};
 use super::{checkpoint, gguf, left_out, pipeline};
 use crate::caveat::{Caveat, Caveats};
-use crate::error::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result, usage};
 use crate::format::json::Object;
 use crate::model::{Origin, Records, StoredWeights};
 use crate::source::Listing;
@@ -218,7 +218,7 @@ async fn read_single_file(reader: &Reader<'_>, file: &str, records: &mut Records
     } else if reader.listing().has(file) && reader.starts_with_gguf_magic(file).await? {
         records.gguf = vec![gguf::read_unnamed(reader, file).await?];
     } else {
-        let error = Error::usage(format_args!("{file} is not a .json, .safetensors or .gguf file"));
+        let error = usage!("{file} is not a .json, .safetensors or .gguf file");
         return Err(error.with_hint("give its folder"));
     }
     Ok(())

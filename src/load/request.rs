@@ -2,7 +2,7 @@
 
 use super::{Loader, Target};
 use crate::caveat::Caveat;
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 use crate::limits::{DIMENSION, LAYERS as MOST_LAYERS};
 use crate::model::{Model, Overrides, Source};
 use crate::options::workload::{DRAFT, MMPROJ, QUANT, REVISION};
@@ -138,7 +138,7 @@ impl Loader {
         let mut model = match request.name() {
             Some(name) => loader.model_named(http, name).await?,
             None if loader.overrides.is_empty() => {
-                return Err(Error::usage("no model was given")
+                return Err(usage!("no model was given")
                     .with_hint("name one, such as Qwen/Qwen3-8B, or give --params 7B"));
             }
             None => loader.with_draft(http, None, async { loader.overrides.model() }).await?,

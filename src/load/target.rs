@@ -6,7 +6,7 @@ use percent_encoding::percent_decode_str;
 
 use super::ollama;
 use super::selection::Pick;
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 use crate::source::hub::is_repo_id;
 
 const HUB_HOSTS: [&str; 3] = ["huggingface.co/", "www.huggingface.co/", "hf.co/"];
@@ -43,7 +43,10 @@ impl Target {
         match std::path::Path::new(text) {
             path if path.exists() => return Ok(Self::Path(path.into())),
             path if path.is_symlink() => {
-                return Err(Error::broken(text, "it is a link to a file that does not exist"));
+                return Err(crate::Error::broken(
+                    text,
+                    "it is a link to a file that does not exist",
+                ));
             }
             _ => {}
         }
@@ -96,7 +99,7 @@ impl Target {
         let id = id.join("/");
 
         if address.is_none() && tag.is_some() && is_repo_id(&id) && !id.contains('/') {
-            return Err(Error::usage(format_args!("{text} looks like an Ollama name, not a Hub id")).with_hint(format_args!(
+            return Err(usage!("{text} looks like an Ollama name, not a Hub id").with_hint(format_args!(
                 "find the model at https://huggingface.co/models?search={id} and give its owner/name"
             )));
         }
@@ -107,7 +110,7 @@ impl Target {
         if !is_repo_id(&id) || is_file {
             // A pasted address may carry a password or a signed query.
             let shown = if address.is_some() { path } else { text };
-            return Err(Error::usage(format_args!("`{shown}` is neither an existing path nor a model's Hub id"))
+            return Err(usage!("`{shown}` is neither an existing path nor a model's Hub id")
                 .with_hint("give owner/name, a model's Hub address, a folder, or a .json, .safetensors or .gguf file"));
         }
         let (revision, inside) = match rest {

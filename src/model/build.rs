@@ -5,22 +5,20 @@ use super::records::{Records, StoredWeights};
 use super::tensors::from_file_size;
 use super::{Model, Origin, Source, checkpoint, gguf};
 use crate::caveat::Caveat;
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 
 pub(crate) fn build(mut records: Records, overrides: &Overrides) -> Result<Model> {
     let has_gguf_header = records.gguf.iter().any(|file| !file.headers.is_empty());
     if !records.gguf.is_empty() && !overrides.is_empty() {
-        return Err(Error::usage("typed dimensions cannot change a GGUF file")
+        return Err(usage!("typed dimensions cannot change a GGUF file")
             .with_hint("give its base model, or no model"));
     }
     if records.origin.source == Source::Manual {
         records.config =
             Some(("the typed dimensions".into(), overrides.as_config(&mut records.caveats)?));
     } else if overrides.changes_shapes() {
-        let (_, config) = records
-            .config
-            .as_mut()
-            .ok_or_else(|| Error::usage("the model has no config to change"))?;
+        let (_, config) =
+            records.config.as_mut().ok_or_else(|| usage!("the model has no config to change"))?;
         *config = overrides.applied_to(config)?;
         records.weights = StoredWeights::Absent;
         records.caveats.add(Caveat::Overridden { own_parameters: None });

@@ -6,18 +6,8 @@ use serde::{Deserialize, Serialize};
 
 /// Quantizers whose uploads are widely used, in no order.
 const WELL_KNOWN: [&str; 12] = [
-    "bartowski",
-    "ggml-org",
-    "hugging-quants",
-    "lmstudio-community",
-    "mlx-community",
-    "mradermacher",
-    "neuralmagic",
-    "nvidia",
-    "quanttrio",
-    "redhatai",
-    "thebloke",
-    "unsloth",
+    "bartowski", "ggml-org", "hugging-quants", "lmstudio-community", "mlx-community",
+    "mradermacher", "neuralmagic", "nvidia", "quanttrio", "redhatai", "thebloke", "unsloth",
 ];
 
 /// Where a quantization of a model can be downloaded.

@@ -11,7 +11,7 @@ use super::staleness::{BlockText, Writer};
 use super::{FILE_NAME, Flaw, Results, as_flow, claims, table};
 use crate::advice;
 use crate::caveat::Caveat;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, usage};
 use crate::explain::{self, Pasted};
 use crate::hardware::Catalog;
 use crate::hardware::options::GPU;
@@ -95,10 +95,10 @@ impl Checker<'_> {
 
     fn claims_and_table(&mut self, target: Target, file_name: &str, file: &str) -> Result<()> {
         if matches!(target, Target::Path(_)) && self.models.loader.revision.is_some() {
-            return Err(Error::usage("--revision is for the Hub, and this is a local path"));
+            return Err(usage!("--revision is for the Hub, and this is a local path"));
         }
         let nothing = |why| {
-            Error::usage(format_args!("nothing to check, since {why}"))
+            usage!("nothing to check, since {why}")
                 .with_hint("add `vram-fit:` claims to its front matter, run `vram-fit card --write`, or give a claim as flags")
         };
         let (text, has_gguf) = self.models.loader.card_of(&target, file_name)?;
@@ -153,7 +153,7 @@ impl Checker<'_> {
 
     fn judge_options(&mut self, subject: &ModelToRead, claim: &Options) -> Result<Judgement> {
         if !claim.has(&QUANT) || !claim.has(&CONTEXT) {
-            return Err(Error::usage("a claim needs `quant` and `context`, or a `command`"));
+            return Err(usage!("a claim needs `quant` and `context`, or a `command`"));
         }
         let expected = self.expectation(claim, Wanted::Verdict(Verdict::Fits))?;
         let report = self.models.size(subject, claim, advice::advise)?;
@@ -193,7 +193,7 @@ impl Checker<'_> {
         let on_rigs = match (claim.has(&GPU), max_vram, expect) {
             (true, _, expect) => expect.map_or(usual, Wanted::Verdict),
             (false, Some(_), None) => Wanted::Nothing,
-            _ => return Err(Error::usage("a claim needs `gpu`, or `max-vram` and no `expect`")),
+            _ => return Err(usage!("a claim needs `gpu`, or `max-vram` and no `expect`")),
         };
         self.results.warn(recorded::without_effect(claim, claim.has(&GPU)));
         let unit = claim.get(&UNITS)?.unwrap_or(self.unit);

@@ -7,7 +7,7 @@ use std::path::Path;
 use tempfile::NamedTempFile;
 
 use super::block;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, usage};
 use crate::source::folder::read_whole;
 
 const MARKDOWN: [&str; 5] = ["md", "markdown", "mdx", "qmd", "rmd"];
@@ -21,7 +21,7 @@ pub(super) fn is_card(path: &Path) -> bool {
 /// The content of a card that is to get a table. It is empty if there is no such file yet.
 pub(super) fn read_for_writing(path: &Path) -> Result<Vec<u8>> {
     let refusal = |why: &str| {
-        Error::usage(format_args!("--write {}: {why}", path.display())).with_hint(
+        usage!("--write {}: {why}", path.display()).with_hint(
             "name a Markdown file such as README.md, or leave --write out to print the table",
         )
     };
@@ -53,8 +53,7 @@ pub(super) fn replace(path: &Path, old: &[u8], new: &[u8]) -> Result<()> {
         let changed = format_args!("{} changed while its table was being made", path.display());
         return Err(Error::usage(changed).with_hint("run the command again"));
     }
-    write(path, old, new)
-        .map_err(|cause| Error::usage(format_args!("cannot write {}: {cause}", path.display())))
+    write(path, old, new).map_err(|cause| usage!("cannot write {}: {cause}", path.display()))
 }
 
 fn write(path: &Path, old: &[u8], new: &[u8]) -> io::Result<()> {

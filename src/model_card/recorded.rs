@@ -2,7 +2,7 @@
 
 use crate::caveat::Caveat;
 use crate::engine::Engine;
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 use crate::hardware::options::{AUTO, GPU};
 use crate::load::request::DIMENSION_OPTIONS;
 use crate::options::workload::{RAM, RAM_BANDWIDTH, RESERVE, REVISION};
@@ -62,10 +62,10 @@ pub(super) fn read(written: &Options) -> Result<Options> {
         if written.has(&COMMAND) { error.within("beside `command`") } else { error }
     })?;
     if options.has(&REVISION) && options.text(MODEL.name()).is_none_or(|it| it == THIS_REPOSITORY) {
-        return Err(Error::usage("`revision` needs `model`"));
+        return Err(usage!("`revision` needs `model`"));
     }
     if options.get(&GPU)?.iter().flatten().any(|rig| rig.eq_ignore_ascii_case(AUTO)) {
-        return Err(Error::usage("`gpu: auto` would mean another card on every machine")
+        return Err(usage!("`gpu: auto` would mean another card on every machine")
             .with_hint("name the card"));
     }
     Ok(options)

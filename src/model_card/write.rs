@@ -12,7 +12,7 @@ use crate::advice::Sizing;
 use crate::caveat::{Caveat, Caveats};
 use crate::engine::ENGINE;
 use crate::engine::options::ENGINE_VERSION;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, usage};
 use crate::hardware::Catalog;
 use crate::load::{Loader, Target};
 use crate::options::Options;
@@ -137,10 +137,7 @@ fn set_version(tables: &mut [Options], version: &str) -> Result<()> {
         }
     }
     if complaints.len() == tables.len() {
-        return Err(Error::usage(format_args!(
-            "--engine-version {version}: {}",
-            complaints.join("; or ")
-        )));
+        return Err(usage!("--engine-version {version}: {}", complaints.join("; or ")));
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::values;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, usage};
 
 /// What a program needs in order to offer an option: in help, a form or a keyword argument.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -40,7 +40,7 @@ impl OptionInfo {
     }
 
     pub(super) fn invalid(&self, value: &str, why: &str) -> Error {
-        Error::usage(format_args!("invalid value '{value}' for --{}: {why}", self.name))
+        usage!("invalid value '{value}' for --{}: {why}", self.name)
     }
 }
 

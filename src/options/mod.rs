@@ -10,7 +10,7 @@ pub(crate) mod workload;
 
 pub use self::declaration::OptionInfo;
 pub(crate) use self::declaration::{AnyOption, NamedOption, OptionList};
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 use crate::text;
 
 /// Long option names, without their dashes, and their values as text, in the order given.
@@ -35,7 +35,7 @@ impl Options {
         let spelled = name.trim_start_matches('-').replace('_', "-");
         let Some(option) = known.iter().find(|option| option.info().is_named(&spelled)) else {
             let names = known.iter().map(|option| (option.info().name, option.info().name));
-            return Err(Error::usage(format_args!("`{name}` is not an option here"))
+            return Err(usage!("`{name}` is not an option here")
                 .with_hint(format_args!("the nearest are {}", text::nearest(&spelled, names))));
         };
         let info = option.info();
@@ -52,7 +52,7 @@ impl Options {
             None => self.set(info.name, value),
             // The space keeps two numbers from being read as one with grouped digits.
             Some(earlier) if info.is_list => self.set(info.name, format!("{earlier}, {value}")),
-            Some(_) => return Err(Error::usage(format_args!("--{} is given twice", info.name))),
+            Some(_) => return Err(usage!("--{} is given twice", info.name)),
         }
         Ok(())
     }

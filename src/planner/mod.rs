@@ -17,7 +17,7 @@ pub(crate) use self::search::{Lever, Search};
 pub(crate) use self::setup::{OptionChanges, Setup};
 use crate::caveat::{Bases, Caveat, Caveats};
 use crate::engine::{CacheType, Note, Outcome, Profile, Reason, Runner, Workload};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, usage};
 use crate::hardware::metal;
 use crate::limits;
 use crate::model::{Kind, Model, Packing};
@@ -115,10 +115,9 @@ impl<'a> Planner<'a> {
         let known_types = engine.capabilities().cache_types;
         if let Some(asked) = cache_type.filter(|asked| !known_types.contains(asked)) {
             let known: Vec<_> = known_types.iter().map(CacheType::to_string).collect();
-            return Err(Error::usage(format_args!(
-                "--kv-type {asked}: {engine} has no such cache"
-            ))
-            .with_hint(format_args!("choose another --engine, or one of {}", known.join(", "))));
+            return Err(usage!("--kv-type {asked}: {engine} has no such cache").with_hint(
+                format_args!("choose another --engine, or one of {}", known.join(", ")),
+            ));
         }
         Ok(())
     }

@@ -7,7 +7,7 @@ use strum::VariantArray;
 use super::policy;
 use crate::caveat::Caveat;
 use crate::engine::{Audience, ENGINE, Engine, Quants, Suitability};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, usage};
 use crate::hardware::{Catalog, Rig};
 use crate::model::Model;
 use crate::quant::{BitsPerWeight, Quant, WeightFormat, quality};
@@ -75,7 +75,7 @@ pub(crate) fn rows(model: &Model, query: &Query, usual: Engine) -> Result<Rows> 
         }
     }
     if rows.is_empty() || rows.iter().any(|(_, quants)| quants.is_empty()) {
-        return Err(Error::usage(format_args!("{usual} has no format for this model")));
+        return Err(usage!("{usual} has no format for this model"));
     }
     Ok(rows)
 }
@@ -110,9 +110,9 @@ fn check_name_and_options_agree(model: &Model, query: &Query) -> Result<()> {
         if let Some(owner) = owners.first()
             && !owners.contains(named)
         {
-            return Err(Error::usage(format_args!(
+            return Err(usage!(
                 "--{option} belongs to {owner}, and the model's name chose {named}"
-            ))
+            )
             .with_hint(format_args!("leave it out, or add --engine {}", owner.id())));
         }
     }
@@ -167,7 +167,7 @@ fn width_in(name: &str) -> Option<u32> {
 /// that width that it has is better than a prediction.
 fn of_width(model: &Model, engine: Engine, bits: u32) -> Option<Quant> {
     let backend = engine.backend();
-    let usual = backend.capabilities().quants_by_width.iter().find(|(width, _)| *width == bits);
+    let usual = engine.capabilities().quants_by_width.iter().find(|(width, _)| *width == bits);
     let usual = usual.and_then(|(_, name)| backend.quant_named(model, name));
     let listed = backend.quants(model, Quants::Usual);
     if usual.as_ref().is_some_and(|usual| listed.contains(usual)) {
@@ -185,14 +185,12 @@ fn unknown(model: &Model, query: &Query, engine: Engine, name: &str) -> Error {
         || width_in(name).is_some()
     {
         let own = names_in(engine).collect::<Vec<_>>().join(", ");
-        return Error::usage(format_args!(
-            "--quant {name}: {engine} has no such format for this model"
-        ))
-        .with_hint(format_args!("choose another --engine, or one of {own}"));
+        return usage!("--quant {name}: {engine} has no such format for this model")
+            .with_hint(format_args!("choose another --engine, or one of {own}"));
     }
     let names: Vec<_> = Engine::VARIANTS.iter().copied().flat_map(names_in).collect();
     let nearest = text::nearest(name, names.iter().map(|name| (name.as_str(), name.as_str())));
-    Error::usage(format_args!("--quant {name}: no such quantization is known")).with_hint(
-        format_args!("the nearest are {nearest}; `all` and a width such as 4.25bpw work too"),
-    )
+    usage!("--quant {name}: no such quantization is known").with_hint(format_args!(
+        "the nearest are {nearest}; `all` and a width such as 4.25bpw work too"
+    ))
 }

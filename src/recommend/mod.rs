@@ -13,7 +13,7 @@ pub(crate) use self::shortlist::TIE;
 use crate::advice::choice::{self, Wishes};
 use crate::caveat::{Caveat, Caveats, Code, TrendingFault};
 use crate::engine::{Engine, Quants, Suitability};
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 use crate::format::names;
 use crate::load::preset;
 use crate::load::request::ModelRequest;
@@ -145,22 +145,19 @@ impl Trending {
 impl<'a> Requirements<'a> {
     fn of(query: &'a Query) -> Result<Self> {
         let Ok([mut machine]) = <[Machine; 1]>::try_from(query.machines()?) else {
-            return Err(Error::usage("models are recommended for one --gpu at a time")
+            return Err(usage!("models are recommended for one --gpu at a time")
                 .with_hint("write GPUs that work together as 2xrtx3090 or rtx5090+rtx3090"));
         };
         // With no limit, every rig would be told to offload a giant.
         machine.ram = machine.ram.or(Some(policy::USUAL_FREE_RAM));
         if query.contexts.len() > 1 {
-            return Err(Error::usage("models are recommended for one --context at a time"));
+            return Err(usage!("models are recommended for one --context at a time"));
         }
         let (rig, min_speed) = (&machine.rig, query.options.get(&MIN_SPEED)?);
         let unknown = rig.gpus.iter().find(|gpu| gpu.bandwidth_gbs.is_none());
         if let (Some(_), Some(gpu)) = (min_speed, unknown) {
-            return Err(Error::usage(format_args!(
-                "--min-speed: the speed of {} is unknown",
-                gpu.name
-            ))
-            .with_hint("name the GPU itself, such as rtx4090"));
+            return Err(usage!("--min-speed: the speed of {} is unknown", gpu.name)
+                .with_hint("name the GPU itself, such as rtx4090"));
         }
         let mut able = query.engines.clone();
         able.retain(|engine| engine.runs_on(rig));
@@ -168,7 +165,7 @@ impl<'a> Requirements<'a> {
             policy::engine_order(None, query.checked_batch()?, std::slice::from_ref(rig), able);
         let engine = order.first().copied().ok_or_else(|| {
             let names: Vec<_> = query.engines.iter().map(Engine::to_string).collect();
-            Error::usage(format_args!("{} does not run on {}", names.join(" or "), rig.name()))
+            usage!("{} does not run on {}", names.join(" or "), rig.name())
                 .with_hint("choose another --engine")
         })?;
         Ok(Self { query, engine, machine: Arc::new(machine), min_speed })

@@ -9,7 +9,7 @@ pub use self::answer::Answer;
 pub(crate) use self::answer::Body;
 pub use self::command::{Command, OptionGroup};
 use crate::advice::{self, comparison};
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 use crate::hardware::Catalog;
 use crate::hardware::options::{AUTO, GPU};
 use crate::load::request::{DIMENSION_OPTIONS, ModelRequest};
@@ -103,9 +103,7 @@ impl Request {
         let mut options = self.options.clone();
         if self.job() == Command::Recommend {
             if let Some(operand) = self.operands.first() {
-                return Err(Error::usage(format_args!(
-                    "recommend takes no model, and was given `{operand}`"
-                )));
+                return Err(usage!("recommend takes no model, and was given `{operand}`"));
             }
             // Under the main job's name, it may have been given options that it does not take.
             options = Options::checked(options.iter(), &Command::Recommend.declared_options())
@@ -137,22 +135,21 @@ impl Request {
                 Body::Gpus(gpus::GpuList::search(catalog, &self.operands.join(" "))?)
             }
             (Command::Check | Command::Card, _) => {
-                return Err(Error::usage(format_args!(
+                return Err(usage!(
                     "{} reads files of its own, and cannot answer from models alone",
                     self.command
-                )));
+                ));
             }
-            _ => return Err(Error::usage("the models given are not those that the request needs")),
+            _ => return Err(usage!("the models given are not those that the request needs")),
         };
         Ok(body.into())
     }
 
     fn only_operand(&self) -> Result<Option<&str>> {
         match &self.operands[..] {
-            [_, second, ..] => Err(Error::usage(format_args!(
-                "{} takes one model, and `{second}` would be a second",
-                self.command
-            ))),
+            [_, second, ..] => {
+                Err(usage!("{} takes one model, and `{second}` would be a second", self.command))
+            }
             operands => Ok(operands.first().map(String::as_str)),
         }
     }

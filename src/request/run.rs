@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::{Answer, Body, Command, Request};
 use crate::advice::comparison;
 use crate::caveat::Caveat;
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 use crate::hardware::{self, Catalog};
 use crate::load::request::ModelRequest;
 use crate::load::{Loader, ollama};
@@ -81,8 +81,7 @@ impl Request {
                 Ok(Body::Check(results).into())
             }
             Command::Card => {
-                let model =
-                    self.only_operand()?.ok_or_else(|| Error::usage("no model was given"))?;
+                let model = self.only_operand()?.ok_or_else(|| usage!("no model was given"))?;
                 Ok(Body::Card(model_card::write::card(model, options, loader, catalog)?).into())
             }
             Command::Recommend => {
@@ -128,7 +127,7 @@ impl Request {
             return Err(failures
                 .into_iter()
                 .next()
-                .unwrap_or_else(|| Error::usage("no model is installed")));
+                .unwrap_or_else(|| usage!("no model is installed")));
         }
         sized.caveats.extend(failures.into_iter().map(Caveat::LeftOut));
         Ok(Body::Comparison(sized).into())

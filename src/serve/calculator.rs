@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use strum::VariantArray;
 
 use super::loaded::LoadedModels;
-use crate::error::Result;
+use crate::error::{Result, usage};
 use crate::recommend::{TRENDING_MODELS, Trending};
 use crate::request::Body;
 use crate::{
@@ -148,7 +148,7 @@ async fn read_trending(reader: &impl ModelReader) -> Result<Trending> {
 fn command_named(name: &str) -> Result<Command> {
     COMMANDS.into_iter().find(|command| command.to_string() == name).ok_or_else(|| {
         let names = COMMANDS.map(|command| command.to_string()).join(", ");
-        Error::usage(format_args!("`{name}` is not a call of this page"))
+        usage!("`{name}` is not a call of this page")
             .with_hint(format_args!("the calls are {names}, options, and search?text=WORDS"))
     })
 }
@@ -170,7 +170,7 @@ fn request<'a>(
     parameters.try_fold(Request::new(command), |request, (name, value)| {
         let spelled = name.trim_start_matches('-').replace('_', "-");
         if refused_names.contains(&spelled.as_str()) {
-            return Err(Error::usage(format_args!("`{name}` cannot be set from a web page")));
+            return Err(usage!("`{name}` cannot be set from a web page"));
         }
         if name == operand { Ok(request.operand(value)) } else { request.option(name, value) }
     })

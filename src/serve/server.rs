@@ -14,8 +14,8 @@ use axum::routing::get;
 use rust_embed::Embed;
 
 use super::{Calculator, ModelReader, guard};
-use crate::error::Result;
-use crate::{Catalog, Error, ErrorKind, Loader, Model, ModelRequest, SearchHit};
+use crate::error::{Result, usage};
+use crate::{Catalog, ErrorKind, Loader, Model, ModelRequest, SearchHit};
 
 /// A fixed port keeps bookmarks working.
 const USUAL_PORT: u16 = 8726;
@@ -61,8 +61,7 @@ pub(crate) fn run(
 ) -> Result<()> {
     let listener = listen(port)?;
     let server = Server { calculator: Calculator::new(catalog), loader: loader.without_paths() };
-    serve(listener, open_browser, server)
-        .map_err(|cause| Error::usage(format_args!("cannot serve the page: {cause}")))
+    serve(listener, open_browser, server).map_err(|cause| usage!("cannot serve the page: {cause}"))
 }
 
 fn listen(port: Option<u16>) -> Result<TcpListener> {
@@ -72,7 +71,7 @@ fn listen(port: Option<u16>) -> Result<TcpListener> {
         None => bind(USUAL_PORT).or_else(|_| bind(0)),
     };
     listener.map_err(|cause| {
-        Error::usage(format_args!("cannot listen on port {}: {cause}", port.unwrap_or(USUAL_PORT)))
+        usage!("cannot listen on port {}: {cause}", port.unwrap_or(USUAL_PORT))
             .with_hint("give another with --port, or --port 0 for any free one")
     })
 }
@@ -99,7 +98,7 @@ async fn admit(request: Request, next: Next) -> Response {
     if guard::is_from_own_page(&request) {
         return (HEADERS, next.run(request).await).into_response();
     }
-    let error = Error::usage("this server answers only its own page")
+    let error = usage!("this server answers only its own page")
         .with_hint("open the address that `vram-fit serve` printed");
     (HEADERS, json(StatusCode::FORBIDDEN, Calculator::error_json(&error))).into_response()
 }

@@ -6,7 +6,7 @@ use std::sync::mpsc;
 use std::time::Duration;
 use std::{env, fs, io, thread};
 
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 use crate::units::Bytes;
 
 /// `nvidia-smi` hangs for good when a GPU has dropped off the bus.
@@ -105,10 +105,8 @@ fn output_of(program: &str, arguments: &[&str], timeout: Duration) -> Result<Opt
     let Ok(output) = receiver.recv_timeout(timeout) else {
         // A process that is stuck in the driver does not die at once, so it is not waited for.
         child.kill().ok();
-        return Err(Error::usage(format_args!(
-            "--gpu auto: {program} did not answer within {timeout:?}"
-        ))
-        .with_hint("its driver may be stuck; name the GPU instead, such as --gpu rtx4090"));
+        return Err(usage!("--gpu auto: {program} did not answer within {timeout:?}")
+            .with_hint("its driver may be stuck; name the GPU instead, such as --gpu rtx4090"));
     };
     Ok(if child.wait().is_ok_and(|status| status.success()) { output } else { None })
 }

@@ -6,7 +6,7 @@ use super::options::{
 };
 use super::settings::{Method, Optimizer, Precision, Sharding, Targets, TrainSettings, Trainer};
 use crate::engine::transformers::{ATTENTION, AttentionKernel};
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 use crate::options::Options;
 use crate::options::workload::BATCH;
 use crate::units::Tokens;
@@ -49,7 +49,7 @@ impl Choices {
         let checkpointing = match (options.is_on(&CHECKPOINTING), options.is_on(&NO_CHECKPOINTING))
         {
             (true, true) => {
-                return Err(Error::usage("--checkpointing contradicts --no-checkpointing"));
+                return Err(usage!("--checkpointing contradicts --no-checkpointing"));
             }
             (false, false) => saves_memory,
             (is_on, _) => is_on,

@@ -11,7 +11,7 @@ use super::{code, remedy};
 use crate::caveat::{Caveat, Caveats};
 use crate::engine::Engine;
 use crate::engine::transformers::{AttentionKernel, device};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, usage};
 use crate::model::{Kind, Model};
 use crate::options::AnyOption;
 use crate::options::workload::{BATCH, CONTEXT};
@@ -70,7 +70,7 @@ fn check_options(
     };
     let for_adapters = given(&[&LORA_RANK, &LORA_TARGETS]);
     if choices.method == Some(Method::Full) && !for_adapters.is_empty() {
-        return Err(Error::usage("--lora-rank and --lora-targets contradict --method full")
+        return Err(usage!("--lora-rank and --lora-targets contradict --method full")
             .with_hint("use --method lora or qlora"));
     }
     if model.kind == Kind::Other {
@@ -100,7 +100,7 @@ fn check_rigs(
 ) -> Result<()> {
     for Machine { rig, .. } in machines {
         if rig.is_cpu() {
-            return Err(Error::usage("--gpu cpu: fine-tuning is sized for GPUs only")
+            return Err(usage!("--gpu cpu: fine-tuning is sized for GPUs only")
                 .with_hint("name a GPU, or a size such as 24GB"));
         }
         if choices.precision.is_some_and(Precision::needs_bf16) && !device::has_bf16(rig) {

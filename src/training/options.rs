@@ -51,17 +51,8 @@ pub(super) const SHARDING: NamedOption<Sharding> = NamedOption::choice(
 );
 
 pub(crate) const OPTIONS: OptionList = &[
-    &TRAINER,
-    &PRECISION,
-    &OPTIMIZER,
-    &METHOD,
-    &ATTENTION,
-    &CHECKPOINTING,
-    &NO_CHECKPOINTING,
-    &FUSED_LOSS,
-    &LORA_RANK,
-    &LORA_TARGETS,
-    &SHARDING,
+    &TRAINER, &PRECISION, &OPTIMIZER, &METHOD, &ATTENTION, &CHECKPOINTING, &NO_CHECKPOINTING,
+    &FUSED_LOSS, &LORA_RANK, &LORA_TARGETS, &SHARDING,
 ];
 
 /// The options that `rules` shares with `train`.

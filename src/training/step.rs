@@ -9,7 +9,7 @@ use super::sharding::{Cluster, ModelStates, Shard};
 use super::trainable::Trainable;
 use crate::caveat::{Caveat, Caveats};
 use crate::engine::transformers::{AttentionKernel, FRAGMENTATION, RUNTIME};
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 use crate::model::{Kind, Model, Packing, Place, Tensor};
 use crate::quant::WeightFormat;
 use crate::units::Bytes;
@@ -213,7 +213,7 @@ fn flag_assumptions(model: &Model, settings: &TrainSettings, caveats: &mut Cavea
     };
     match model.kind {
         Kind::Other if settings.method != Method::Full => {
-            return Err(Error::usage("LoRA is sized for text models, and this is not one").with_hint("use --method full"));
+            return Err(usage!("LoRA is sized for text models, and this is not one").with_hint("use --method full"));
         }
         Kind::Other => caveats.compute_assumed("this is not a text transformer, so its activations are left out"),
         Kind::TextGenerator if model.layers.iter().all(has_plain_attention) => {}

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::settings::{Method, Precision, Targets, TrainSettings, Trainer};
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 use crate::model::{Model, Part, Place, Role, Tensor};
 use crate::units::Bytes;
 
@@ -129,7 +129,7 @@ impl Targets {
             .filter(|tensor| tensor.layer().is_some() && Self::AllLinear.include(model, tensor));
         let modules: Vec<_> =
             modules.map(Tensor::leaf).collect::<BTreeSet<_>>().into_iter().collect();
-        Err(Error::usage(format_args!("--lora-targets: the model has no module `{lacking}`"))
+        Err(usage!("--lora-targets: the model has no module `{lacking}`")
             .with_hint(format_args!("it has {}", modules.join(", "))))
     }
 }

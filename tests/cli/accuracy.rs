@@ -15,14 +15,8 @@ fn published_models_have_transformers_dimensions_and_cache() {
         let contexts = sizes.keys().map(String::as_str).collect::<Vec<_>>().join(",");
         let report = user.json(&format!("{id} {AS_TRANSFORMERS} --context {contexts}"));
         for key in [
-            "checkpoint_bytes",
-            "layers",
-            "hidden_size",
-            "attention_heads",
-            "kv_heads",
-            "head_dim",
-            "vocab_size",
-            "max_context",
+            "checkpoint_bytes", "layers", "hidden_size", "attention_heads", "kv_heads", "head_dim",
+            "vocab_size", "max_context",
         ] {
             assert!(
                 model[key].is_null() || report["model"][key] == model[key],

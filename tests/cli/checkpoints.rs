@@ -49,9 +49,7 @@ fn packed(config: Value, pack: impl Fn(&str, u64, u64) -> String) -> Repo {
 fn other_copies_of_the_weights_do_not_count() {
     let copy = File::safetensors(&tensors());
     let copies = [
-        "consolidated.safetensors",
-        "model.fp16.safetensors",
-        "original/model.safetensors",
+        "consolidated.safetensors", "model.fp16.safetensors", "original/model.safetensors",
         "pytorch_model.bin",
     ];
     reads_as_the_8b(

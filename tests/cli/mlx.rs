@@ -54,12 +54,7 @@ pub fn assert_explains_alike(run: impl Fn(&str) -> Run, line: &str, rig: &str) {
     let command = text(&asked["fits"][0]["command"]);
     let report = explained(run, &format!("-g '{rig}'"), command);
     for field in [
-        "/engine",
-        "/context",
-        "/batch",
-        "/kv_type",
-        "/fits/0/verdict",
-        "/fits/0/devices",
+        "/engine", "/context", "/batch", "/kv_type", "/fits/0/verdict", "/fits/0/devices",
         "/fits/0/command",
     ] {
         assert_eq!(

@@ -30,13 +30,7 @@ const SETUPS: &[&[(&str, &str)]] = &[
     &[("engine", "transformers")],
 ];
 const RIGS: &[&str] = &[
-    "8gb",
-    "rtx3060",
-    "rtx4090",
-    "2xrtx3090",
-    "rtx5090+rtx3090",
-    "h100",
-    "M4 Pro 24GB",
+    "8gb", "rtx3060", "rtx4090", "2xrtx3090", "rtx5090+rtx3090", "h100", "M4 Pro 24GB",
     "M4 Max 64GB",
 ];
 

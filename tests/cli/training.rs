@@ -231,24 +231,10 @@ fn options_of(flags: &str) -> Options {
 const GPUS: &[&str] = &["8GB", "t4", "rtx4090", "h100"];
 /// Of two values of one option, the later is taken.
 const FLAGS: &[&str] = &[
-    "--method full",
-    "--method lora",
-    "--method qlora",
-    "--trainer trl",
-    "--trainer unsloth",
-    "--precision fp32",
-    "--precision mixed",
-    "--precision bf16",
-    "--optimizer sgd-momentum",
-    "--attention eager",
-    "--fused-loss",
-    "--no-checkpointing",
-    "--sharding ddp",
-    "--sharding zero2",
-    "--batch 3",
-    "--context 300",
-    "--context 6000",
-    "--reserve 1GB",
+    "--method full", "--method lora", "--method qlora", "--trainer trl", "--trainer unsloth",
+    "--precision fp32", "--precision mixed", "--precision bf16", "--optimizer sgd-momentum",
+    "--attention eager", "--fused-loss", "--no-checkpointing", "--sharding ddp",
+    "--sharding zero2", "--batch 3", "--context 300", "--context 6000", "--reserve 1GB",
 ];
 
 proptest! {

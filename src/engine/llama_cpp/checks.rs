@@ -2,14 +2,14 @@
 
 use super::builds::Build;
 use crate::caveat::Caveats;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, usage};
 use crate::model::{Kind, Model, Place};
 use crate::quant::{Quant, Recipe};
 
 /// Only a text model can be converted, though any GGUF file has a size.
 pub(super) fn check_model(model: &Model, quant: &Quant, build: Build) -> Result<()> {
     if model.kind == Kind::Other && model.gguf_files.is_empty() {
-        return Err(Error::usage("llama.cpp runs text models, and this is not one")
+        return Err(usage!("llama.cpp runs text models, and this is not one")
             .with_hint("use --engine transformers"));
     }
     if *quant == Quant::Recipe(Recipe::Q2_0) && !build.has_q2_0 {

@@ -4,7 +4,7 @@ use super::cache::LayerCache;
 use super::model::{LlamaDraft, LlamaModel};
 use super::settings::{CacheTypes, DEFAULT_LOGICAL_BATCH, LlamaSettings, ProjectorPlace};
 use crate::caveat::{Caveat, Caveats};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, usage};
 use crate::model::{DraftKind, Kind, Layer, Model};
 use crate::placement::{LayerSequence, Usage};
 use crate::quant::{Quant, Recipe};
@@ -41,7 +41,7 @@ impl<'a> LlamaDraft<'a> {
             }
         };
         if model.kind != Kind::TextGenerator {
-            return Err(Error::usage("--draft needs a model that generates text"));
+            return Err(usage!("--draft needs a model that generates text"));
         }
         if draft.method != DraftKind::Model {
             caveats.compute_assumed(format!(

@@ -37,30 +37,26 @@ pub(super) const QUANTS_BY_WIDTH: &[(u32, &str)] = &[
 ];
 pub(super) const USUAL_QUANT: (&str, f64) = ("Q4_K_M", 4.85);
 
+pub(super) const CAPABILITIES: Capabilities = Capabilities {
+    audience: Audience::Home,
+    options: settings::OPTIONS,
+    cache_types: settings::CACHE_TYPES,
+    // GGUF has these types too, but people who write them so mean PyTorch's.
+    owns_quant: |name| {
+        !["fp32", "fp16", "bf16"].contains(&name.to_lowercase().as_str())
+            && name.parse::<Recipe>().is_ok()
+    },
+    quants_by_width: QUANTS_BY_WIDTH,
+    usual_quant: USUAL_QUANT,
+    check_version: |version| Build::named(version).map(drop),
+    around_version: ("build ", ""),
+    allowance,
+    ..Capabilities::PLAIN
+};
+
 pub(super) struct LlamaCpp;
 
 impl Backend for LlamaCpp {
-    fn capabilities(&self) -> &'static Capabilities {
-        &const {
-            Capabilities {
-                audience: Audience::Home,
-                options: settings::OPTIONS,
-                cache_types: settings::CACHE_TYPES,
-                // GGUF has these types too, but people who write them so mean PyTorch's.
-                owns_quant: |name| {
-                    !["fp32", "fp16", "bf16"].contains(&name.to_lowercase().as_str())
-                        && name.parse::<Recipe>().is_ok()
-                },
-                quants_by_width: QUANTS_BY_WIDTH,
-                usual_quant: USUAL_QUANT,
-                check_version: |version| Build::named(version).map(drop),
-                around_version: ("build ", ""),
-                allowance,
-                ..Capabilities::PLAIN
-            }
-        }
-    }
-
     fn suitability(&self, model: &Model) -> Suitability {
         let is_convertible = checks::knows_architecture(model, Build::default())
             && model.unloadable_format().is_none();

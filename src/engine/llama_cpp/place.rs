@@ -10,7 +10,7 @@ use super::settings::{
 use super::{model_files, warnings};
 use crate::engine::options::{ENGINE_VERSION, KV_TYPE};
 use crate::engine::{CacheType, Details, Outcome, Profile, Reason, Runner};
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 use crate::options::Options;
 use crate::placement::speed::{SECONDS_PER_LAYER, seconds_to_read};
 use crate::placement::{
@@ -118,19 +118,20 @@ impl LlamaServer<'_> {
         let devices = settings.devices.as_deref().unwrap_or_default();
         for (position, &gpu) in devices.iter().enumerate() {
             if gpu >= machine.budgets.len() {
-                return Err(Error::usage(format_args!("--device: {rig} has no GPU {gpu}"))
-                    .with_hint("GPUs are counted from 0"));
+                return Err(
+                    usage!("--device: {rig} has no GPU {gpu}").with_hint("GPUs are counted from 0")
+                );
             }
             if devices[..position].contains(&gpu) {
-                return Err(Error::usage(format_args!("--device names GPU {gpu} twice")));
+                return Err(usage!("--device names GPU {gpu} twice"));
             }
         }
         match &settings.tensor_split {
             Some(shares) if shares.len() != used.budgets.len() && !settings.as_written => {
-                Err(Error::usage(format_args!(
+                Err(usage!(
                     "--tensor-split has {} shares, and needs one for each GPU of {rig}",
                     shares.len()
-                )))
+                ))
             }
             _ => Ok(()),
         }

@@ -4,7 +4,7 @@ use super::builds::Build;
 use super::tensor_overrides::TensorOverrides;
 use crate::engine::options::ENGINE_VERSION;
 use crate::engine::{CacheType, Workload};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, usage};
 use crate::limits;
 use crate::options::workload::{BATCH, DRAFT, MMPROJ};
 use crate::options::{NamedOption, OptionList, values};
@@ -87,25 +87,9 @@ pub(super) const FIT_CTX: NamedOption<Tokens> = NamedOption::new(
 );
 
 pub(super) const OPTIONS: OptionList = &[
-    &UBATCH,
-    &FLASH_ATTN,
-    &CACHE_TYPE_K,
-    &CACHE_TYPE_V,
-    &SWA_FULL,
-    &KV_UNIFIED,
-    &NO_KV_OFFLOAD,
-    &MMPROJ,
-    &NO_MMPROJ,
-    &NO_MMPROJ_OFFLOAD,
-    &GPU_LAYERS,
-    &N_CPU_MOE,
-    &OVERRIDE_TENSOR,
-    &TENSOR_SPLIT,
-    &DEVICE,
-    &FIT_TARGET,
-    &FIT_CTX,
-    &ENGINE_VERSION,
-    &DRAFT,
+    &UBATCH, &FLASH_ATTN, &CACHE_TYPE_K, &CACHE_TYPE_V, &SWA_FULL, &KV_UNIFIED, &NO_KV_OFFLOAD,
+    &MMPROJ, &NO_MMPROJ, &NO_MMPROJ_OFFLOAD, &GPU_LAYERS, &N_CPU_MOE, &OVERRIDE_TENSOR,
+    &TENSOR_SPLIT, &DEVICE, &FIT_TARGET, &FIT_CTX, &ENGINE_VERSION, &DRAFT,
 ];
 
 /// How llama.cpp is started. The default is one sequence's worth of its own defaults.
@@ -168,7 +152,7 @@ impl LlamaSettings {
         let options = &workload.options;
         let tensor_split = options.get(&TENSOR_SPLIT)?;
         if tensor_split.as_ref().is_some_and(|shares| shares.iter().all(|&share| share == 0.0)) {
-            return Err(Error::usage("--tensor-split needs a share above zero"));
+            return Err(usage!("--tensor-split needs a share above zero"));
         }
         let build = options.text(ENGINE_VERSION.name()).map(Build::named).transpose();
         let both = workload.cache_type.unwrap_or(CacheType::F16);

@@ -6,7 +6,7 @@ use super::family::{MlxFamily, Quirk};
 use super::weights::{self, LoadedWeights, Preparation};
 use crate::caveat::{Caveat, Caveats};
 use crate::engine::cache_type::CacheType;
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 use crate::model::{Download, Kind, Model, Place, Source, UploadFormat};
 use crate::placement::speed::seconds_to_read;
 use crate::quant::Quant;
@@ -36,14 +36,14 @@ pub(super) struct LoadedModel<'a> {
 impl<'a> LoadedModel<'a> {
     pub(super) fn new(model: &'a Model, quant: Quant, caveats: &mut Caveats) -> Result<Self> {
         if !model.gguf_files.is_empty() {
-            return Err(Error::usage(format_args!(
+            return Err(usage!(
                 "{} is in GGUF format, which mlx-lm does not load",
                 model.origin.id
-            ))
+            )
             .with_hint("give the model's safetensors repository, or an MLX upload of it"));
         }
         if model.kind != Kind::TextGenerator {
-            return Err(Error::usage("mlx-lm runs text generators, and this is not one")
+            return Err(usage!("mlx-lm runs text generators, and this is not one")
                 .with_hint("use --engine transformers"));
         }
         let family = MlxFamily::of(model);

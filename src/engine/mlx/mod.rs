@@ -26,32 +26,28 @@ const VERSION: &str = "0.32.2";
 /// Metal's own buffers and the freed ones that MLX keeps for reuse, which its printed peak omits.
 const RUNTIME: Bytes = Bytes::mib(256);
 
+pub(super) const CAPABILITIES: Capabilities = Capabilities {
+    audience: Audience::Home,
+    options: settings::OPTIONS,
+    runs_on: |gpu| gpu.is_apple(),
+    default_rigs: &["M4 16GB", "M4 Pro 48GB", "M4 Max 128GB"],
+    cache_types: &[F32, F16, Bf16, Affine8, Affine4],
+    owns_quant: |name| affine_quant(name).is_some(),
+    quants_by_width: WIDTHS,
+    usual_quant: ("4bit", 4.5),
+    around_version: ("(mlx-lm ", ")"),
+    allowance: || {
+        phrase![
+            RUNTIME,
+            " for Metal and MLX's allocator, and leave out the caches of earlier prompts that mlx_lm.server keeps (--prompt-cache-bytes)"
+        ]
+    },
+    ..Capabilities::PLAIN
+};
+
 pub(super) struct Mlx;
 
 impl Backend for Mlx {
-    fn capabilities(&self) -> &'static Capabilities {
-        &const {
-            Capabilities {
-                audience: Audience::Home,
-                options: settings::OPTIONS,
-                runs_on: |gpu| gpu.is_apple(),
-                default_rigs: &["M4 16GB", "M4 Pro 48GB", "M4 Max 128GB"],
-                cache_types: &[F32, F16, Bf16, Affine8, Affine4],
-                owns_quant: |name| affine_quant(name).is_some(),
-                quants_by_width: WIDTHS,
-                usual_quant: ("4bit", 4.5),
-                around_version: ("(mlx-lm ", ")"),
-                allowance: || {
-                    phrase![
-                        RUNTIME,
-                        " for Metal and MLX's allocator, and leave out the caches of earlier prompts that mlx_lm.server keeps (--prompt-cache-bytes)"
-                    ]
-                },
-                ..Capabilities::PLAIN
-            }
-        }
-    }
-
     fn suitability(&self, model: &Model) -> Suitability {
         let family = MlxFamily::of(model);
         if model.kind != Kind::TextGenerator || !model.gguf_files.is_empty() {

@@ -8,7 +8,7 @@ use super::{Mlx, RUNTIME, VERSION};
 use crate::caveat::{Caveat, Caveats};
 use crate::engine::options::KV_TYPE;
 use crate::engine::{Backend, CacheType, Note, Outcome, Profile, Reason, Runner, Workload};
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 use crate::model::Model;
 use crate::options::Options;
 use crate::options::workload::DRAFT;
@@ -231,10 +231,10 @@ fn draft_of<'a>(model: &'a Model, options: &Options) -> Result<Option<&'a Model>
     match (options.get(&DRAFT)?, model.draft.as_deref()) {
         (None, _) => Ok(None),
         (Some(_), Some(draft)) => Ok(Some(draft)),
-        (Some(name), None) => Err(Error::usage(format_args!(
-            "--draft {name}: mlx-lm drafts only with a model of its own"
-        ))
-        .with_hint("name a small model with the same tokenizer")),
+        (Some(name), None) => {
+            Err(usage!("--draft {name}: mlx-lm drafts only with a model of its own")
+                .with_hint("name a small model with the same tokenizer"))
+        }
     }
 }
 
@@ -243,9 +243,7 @@ fn draft_quant(draft: &Model, target_quant: Quant, options: &Options) -> Result<
         Some(name) => Mlx
             .quant_named(draft, &name)
             .or_else(|| BitsPerWeight::parse(&name).map(Quant::Bits))
-            .ok_or_else(|| {
-                Error::usage(format_args!("--draft-quant {name}: MLX has no such format"))
-            }),
+            .ok_or_else(|| usage!("--draft-quant {name}: MLX has no such format")),
         None if draft.packing.is_some() => Ok(Quant::NATIVE),
         None => Ok(target_quant),
     }

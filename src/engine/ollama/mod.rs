@@ -31,24 +31,20 @@ use crate::quant::Quant;
 /// The release whose source is modelled.
 const VERSION: &str = "0.32.15";
 
+pub(super) const CAPABILITIES: Capabilities = Capabilities {
+    audience: Audience::Wrapper,
+    options: settings::OPTIONS,
+    cache_types: CACHE_TYPES,
+    quants_by_width: llama_cpp::QUANTS_BY_WIDTH,
+    usual_quant: llama_cpp::USUAL_QUANT,
+    picks_context: true,
+    allowance: llama_cpp::allowance,
+    ..Capabilities::PLAIN
+};
+
 pub(super) struct Ollama;
 
 impl Backend for Ollama {
-    fn capabilities(&self) -> &'static Capabilities {
-        &const {
-            Capabilities {
-                audience: Audience::Wrapper,
-                options: settings::OPTIONS,
-                cache_types: CACHE_TYPES,
-                quants_by_width: llama_cpp::QUANTS_BY_WIDTH,
-                usual_quant: llama_cpp::USUAL_QUANT,
-                picks_context: true,
-                allowance: llama_cpp::allowance,
-                ..Capabilities::PLAIN
-            }
-        }
-    }
-
     fn suitability(&self, model: &Model) -> Suitability {
         if model.origin.source == Source::Ollama {
             Suitability::OwnName

@@ -11,39 +11,16 @@ use crate::quant::Recipe;
 
 /// No flag of `ollama run` bears on memory. These take no value, or only after `=`.
 const SWITCHES: &[&str] = &[
-    "--experimental",
-    "--hidethinking",
-    "--insecure",
-    "--nowordwrap",
-    "--think",
-    "--truncate",
+    "--experimental", "--hidethinking", "--insecure", "--nowordwrap", "--think", "--truncate",
     "--verbose",
 ];
 const FLAGS_WITH_VALUES: &[&str] = &["--dimensions", "--format", "--keepalive"];
 /// The rest of `envconfig/config.go`, without `OLLAMA_` in front.
 const HARMLESS_VARIABLES: &[&str] = &[
-    "API_KEY",
-    "AUTH",
-    "DEBUG",
-    "DEBUG_LOG_REQUESTS",
-    "EDITOR",
-    "GO_TEMPLATE",
-    "HOST",
-    "IGPU_ENABLE",
-    "KEEP_ALIVE",
-    "LLM_LIBRARY",
-    "LOAD_TIMEOUT",
-    "MAX_LOADED_MODELS",
-    "MAX_QUEUE",
-    "MAX_TRANSFER_STREAMS",
-    "MODELS",
-    "NEW_ENGINE",
-    "NOHISTORY",
-    "NOPRUNE",
-    "NO_CLOUD",
-    "ORIGINS",
-    "REMOTES",
-    "VULKAN",
+    "API_KEY", "AUTH", "DEBUG", "DEBUG_LOG_REQUESTS", "EDITOR", "GO_TEMPLATE", "HOST",
+    "IGPU_ENABLE", "KEEP_ALIVE", "LLM_LIBRARY", "LOAD_TIMEOUT", "MAX_LOADED_MODELS", "MAX_QUEUE",
+    "MAX_TRANSFER_STREAMS", "MODELS", "NEW_ENGINE", "NOHISTORY", "NOPRUNE", "NO_CLOUD", "ORIGINS",
+    "REMOTES", "VULKAN",
 ];
 const HUB_HOSTS: [&str; 2] = ["hf.co/", "huggingface.co/"];
 

@@ -5,7 +5,7 @@ use super::options::DRAFT_TOKENS;
 use super::shards::Shardable;
 use crate::caveat::Caveats;
 use crate::engine::Workload;
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 use crate::model::{AttentionSpan, DraftKind, Layer, Model, Place, Role, Tensor};
 use crate::options::workload::DRAFT;
 use crate::quant::{Quant, WeightFormat};
@@ -43,10 +43,8 @@ impl Draft {
             }
             None if asked.eq_ignore_ascii_case("mtp") => Self::own_layers(target, size, caveats)?,
             _ => {
-                return Err(Error::usage(format_args!(
-                    "--draft {asked} is not a safetensors checkpoint"
-                ))
-                .with_hint("name a draft model or an EAGLE head, or write --draft mtp"));
+                return Err(usage!("--draft {asked} is not a safetensors checkpoint")
+                    .with_hint("name a draft model or an EAGLE head, or write --draft mtp"));
             }
         };
         draft.tokens = workload.options.get(&DRAFT_TOKENS)?.unwrap_or(DEFAULT_TOKENS);
@@ -90,10 +88,8 @@ impl Draft {
         let mut copies = 1;
         if tensors.is_empty() {
             if count == 0 {
-                return Err(Error::usage(
-                    "--draft mtp: this model has no multi-token-prediction layers",
-                )
-                .with_hint("name a draft model or an EAGLE head"));
+                return Err(usage!("--draft mtp: this model has no multi-token-prediction layers")
+                    .with_hint("name a draft model or an EAGLE head"));
             }
             caveats.weights_assumed(
                 "no multi-token-prediction tensors were read, so each such layer is sized as one of the model's",

@@ -2,13 +2,13 @@
 
 use serde_json::Value;
 
-use super::formats::UNLESS_QUANTIZED;
+use super::backend::UNLESS_QUANTIZED;
 use super::options::{WRITTEN_DTYPE, WRITTEN_QUANTIZATION};
 use crate::caveat::Caveat;
 use crate::engine::CacheType;
 use crate::engine::arguments::{Arguments, ParsedCommand, ShellCommand};
 use crate::engine::options::KV_TYPE;
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 use crate::format::json::Object;
 use crate::format::names;
 use crate::options::AnyOption;
@@ -98,9 +98,7 @@ impl FlagReader {
         option: &dyn AnyOption,
         value: &str,
     ) -> Result<()> {
-        option.check(value).map_err(|why| {
-            Error::usage(format_args!("invalid value '{value}' for {flag}: {why}"))
-        })?;
+        option.check(value).map_err(|why| usage!("invalid value '{value}' for {flag}: {why}"))?;
         self.set(option, value);
         Ok(())
     }

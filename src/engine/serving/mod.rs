@@ -4,24 +4,27 @@
 //! the engine sizes its pool in an [`Attempt`], and the best attempt becomes the outcome.
 
 mod attempt;
+mod backend;
 mod checkpoint;
 mod draft;
 pub(super) mod flags;
-pub(super) mod formats;
+
 pub(super) mod gpus;
 mod layout;
 pub(super) mod options;
-pub(super) mod plans;
+mod plans;
 mod setup;
 mod shards;
 mod splits;
 
 pub(crate) use self::attempt::Pool;
 pub(super) use self::attempt::{Attempt, Need, StageUsage, distinct};
+pub(super) use self::backend::ServingBackend;
 pub(super) use self::checkpoint::{Checkpoint, Loading};
 pub(super) use self::draft::Draft;
 pub(crate) use self::layout::GPUS_PER_NODE;
 pub(super) use self::layout::Layout;
+pub(super) use self::plans::Replicas;
 pub(super) use self::setup::{Rules, Served, Stage};
 use super::{Audience, CacheType, Capabilities};
 

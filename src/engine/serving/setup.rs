@@ -11,7 +11,7 @@ use super::{Checkpoint, Draft, Layout};
 use crate::caveat::Caveats;
 use crate::engine::options::ENGINE_VERSION;
 use crate::engine::{CacheType, Engine, Profile, Workload};
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 use crate::model::{Kind, Layer, Model, Packing};
 use crate::options::Options;
 use crate::units::{Bytes, Tokens};
@@ -89,11 +89,8 @@ impl<'a> Served<'a> {
     pub(in crate::engine) fn new(workload: &Workload<'a>, rules: Rules) -> Result<Self> {
         let Workload { model, options, as_written, .. } = workload;
         if model.kind == Kind::Other {
-            return Err(Error::usage(format_args!(
-                "{} runs text models, and this is not one",
-                rules.engine
-            ))
-            .with_hint("use --engine transformers"));
+            return Err(usage!("{} runs text models, and this is not one", rules.engine)
+                .with_hint("use --engine transformers"));
         }
         let mut caveats = model.caveats.clone();
         let checkpoint = Checkpoint::new(workload)?;

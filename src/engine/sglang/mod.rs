@@ -9,69 +9,27 @@ mod server;
 mod settings;
 
 use self::server::SglangServer;
-use super::arguments::{ParsedCommand, ShellCommand};
-use super::backend::{Backend, Capabilities, Quants, Runner, Suitability, Workload};
-use super::serving::plans::{self, Replicas};
-use super::serving::{self, formats};
-use crate::error::Result;
-use crate::model::{Kind, Model, Packing};
-use crate::options::Options;
-use crate::placement::Machine;
-use crate::quant::Quant;
+use super::Capabilities;
+use super::serving::{self, Replicas, ServingBackend};
+use crate::model::Kind;
 
 /// The one release that is modelled. Earlier ones have other default fractions and other flags.
 const RELEASE: &str = "1.0";
 
-pub(super) struct Sglang;
+pub(super) const CAPABILITIES: Capabilities = Capabilities {
+    options: settings::OPTIONS,
+    check_version: |version| {
+        let patch = version.trim().trim_start_matches('v').strip_prefix(RELEASE);
+        let is_modelled = patch.is_some_and(|it| it.is_empty() || it.starts_with('.'));
+        if is_modelled { Ok(()) } else { Err(format!("SGLang is modelled at release {RELEASE}")) }
+    },
+    allowance: || "the CUDA context, activations and graphs of published SGLang logs".into(),
+    ..serving::CAPABILITIES
+};
 
-impl Backend for Sglang {
-    fn capabilities(&self) -> &'static Capabilities {
-        &const {
-            Capabilities {
-                options: settings::OPTIONS,
-                check_version: |version| match version
-                    .trim()
-                    .trim_start_matches('v')
-                    .strip_prefix(RELEASE)
-                {
-                    Some(patch) if patch.is_empty() || patch.starts_with('.') => Ok(()),
-                    _ => Err(format!("SGLang is modelled at release {RELEASE}")),
-                },
-                allowance: || {
-                    "the CUDA context, activations and graphs of published SGLang logs".into()
-                },
-                ..serving::CAPABILITIES
-            }
-        }
-    }
-
-    fn suitability(&self, model: &Model) -> Suitability {
-        match (model.kind, model.packing) {
-            (Kind::Other | Kind::EncoderDecoder, _) | (_, Some(Packing::Mlx)) => {
-                Suitability::Unable
-            }
-            _ if model.unloadable_format().is_some() => Suitability::Unable,
-            _ => Suitability::Able,
-        }
-    }
-
-    fn quants(&self, model: &Model, which: Quants) -> Vec<Quant> {
-        formats::listed(model, which)
-    }
-
-    fn quant_named(&self, model: &Model, name: &str) -> Option<Quant> {
-        formats::named(model, name)
-    }
-
-    fn settings_to_try(&self, model: &Model, given: &Options, on: &Machine) -> Vec<Options> {
-        plans::layouts(Replicas::DpAttention, model, given, on)
-    }
-
-    fn parse_command(&self, command: &ShellCommand) -> Option<Result<ParsedCommand>> {
-        parse::serve_arguments(command).map(|words| parse::parse(command, words))
-    }
-
-    fn runner<'a>(&self, workload: Workload<'a>) -> Result<Box<dyn Runner + 'a>> {
-        Ok(Box::new(SglangServer::new(&workload)?))
-    }
-}
+pub(super) const BACKEND: ServingBackend = ServingBackend {
+    lacks: |model| model.kind == Kind::EncoderDecoder,
+    replicas: Replicas::DpAttention,
+    parse: |command| parse::serve_arguments(command).map(|words| parse::parse(command, words)),
+    runner: |workload| Ok(Box::new(SglangServer::new(workload)?)),
+};

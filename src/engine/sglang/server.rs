@@ -5,7 +5,7 @@ use crate::caveat::Caveat;
 use crate::engine::serving::gpus::Requirement;
 use crate::engine::serving::{Loading, Rules, Served};
 use crate::engine::{Engine, Workload};
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 use crate::model::{Kind, Model, Place};
 use crate::options::workload::DRAFT;
 use crate::quant::{Quant, WeightFormat};
@@ -58,10 +58,10 @@ impl<'a> SglangServer<'a> {
         });
         let running_requests = match settings.running_requests {
             Some(most) if most < per_server => {
-                return Err(Error::usage(format_args!(
+                return Err(usage!(
                     "--batch {} is more than --max-running-requests {most} lets SGLang run",
                     workload.batch
-                )));
+                ));
             }
             None if setup.draft.is_some()
                 && per_server > RUNNING_WITH_DRAFT

@@ -25,27 +25,20 @@ use crate::model::{Model, Packing};
 use crate::quant::Quant;
 use crate::quant::WeightFormat::{Bf16, Fp16, Fp32, Int8, Native, Nf4};
 
+pub(super) const CAPABILITIES: Capabilities = Capabilities {
+    options: &[&ATTENTION],
+    owns_quant: |name| matches!(name.parse(), Ok(Fp32 | Fp16 | Bf16 | Int8 | Nf4)),
+    quants_by_width: &[(4, "nf4"), (8, "int8"), (16, "bf16"), (32, "fp32")],
+    allowance: || {
+        let share = format!("{:.0}% of working memory for fragmentation", FRAGMENTATION * 100.0);
+        phrase![RUNTIME, " on each GPU for the runtime, and ", share]
+    },
+    ..Capabilities::PLAIN
+};
+
 pub(super) struct Transformers;
 
 impl Backend for Transformers {
-    fn capabilities(&self) -> &'static Capabilities {
-        &const {
-            Capabilities {
-                options: &[&ATTENTION],
-                owns_quant: |name| matches!(name.parse(), Ok(Fp32 | Fp16 | Bf16 | Int8 | Nf4)),
-                quants_by_width: &[(4, "nf4"), (8, "int8"), (16, "bf16"), (32, "fp32")],
-                allowance: || {
-                    let share = format!(
-                        "{:.0}% of working memory for fragmentation",
-                        FRAGMENTATION * 100.0
-                    );
-                    phrase![RUNTIME, " on each GPU for the runtime, and ", share]
-                },
-                ..Capabilities::PLAIN
-            }
-        }
-    }
-
     fn suitability(&self, model: &Model) -> Suitability {
         if model.packing == Some(Packing::Mlx) || model.unloadable_format().is_some() {
             Suitability::Unable

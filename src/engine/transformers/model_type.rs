@@ -6,13 +6,8 @@ const MODEL_TYPES: &str = include_str!("model_types.txt");
 const NO_SDPA: &str = "no-sdpa";
 /// The heads whose Auto class has the same ending as a text model's own class.
 const TEXT_HEADS: [&str; 7] = [
-    "ForCausalLM",
-    "ForMaskedLM",
-    "ForSequenceClassification",
-    "ForTokenClassification",
-    "ForQuestionAnswering",
-    "ForMultipleChoice",
-    "ForPreTraining",
+    "ForCausalLM", "ForMaskedLM", "ForSequenceClassification", "ForTokenClassification",
+    "ForQuestionAnswering", "ForMultipleChoice", "ForPreTraining",
 ];
 /// PEFT's task types that put another head on the base model.
 const ADAPTER_TASKS: [(&str, &str); 4] = [

@@ -16,7 +16,7 @@ use crate::engine::serving::options::{
     DATA_PARALLEL, DRAFT_TOKENS, EXPERT_PARALLEL, NO_PREFIX_CACHING, PIPELINE_PARALLEL,
     TENSOR_PARALLEL,
 };
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 use crate::options::workload::{CONTEXT, DRAFT};
 use crate::units::Bytes;
 
@@ -222,9 +222,7 @@ fn count(flag: &str, text: &str) -> Result<u64> {
     };
     match (digits.parse::<f64>(), factor) {
         (Ok(number), Some(factor)) if number >= 0.0 => Ok((number * factor) as u64),
-        _ => Err(Error::usage(format_args!(
-            "invalid value '{text}' for {flag}: write a number, such as 8192 or 8K"
-        ))),
+        _ => Err(usage!("invalid value '{text}' for {flag}: write a number, such as 8192 or 8K")),
     }
 }
 

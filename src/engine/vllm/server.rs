@@ -8,7 +8,7 @@ use crate::caveat::Caveat;
 use crate::engine::serving::gpus::{self, Requirement};
 use crate::engine::serving::{Checkpoint, Rules, Served};
 use crate::engine::{CacheType, Engine, Workload};
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 use crate::hardware::Gpu;
 use crate::model::{DraftKind, Kind, Model, Packing, Place};
 use crate::options::workload::DRAFT;
@@ -60,10 +60,10 @@ impl<'a> VllmServer<'a> {
         if let Some(most) = settings.max_num_seqs
             && most < per_replica
         {
-            return Err(Error::usage(format_args!(
+            return Err(usage!(
                 "--batch {} is more than --max-num-seqs {most} lets vLLM run",
                 workload.batch
-            )));
+            ));
         }
         if setup.has_compressed_cache() {
             (setup.cache_type, setup.default_cache_type) = (CacheType::Fp8, CacheType::Fp8);

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::{Catalog, Gpu, Rig, Vendor, name};
 use crate::caveat::Caveats;
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 use crate::source::machine::Probe;
 use crate::text;
 use crate::units::Bytes;
@@ -24,8 +24,8 @@ impl Catalog {
             gpus.extend(probe.apple_sysctl.as_deref().and_then(|lines| apple::gpu(self, lines)));
         }
         if gpus.is_empty() {
-            return Err(Error::usage(
-                "--gpu auto found no GPU: nvidia-smi, AMD's driver and Apple's sysctl name none",
+            return Err(usage!(
+                "--gpu auto found no GPU: nvidia-smi, AMD's driver and Apple's sysctl name none"
             )
             .with_hint(
                 "name a GPU or a size, such as --gpu rtx4090 or --gpu 8gb, or use --gpu cpu",

@@ -3,7 +3,7 @@
 use regex_lite::Regex;
 
 use crate::caveat::{Caveat, Caveats};
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 use crate::hardware::{Catalog, Gpu, Vendor};
 use crate::source::machine::{NvidiaSmi, Probe};
 use crate::text;
@@ -24,9 +24,9 @@ pub(super) fn gpus(catalog: &Catalog, probe: &Probe, caveats: &mut Caveats) -> R
     if let (Some(variable), false) = (&probe.cuda_visible_devices, devices.is_empty()) {
         visible = selected(&devices, variable);
         if visible.is_empty() {
-            return Err(Error::usage(format_args!(
+            return Err(usage!(
                 "--gpu auto found no GPU: CUDA_VISIBLE_DEVICES={variable} hides them all"
-            ))
+            )
             .with_hint("unset that variable, name a GPU, or use --gpu cpu"));
         }
         let has_indices = !variable.contains('-');

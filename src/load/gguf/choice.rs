@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::names::NamedFile;
 use super::purpose::Purpose;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, usage};
 use crate::format::names::words;
 use crate::load::selection::Pick;
 use crate::units::Bytes;
@@ -89,7 +89,7 @@ pub(super) fn picked(files: &[SizedFile], pick: Option<&Pick>) -> Result<Vec<usi
     }
     let quants: Vec<_> =
         files.iter().filter(|file| is_model(file)).map(|file| file.name.quant.as_str()).collect();
-    let error = Error::usage(format_args!("there is no GGUF file for {asked}"));
+    let error = usage!("there is no GGUF file for {asked}");
     Err(match pick {
         _ if !quants.is_empty() => error.with_hint(format_args!("it has {}", quants.join(", "))),
         Some(Pick::Quant(_)) => {
@@ -111,7 +111,7 @@ pub(super) fn with_tag(files: &[SizedFile], among: &[usize], tag: &str) -> Vec<u
 fn no_such_draft(files: &[SizedFile], name: &str) -> Error {
     let drafts = files.iter().filter(|file| file.purpose == Purpose::Draft);
     let drafts: Vec<_> = drafts.map(|file| file.name.path()).collect();
-    let error = Error::usage(format_args!("there is no draft file for {name}"));
+    let error = usage!("there is no draft file for {name}");
     if drafts.is_empty() {
         error.with_hint("give --draft a smaller model's id or path")
     } else {

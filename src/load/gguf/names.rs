@@ -10,17 +10,8 @@ use crate::load::shards::{FileSet, file_sets};
 const EXTENSION: &str = ".gguf";
 /// Words that uploaders put in the name or the folder of a draft for speculative decoding.
 const DRAFT_WORDS: [&str; 11] = [
-    "assistant",
-    "dflash",
-    "draft",
-    "drafter",
-    "drafts",
-    "dspark",
-    "eagle",
-    "eagle3",
-    "mtp",
-    "nextn",
-    "speculator",
+    "assistant", "dflash", "draft", "drafter", "drafts", "dspark", "eagle", "eagle3", "mtp",
+    "nextn", "speculator",
 ];
 
 /// One GGUF file, with its splits or pieces, as far as its name tells.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::{PREFIX, layers};
 use crate::caveat::Caveat;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, usage};
 use crate::format::manifest::{self, Blob, Manifest, ManifestError, ManifestFile};
 use crate::load::reader::{Memo, Reader};
 use crate::model::Records;
@@ -20,10 +20,8 @@ pub(in crate::load) async fn records(
 ) -> Result<Records> {
     let name = match without_prefix(typed) {
         "" => {
-            return Err(Error::usage(
-                "`ollama:` stands for every installed model, and this takes one",
-            )
-            .with_hint("add its name, as in ollama:llama3.1"));
+            return Err(usage!("`ollama:` stands for every installed model, and this takes one")
+                .with_hint("add its name, as in ollama:llama3.1"));
         }
         name => Name::parse(name)?,
     };
@@ -64,10 +62,7 @@ pub(crate) fn installed(typed: &str) -> Option<Result<Vec<String>>> {
     if names.is_empty() {
         let folders: Vec<_> =
             stores.iter().map(|store| store.folder().display().to_string()).collect();
-        let error = Error::usage(format_args!(
-            "Ollama has no GGUF model installed in {}",
-            folders.join(" or ")
-        ));
+        let error = usage!("Ollama has no GGUF model installed in {}", folders.join(" or "));
         return Some(Err(
             error.with_hint("set OLLAMA_MODELS to its store, or name a model, as in llama3.1:8b")
         ));

@@ -3,7 +3,7 @@
 use futures_util::future::{try_join_all, try_join4};
 use serde_json::Value;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, usage};
 use crate::format::json::Object;
 use crate::format::manifest::{Blob, Manifest, PARAMS};
 use crate::load::gguf;
@@ -41,7 +41,7 @@ pub(super) async fn read(
         return Err(if text("remote_host").is_some() {
             runs_in_the_cloud()
         } else if manifest.has_tensor_layers {
-            Error::usage("it is for Ollama's MLX runner, which is not modelled")
+            usage!("it is for Ollama's MLX runner, which is not modelled")
                 .with_hint(format_args!("choose a GGUF tag at {}", name.tags_page()))
         } else {
             Error::broken("its manifest", "there is no model layer")
@@ -70,8 +70,6 @@ fn joined(mut first: GgufRecords, later: GgufRecords) -> GgufRecords {
 }
 
 pub(super) fn runs_in_the_cloud() -> Error {
-    Error::usage(
-        "this is a cloud model: it runs on Ollama's servers, and takes none of your memory",
-    )
-    .with_hint("to size it for your own GPUs, give another of its tags, or its Hub id")
+    usage!("this is a cloud model: it runs on Ollama's servers, and takes none of your memory")
+        .with_hint("to size it for your own GPUs, give another of its tags, or its Hub id")
 }

@@ -30,10 +30,7 @@ pub(in crate::model) fn passes(layer: ConfigView, index: usize) -> u64 {
     let end =
         end.or_else(|| Some(start + layer.index(&["n_recurrent_layers"])?)).unwrap_or(usize::MAX);
     let passes = layer.count(&[
-        "loop_num_passes",
-        "loop_config.num_passes",
-        "n_recurrent_loops",
-        "total_ut_steps",
+        "loop_num_passes", "loop_config.num_passes", "n_recurrent_loops", "total_ut_steps",
     ]);
     let keeps_each = layer.text(&["recurrent_kv_cache_mode"]) != Some("last_loop");
     if keeps_each && (start..end).contains(&index) {

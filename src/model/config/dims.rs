@@ -11,55 +11,29 @@ use crate::text::contains_any;
 use crate::units::Tokens;
 
 pub(in crate::model) const LAYERS: Keys = &[
-    "num_decoder_layers",
-    "decoder_layers",
-    "num_hidden_layers",
-    "n_layer",
-    "n_layers",
-    "num_layers",
-    "layers",
+    "num_decoder_layers", "decoder_layers", "num_hidden_layers", "n_layer", "n_layers",
+    "num_layers", "layers",
 ];
 pub(in crate::model) const HIDDEN: Keys =
     &["hidden_size", "d_model", "n_embd", "dim", "emb_dim", "model_dim", "n_embed", "embed_dim"];
 pub(in crate::model) const HEADS: Keys = &[
-    "decoder_attention_heads",
-    "num_attention_heads",
-    "n_head",
-    "n_heads",
-    "num_heads",
+    "decoder_attention_heads", "num_attention_heads", "n_head", "n_heads", "num_heads",
     "attention_heads",
 ];
 pub(in crate::model) const KV_HEADS: Keys = &[
-    "num_key_value_heads",
-    "num_kv_heads",
-    "n_kv_heads",
-    "n_head_kv",
-    "multi_query_group_num",
+    "num_key_value_heads", "num_kv_heads", "n_kv_heads", "n_head_kv", "multi_query_group_num",
     "attn_config.kv_n_heads",
 ];
 pub(in crate::model) const HEAD_DIM: Keys =
     &["head_dim", "attention_head_dim", "d_kv", "kv_channels", "dim_head", "d_head"];
 pub(in crate::model) const INTERMEDIATE: Keys = &[
-    "intermediate_size",
-    "decoder_ffn_dim",
-    "ffn_hidden_size",
-    "ffn_dim",
-    "n_inner",
-    "d_ff",
-    "dff",
-    "dim_ff",
-    "hidden_dim",
-    "ffn_config.ffn_hidden_size",
+    "intermediate_size", "decoder_ffn_dim", "ffn_hidden_size", "ffn_dim", "n_inner", "d_ff", "dff",
+    "dim_ff", "hidden_dim", "ffn_config.ffn_hidden_size",
 ];
 pub(in crate::model) const VOCAB: Keys = &["vocab_size", "padded_vocab_size"];
 pub(in crate::model) const MAX_CONTEXT: Keys = &[
-    "max_target_positions",
-    "max_position_embeddings",
-    "n_positions",
-    "max_seq_len",
-    "max_sequence_length",
-    "seq_length",
-    "context_length",
+    "max_target_positions", "max_position_embeddings", "n_positions", "max_seq_len",
+    "max_sequence_length", "seq_length", "context_length",
 ];
 pub(in crate::model) const STATE_SIZE: Keys =
     &["mamba_d_state", "ssm_state_size", "state_size", "d_state"];
@@ -69,23 +43,12 @@ pub(in crate::model) const LINEAR_VALUE_DIM: Keys =
     &["linear_value_head_dim", "linear_head_dim", "linear_attn_config.head_dim"];
 pub(in crate::model) const INDEX_DIM: Keys = &["index_head_dim", "indexer_head_dim"];
 const EXPERTS: Keys = &[
-    "n_routed_experts",
-    "num_local_experts",
-    "num_experts",
-    "moe_num_experts",
-    "moe.num_experts",
+    "n_routed_experts", "num_local_experts", "num_experts", "moe_num_experts", "moe.num_experts",
     "ffn_config.moe_num_experts",
 ];
 pub(in crate::model) const ACTIVE_EXPERTS: Keys = &[
-    "num_experts_per_tok",
-    "num_experts_per_token",
-    "experts_per_token",
-    "top_k_experts",
-    "moe_k",
-    "moe_topk",
-    "moe_top_k",
-    "moe.num_experts_per_tok",
-    "ffn_config.moe_top_k",
+    "num_experts_per_tok", "num_experts_per_token", "experts_per_token", "top_k_experts", "moe_k",
+    "moe_topk", "moe_top_k", "moe.num_experts_per_tok", "ffn_config.moe_top_k",
 ];
 
 /// What kind of model it is, which decides whether it has a KV cache.
@@ -173,11 +136,8 @@ impl Mechanics {
         let positive =
             |keys| settings.value(keys).and_then(Value::as_f64).is_some_and(|value| value > 0.0);
         let activation = settings.text(&["hidden_activation", "hidden_act", "activation_function"]);
-        let rope = settings.text(&[
-            "rope_scaling.rope_type",
-            "rope_scaling.type",
-            "rope_parameters.rope_type",
-        ]);
+        let rope = settings
+            .text(&["rope_scaling.rope_type", "rope_scaling.type", "rope_parameters.rope_type"]);
         let state_type = settings.text(&["mamba_ssm_dtype", "mamba_ssm_cache_dtype"]);
         Self {
             activation_steps: match activation {
@@ -193,10 +153,7 @@ impl Mechanics {
             softcaps_logits: positive(&["final_logit_softcapping"]),
             softcaps_attention: positive(&["attn_logit_softcapping"]),
             drops_residuals: positive(&[
-                "resid_pdrop",
-                "hidden_dropout",
-                "residual_dropout",
-                "dropout",
+                "resid_pdrop", "hidden_dropout", "residual_dropout", "dropout",
             ]),
             drops_attention: positive(&["attn_pdrop", "attention_dropout"]),
             rotary: !settings.has(Trait::LearnedPositions),

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::dims;
 use super::settings::{Config, Keys};
 use crate::caveat::Caveats;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, usage};
 use crate::format::json::Object;
 
 /// What is typical of published dense models, for the dimensions that were not typed.
@@ -72,12 +72,10 @@ impl Overrides {
         if let (Some(heads), Some(kv_heads)) = (self.heads, self.kv_heads)
             && !heads.is_multiple_of(kv_heads)
         {
-            return Err(Error::usage(format_args!(
-                "--kv-heads {kv_heads} does not divide --heads {heads}"
-            )));
+            return Err(usage!("--kv-heads {kv_heads} does not divide --heads {heads}"));
         }
         if self.heads.zip(self.hidden).is_some_and(|(heads, hidden)| heads > hidden) {
-            return Err(Error::usage("--heads cannot be more than --hidden"));
+            return Err(usage!("--heads cannot be more than --hidden"));
         }
         let mut config = Config::new(config).flattened();
         for (keys, typed) in
@@ -146,15 +144,15 @@ fn check_heads(config: &Object) -> Result<()> {
     let config = Config::new(config);
     let count = |keys| config.settings().count(keys);
     match (count(dims::HEADS), count(dims::KV_HEADS)) {
-        (Some(heads), Some(kv_heads)) if kv_heads > heads => Err(Error::usage(format_args!(
-            "the model would have {kv_heads} KV heads and only {heads} attention heads"
-        ))
-        .with_hint("lower --kv-heads, or raise --heads")),
+        (Some(heads), Some(kv_heads)) if kv_heads > heads => {
+            Err(usage!("the model would have {kv_heads} KV heads and only {heads} attention heads")
+                .with_hint("lower --kv-heads, or raise --heads"))
+        }
         _ => Ok(()),
     }
 }
 
 fn not_enough_dimensions() -> Error {
-    Error::usage("the typed dimensions do not give a size")
+    usage!("the typed dimensions do not give a size")
         .with_hint("add --params, or both --layers and --hidden")
 }

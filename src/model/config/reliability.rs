@@ -6,30 +6,9 @@ use crate::text::contains_any;
 
 /// Words in the names of config keys that change what a layer caches.
 const CACHE_KEY_WORDS: &[&str] = &[
-    "window",
-    "chunk",
-    "sparse_att",
-    "linear_att",
-    "mamba",
-    "ssm",
-    "kv_",
-    "cache_",
-    "compress",
-    "index",
-    "lightning",
-    "hybrid",
-    "loop",
-    "recurr",
-    "cross_layer",
-    "cla_",
-    "local_att",
-    "pattern",
-    "block_configs",
-    "attn_type",
-    "attention_type",
-    "layer_type",
-    "swa",
-    "ut_steps",
+    "window", "chunk", "sparse_att", "linear_att", "mamba", "ssm", "kv_", "cache_", "compress",
+    "index", "lightning", "hybrid", "loop", "recurr", "cross_layer", "cla_", "local_att",
+    "pattern", "block_configs", "attn_type", "attention_type", "layer_type", "swa", "ut_steps",
     "shared_layer",
 ];
 

@@ -126,14 +126,7 @@ impl GgufArchitecture {
     /// (`llm_arch_supports_rs_rollback`).
     pub(crate) fn rolls_back_state(&self) -> bool {
         let families = [
-            "qwen35",
-            "qwen4",
-            "clover",
-            "nemotron_h",
-            "lfm",
-            "kimi-k3",
-            "glm5",
-            "bailingmoe3",
+            "qwen35", "qwen4", "clover", "nemotron_h", "lfm", "kimi-k3", "glm5", "bailingmoe3",
             "inkling2",
         ];
         families.iter().any(|start| self.name.starts_with(start))

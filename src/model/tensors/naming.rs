@@ -14,27 +14,9 @@ pub(in crate::model) fn split_at_layer(name: &str) -> Option<(&str, usize, &str)
 /// Whether the tensor belongs to a vision or audio tower, or to its projector.
 pub(in crate::model) fn is_in_tower(name: &str) -> bool {
     const TOWERS: &[&str] = &[
-        "vision",
-        "visual",
-        "vit",
-        "vpm",
-        "audio",
-        "image",
-        "img",
-        "speech",
-        "video",
-        "multi_modal",
-        "multimodal",
-        "mm_",
-        "projector",
-        "connector",
-        "resampler",
-        "qformer",
-        "perceiver",
-        "vqmodel",
-        "talker",
-        "token2wav",
-        "code2wav",
+        "vision", "visual", "vit", "vpm", "audio", "image", "img", "speech", "video",
+        "multi_modal", "multimodal", "mm_", "projector", "connector", "resampler", "qformer",
+        "perceiver", "vqmodel", "talker", "token2wav", "code2wav",
     ];
     let path = split_at_layer(name).map_or(name, |(stack, ..)| stack);
     path.split('.')
@@ -44,22 +26,9 @@ pub(in crate::model) fn is_in_tower(name: &str) -> bool {
 /// Whether the tensor is a buffer, which is stored and is not a parameter.
 pub(in crate::model) fn is_buffer(name: &str, rank: usize) -> bool {
     const BUFFERS: &[&str] = &[
-        "masked_bias",
-        "causal_mask",
-        "inv_freq",
-        "cos_cached",
-        "sin_cached",
-        "position_ids",
-        "token_type_ids",
-        "relative_position_index",
-        "tid2eid",
-        "diagonal_decay",
-        "key_decay",
-        "query_decay",
-        "slope_rate",
-        "num_batches_tracked",
-        "running_mean",
-        "running_var",
+        "masked_bias", "causal_mask", "inv_freq", "cos_cached", "sin_cached", "position_ids",
+        "token_type_ids", "relative_position_index", "tid2eid", "diagonal_decay", "key_decay",
+        "query_decay", "slope_rate", "num_batches_tracked", "running_mean", "running_var",
         "_float_tensor",
     ];
     let leaf = name.rsplit('.').next().unwrap_or_default();
@@ -79,11 +48,7 @@ fn part_in_layer(name: &str) -> Part {
     } else if has(&["indexer", ".index_k", ".index_q"]) {
         Part::Indexer
     } else if has(&[
-        "encoder_attn",
-        "encdecattention",
-        "crossattention",
-        "cross_attn",
-        "cross_attention",
+        "encoder_attn", "encdecattention", "crossattention", "cross_attn", "cross_attention",
     ]) {
         Part::CrossAttention
     } else if has(&["_exps"])
@@ -96,16 +61,8 @@ fn part_in_layer(name: &str) -> Part {
     } else if has(&["attn", "attention", "self_att"]) && !has(&["ffn."]) {
         Part::Attention
     } else if has(&[
-        "mlp",
-        "ffn",
-        "feed_forward",
-        "moe",
-        "shared_expert",
-        "densereludense",
-        "intermediate",
-        "output.",
-        "fc",
-        "router",
+        "mlp", "ffn", "feed_forward", "moe", "shared_expert", "densereludense", "intermediate",
+        "output.", "fc", "router",
     ]) {
         Part::Mlp
     } else {

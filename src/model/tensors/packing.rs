@@ -11,15 +11,7 @@ use crate::units::Bytes;
 
 /// Words in the names of the tensors that accompany a packed weight.
 const COMPANIONS: &[&str] = &[
-    "scale",
-    "zero",
-    "g_idx",
-    "biases",
-    "weight_shape",
-    "SCB",
-    "weight_format",
-    "absmax",
-    "quant_",
+    "scale", "zero", "g_idx", "biases", "weight_shape", "SCB", "weight_format", "absmax", "quant_",
     "amax",
 ];
 const WEIGHT_SUFFIXES: &[&str] = &[".weight", ".qweight", ".weight_packed", "_blocks"];

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::or_dash;
 use crate::caveat::Caveats;
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 use crate::hardware::{Catalog, Gpu};
 use crate::report::document::{Block, Column, Document, Table};
 use crate::report::json::SCHEMA;
@@ -31,7 +31,7 @@ impl GpuList {
         let gpus: Vec<_> =
             found.map(|(gpu, aliases)| Listed { gpu, aliases: aliases.to_vec() }).collect();
         if gpus.is_empty() {
-            return Err(Error::usage(format_args!("no GPU's name contains `{word}`"))
+            return Err(usage!("no GPU's name contains `{word}`")
                 .with_hint("run `vram-fit gpus` to see them all"));
         }
         Ok(Self { schema: SCHEMA, gpus })

@@ -20,7 +20,7 @@ pub(crate) use self::search::ListedRepository;
 pub use self::search::SearchHit;
 use super::http::{Client, Fault};
 use super::{Files, Listing};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, usage};
 use crate::limits;
 
 pub(crate) const DEFAULT_ENDPOINT: &str = "https://huggingface.co";
@@ -38,13 +38,14 @@ impl<'a> Hub<'a> {
         let endpoint = match Url::parse(endpoint) {
             Ok(url) if matches!(url.scheme(), "http" | "https") => url,
             _ => {
-                return Err(Error::usage("HF_ENDPOINT is not an http or https address")
+                return Err(usage!("HF_ENDPOINT is not an http or https address")
                     .with_hint("correct it or unset it"));
             }
         };
         if token.is_some_and(|token| !token.bytes().all(|byte| matches!(byte, b' '..=b'~'))) {
-            return Err(Error::usage("the token holds characters that no token has")
-                .with_hint("copy it again"));
+            return Err(
+                usage!("the token holds characters that no token has").with_hint("copy it again")
+            );
         }
         let client = client.with_token(token, &endpoint);
         Ok(Self { endpoint, client, model_was_missing: Cell::new(false) })

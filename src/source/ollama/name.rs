@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 
 /// The registry's names. The old store files models under the first, and the new one under the second.
 pub(super) const LIBRARY_HOSTS: [&str; 4] =
@@ -44,7 +44,7 @@ impl Name {
             // A pasted address may carry a password.
             let shown =
                 if text.contains("://") { path.rsplit('@').next().unwrap_or(path) } else { path };
-            Error::usage(format_args!("`{shown}` is not a valid Ollama name")).with_hint(
+            usage!("`{shown}` is not a valid Ollama name").with_hint(
                 "write NAME[:TAG] or USER/NAME[:TAG], in letters, digits, `_`, `-` and `.`",
             )
         })

@@ -7,7 +7,7 @@ use futures_util::future::LocalBoxFuture;
 use url::Url;
 
 use super::name::Name;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, usage};
 use crate::format::manifest::{Blob, Digest, Manifest};
 use crate::source::Files;
 use crate::source::http::{Client, Fault};
@@ -36,9 +36,7 @@ impl<'a> Registry<'a> {
         let text = if chosen.trim().is_empty() { DEFAULT_ENDPOINT } else { chosen.trim() };
         match Url::parse(text) {
             Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
-            _ => Err(Error::usage(format_args!(
-                "{ENDPOINT_VARIABLE} is not an http or https address"
-            ))),
+            _ => Err(usage!("{ENDPOINT_VARIABLE} is not an http or https address")),
         }
     }
 

@@ -106,15 +106,8 @@ static SUBJECTS: LazyLock<Vec<(Repo, &[&str])>> = LazyLock::new(|| {
     ]
 });
 const QUANTS: [&str; 9] = [
-    "",
-    "-q bf16,all",
-    "-q Q4_K_M,fp8,nf4",
-    "-q q8_0,Q8_0",
-    "-q 4bit",
-    "-q 4.25bpw",
-    "-q native",
-    "--engine vllm",
-    "--engine ollama",
+    "", "-q bf16,all", "-q Q4_K_M,fp8,nf4", "-q q8_0,Q8_0", "-q 4bit", "-q 4.25bpw", "-q native",
+    "--engine vllm", "--engine ollama",
 ];
 const RIGS: [&str; 7] = [
     "",
@@ -127,11 +120,7 @@ const RIGS: [&str; 7] = [
 ];
 const CONTEXTS: [&str; 4] = ["-c 8k", "-c max", "-c 32 -c 768", "-c 32,768"];
 const OTHERS: [&str; 6] = [
-    "--units mib",
-    "--batch 3",
-    "--kv-type q8_0",
-    "--cache-type-v q4_0",
-    "--engine-version 9222",
+    "--units mib", "--batch 3", "--kv-type q8_0", "--cache-type-v q4_0", "--engine-version 9222",
     "--layers 4",
 ];
 

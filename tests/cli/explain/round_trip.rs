@@ -166,11 +166,7 @@ fn explains_to(command: &str, estimate: &Value, rig: &str, model: &Model) -> Tes
     }
     for field in ["verdict", "devices", "host_bytes", "kv_pool_bytes"] {
         prop_assert_eq!(
-            &read["fits"][0][field],
-            &estimate["fits"][0][field],
-            "{} of {}",
-            field,
-            command
+            &read["fits"][0][field], &estimate["fits"][0][field], "{} of {}", field, command
         );
     }
     prop_assert!(!warning_codes(&report).contains(&"unknown-flag"), "{}", command);

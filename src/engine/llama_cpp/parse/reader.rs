@@ -7,7 +7,7 @@ use crate::caveat::Caveat;
 use crate::engine::Engine;
 use crate::engine::arguments::{Arguments, ParsedCommand, ShellCommand};
 use crate::engine::llama_cpp::builds::Build;
-use crate::error::{Error, Result};
+use crate::error::{Result, usage};
 use crate::options::AnyOption;
 
 pub(super) struct ArgumentReader<'a> {
@@ -65,12 +65,12 @@ impl<'a> ArgumentReader<'a> {
 
     /// Names the flag in the error of a value that could not be read.
     pub(super) fn parsed<T>(&self, flag: KnownFlag, value: Result<T, String>) -> Result<T> {
-        value.map_err(|why| Error::usage(format_args!("{} in the command: {why}", flag.names()[0])))
+        value.map_err(|why| usage!("{} in the command: {why}", flag.names()[0]))
     }
 
     pub(super) fn set(&mut self, option: &dyn AnyOption, value: impl Display) -> Result<()> {
         let (name, value) = (option.info().name, value.to_string());
-        let invalid = |why| Error::usage(format_args!("the command's {name} is `{value}`: {why}"));
+        let invalid = |why| usage!("the command's {name} is `{value}`: {why}");
         option.check(&value).map_err(invalid)?;
         self.parsed.options.set(name, value);
         Ok(())
