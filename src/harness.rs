@@ -44,11 +44,8 @@ pub fn gguf(bytes: &[u8]) {
                 headers,
                 ..Default::default()
             };
-            size(
-                "{}",
-                StoredWeights::Absent,
-                vec![file("Q8_0", vec![header]), file("Q4_K_M", Vec::new())],
-            );
+            let files = vec![file("Q8_0", vec![header]), file("Q4_K_M", Vec::new())];
+            size("{}", StoredWeights::Absent, files);
         }
         Ok(Parsed::NeedsUpTo(end)) => {
             assert!(end > bytes.len() as u64, "reading on must make progress")

@@ -36,7 +36,6 @@ pub struct Query {
     pub(crate) ram_bandwidth: f64,
     /// Every option as it was given. Engines, training and the rest read their own from here.
     pub(crate) options: Options,
-
     /// Warnings about the options, which every answer starts from.
     pub(crate) caveats: Caveats,
 }
@@ -55,7 +54,6 @@ impl Default for Query {
             ram: None,
             ram_bandwidth: DEFAULT_RAM_BANDWIDTH,
             options: Options::default(),
-
             caveats: Caveats::default(),
         }
     }
@@ -127,7 +125,6 @@ impl Query {
             ram: options.get(&RAM)?,
             ram_bandwidth: options.get(&RAM_BANDWIDTH)?.unwrap_or(DEFAULT_RAM_BANDWIDTH),
             options: options.clone(),
-
             caveats,
         };
         query.check_size(query.quants.len().max(1), query.contexts.len().max(1))?;
@@ -154,11 +151,8 @@ impl Query {
 
     /// Each rig with its reserves and its RAM.
     pub(crate) fn machines(&self) -> Result<Vec<Machine>> {
-        let rigs = if self.rigs.is_empty() {
-            Catalog::built_in().default_rigs()?
-        } else {
-            self.rigs.clone()
-        };
+        let usual = || Catalog::built_in().default_rigs();
+        let rigs = if self.rigs.is_empty() { usual()? } else { self.rigs.clone() };
         let machine = |rig| Machine::new(rig, self.reserve, self.ram, self.ram_bandwidth);
         Ok(rigs.into_iter().map(machine).collect())
     }

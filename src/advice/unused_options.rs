@@ -8,11 +8,7 @@ use crate::options::workload::{BATCH, CONTEXT, RAM, RAM_BANDWIDTH};
 use crate::query::Query;
 
 pub(crate) fn warn(model: &Model, query: &Query, notes: &mut Caveats) {
-    let mut warn_of = |options: &[&dyn AnyOption], why: &str| {
-        for (name, _) in query.options.only(options).iter() {
-            notes.no_effect(name, why);
-        }
-    };
+    let mut warn_of = |of: &[&dyn AnyOption], why| notes.no_effect_of(&query.options.only(of), why);
     match model.kind {
         // A diffusion pipeline's batch is its number of images.
         Kind::Other if !model.components.is_empty() => {
@@ -24,9 +20,7 @@ pub(crate) fn warn(model: &Model, query: &Query, notes: &mut Caveats) {
     }
     let gpus: Vec<_> = query.rigs.iter().flat_map(|rig| &rig.gpus).collect();
     if !gpus.is_empty() && gpus.iter().all(|gpu| gpu.unified && !gpu.is_cpu()) {
-        warn_of(
-            &[&RAM, &RAM_BANDWIDTH],
-            "the GPU shares the system's memory, so nothing is offloaded",
-        );
+        let why = "the GPU shares the system's memory, so nothing is offloaded";
+        warn_of(&[&RAM, &RAM_BANDWIDTH], why);
     }
 }

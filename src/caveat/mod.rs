@@ -9,6 +9,7 @@ use serde::Serialize;
 pub use self::kinds::Severity;
 pub(crate) use self::kinds::{Caveat, Code, TrendingFault};
 pub(crate) use self::phrase::{Fragment, Phrase, phrase};
+use crate::options::Options;
 
 /// What a figure rests on, from the surest to the least sure.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -67,6 +68,10 @@ impl Caveats {
 
     pub(crate) fn no_effect(&mut self, name: &str, why: impl Into<Phrase>) {
         self.add(Caveat::no_effect(name, why));
+    }
+
+    pub(crate) fn no_effect_of(&mut self, options: &Options, why: &str) {
+        options.iter().for_each(|(name, _)| self.no_effect(name, why));
     }
 
     pub(crate) fn weights_modelled(&mut self) {

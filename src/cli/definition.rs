@@ -55,15 +55,14 @@ pub(super) fn program() -> clap::Command {
 
 fn job(command: Command) -> clap::Command {
     let operand = |name, help| Arg::new(OPERANDS).value_name(name).help(help);
+    let several = |name, help| operand(name, help).num_args(0..).action(ArgAction::Append);
     let model = operand("MODEL", MODEL_HELP);
     let (about, operands) = match command {
         Command::Estimate => (
             "Will this model fit my GPU? Reads its headers, never its weights",
-            model.help(MODELS_HELP).num_args(0..).action(ArgAction::Append),
+            several("MODEL", MODELS_HELP),
         ),
-        Command::Recommend => {
-            return with_flags(command).about("List the best models for a rig");
-        }
+        Command::Recommend => return with_flags(command).about("List the best models for a rig"),
         Command::Explain => (
             "Say whether a pasted command starts on a rig. It is read, and never run",
             operand("COMMAND", "The command, as words or as one string [default: read from stdin]")
@@ -81,9 +80,7 @@ fn job(command: Command) -> clap::Command {
         }
         Command::Check => (
             "Verify the hardware claims of model cards, for CI",
-            operand("PATH|MODEL", "Folders, cards or Hub ids [default: .]")
-                .num_args(0..)
-                .action(ArgAction::Append),
+            several("PATH|MODEL", "Folders, cards or Hub ids [default: .]"),
         ),
         Command::Card => (
             "Make a hardware table for a model card, or keep one up to date",
@@ -92,9 +89,7 @@ fn job(command: Command) -> clap::Command {
         ),
         Command::Gpus => (
             "List or search the known cards",
-            operand("WORD", "Part of a card's name, or a vendor")
-                .num_args(0..)
-                .action(ArgAction::Append),
+            several("WORD", "Part of a card's name, or a vendor"),
         ),
     };
     with_flags(command).about(about).arg(operands)

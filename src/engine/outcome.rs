@@ -132,12 +132,8 @@ impl Outcome {
 
     /// The engine refuses to start, so nothing lands on any GPU.
     pub(crate) fn refused(machine: &Machine, why: impl Into<Phrase>) -> Self {
-        let gpus = vec![Usage::default(); machine.budgets.len()];
-        Self::new(
-            Verdict::No,
-            Reason::Refused(why.into()),
-            Placement { gpus, host: Usage::default() },
-        )
+        let nothing = Placement::in_ram(machine.budgets.len(), Usage::default());
+        Self::new(Verdict::No, Reason::Refused(why.into()), nothing)
     }
 
     /// Makes the verdict `No` whatever the memory, and keeps the sizes.

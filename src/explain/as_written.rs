@@ -52,11 +52,8 @@ impl AsWritten<'_, '_> {
         }
         let context = query.contexts_for(model, &[], caveats)?[0];
         caveats.extend(selection::missing_file(model, &setup.quant));
-        crate::advice::unused_options::warn(
-            model,
-            &Query { rigs: vec![rig.clone()], ..query },
-            caveats,
-        );
+        let on_the_rig = Query { rigs: vec![rig.clone()], ..query };
+        crate::advice::unused_options::warn(model, &on_the_rig, caveats);
         let mut trial = self.planner.trial(setup.at(context))?;
         if let Some(refusal) = &pasted.parsed.refusal {
             trial.outcome.overrule(Reason::Refused(refusal.into()));

@@ -61,13 +61,8 @@ impl Corrector<'_, '_> {
         let loose: Vec<_> = names.filter(|name| kept.text(name).is_none()).collect();
         let improved = Setup { as_written: false, ..self.setup.clone() };
         let without_all_but = |kept: &[&str]| {
-            improved.without(
-                &loose
-                    .iter()
-                    .filter(|it| !kept.contains(&it.as_str()))
-                    .cloned()
-                    .collect::<Vec<_>>(),
-            )
+            let left_out = loose.iter().filter(|it| !kept.contains(&it.as_str()));
+            improved.without(&left_out.cloned().collect::<Vec<_>>())
         };
         let searches = [
             search(self.setup),

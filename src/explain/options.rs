@@ -23,11 +23,9 @@ pub(super) const DRAFT: NamedOption<String> = NamedOption::new(
     "Size this draft model in the place of the command's",
     values::text,
 );
-pub(super) const BATCH: NamedOption<u64> = NamedOption::new(
+pub(super) const BATCH: NamedOption<u64> = NamedOption::up_to::<{ limits::BATCH }>(
     "batch",
-    "N",
     "Sequences that a server must hold at once, if the command does not say [default: 1]",
-    values::up_to::<{ limits::BATCH }>,
 )
 .aliases(&["users"]);
 pub(super) const ENGINE_VERSION: NamedOption<String> = NamedOption::new(

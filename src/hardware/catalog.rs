@@ -96,11 +96,8 @@ impl Catalog {
             }
             key => entry.keys.iter().any(|known| known.contains(key)),
         };
-        self.entries
-            .iter()
-            .filter(matches)
-            .map(|entry| (entry.gpu(entry.memory()), entry.aliases.as_slice()))
-            .collect()
+        let found = self.entries.iter().filter(matches);
+        found.map(|entry| (entry.gpu(entry.memory()), entry.aliases.as_slice())).collect()
     }
 
     /// One GPU by its name, by its name and size, or by a size alone.

@@ -87,11 +87,8 @@ impl GpuEntry {
 
     /// The GPU with this much memory, which only an `any_size` entry may vary.
     pub(super) fn gpu(&self, memory: Bytes) -> Gpu {
-        let name = if self.any_size {
-            format!("{} {}", self.name, name::gigabytes(memory))
-        } else {
-            self.name.clone()
-        };
+        let size = self.any_size.then(|| format!(" {}", name::gigabytes(memory)));
+        let name = self.name.clone() + &size.unwrap_or_default();
         let plain = Gpu::of_size(name, memory);
         let capacity = match self.usable_mib {
             Some(usable) if memory == self.memory() => Bytes::mib(usable),

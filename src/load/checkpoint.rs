@@ -137,11 +137,8 @@ fn largest<'a>(
     caveats: &mut Caveats,
 ) -> Option<&'a FileSet> {
     let size = |set: &&FileSet| {
-        set.files
-            .iter()
-            .filter_map(|file| listing.files.get(file))
-            .map(|&size| Bytes::new(size))
-            .sum::<Bytes>()
+        let sizes = set.files.iter().filter_map(|file| listing.files.get(file));
+        sizes.map(|&size| Bytes::new(size)).sum::<Bytes>()
     };
     let chosen = sets.iter().max_by_key(size)?;
     if sets.len() > 1 {

@@ -112,11 +112,8 @@ impl<'a> Reader<'a> {
                 .map(Record::Index)
                 .map_err(|cause| Error::broken(path, cause))
         };
-        Ok(if let Record::Index(shards) = self.once(path, read).await? {
-            shards
-        } else {
-            Vec::new()
-        })
+        let Record::Index(shards) = self.once(path, read).await? else { return Ok(Vec::new()) };
+        Ok(shards)
     }
 
     /// A `Tensors` or `Pointer` record for each file, or the first failure.
@@ -271,11 +268,8 @@ impl<'a> Reader<'a> {
     }
 
     fn size(&self, path: &str) -> Result<u64> {
-        self.listing
-            .files
-            .get(path)
-            .copied()
-            .ok_or_else(|| Error::broken(path, "there is no such file"))
+        let size = self.listing.files.get(path).copied();
+        size.ok_or_else(|| Error::broken(path, "there is no such file"))
     }
 }
 

@@ -19,8 +19,7 @@ const PARAMS: NamedOption<u64> = NamedOption::new(
     "Parameters, such as 7B; wins over what the other dimensions give",
     parse_parameters,
 );
-const LAYERS: NamedOption<u64> =
-    NamedOption::new("layers", "N", "Decoder layers", values::up_to::<MOST_LAYERS>);
+const LAYERS: NamedOption<u64> = NamedOption::up_to::<MOST_LAYERS>("layers", "Decoder layers");
 const HIDDEN: NamedOption<u64> = dimension("hidden", "Hidden size");
 const HEADS: NamedOption<u64> = dimension("heads", "Attention heads");
 const KV_HEADS: NamedOption<u64> = dimension("kv-heads", "Key and value heads");
@@ -43,8 +42,6 @@ const TIMEOUT: NamedOption<f64> = NamedOption::new(
     |text| values::between(text, 0.1..=3600.0),
 )
 .local();
-
-/// The loader reads this file, and llama.cpp lists the option as its own.
 
 pub(crate) const DIMENSION_OPTIONS: OptionList =
     &[&PARAMS, &LAYERS, &HIDDEN, &HEADS, &KV_HEADS, &INTERMEDIATE, &VOCAB];

@@ -38,11 +38,8 @@ pub(super) fn shard_of(name: &str) -> Option<(String, u64, u64)> {
     let (stem, number) = before.rsplit_once(['-', '_'])?;
     let variant = after.trim_start_matches(|c: char| c.is_ascii_digit());
     let total = after[..after.len() - variant.len()].parse().ok()?;
-    Some((
-        format!("{}{variant}", stem.trim_end_matches(".safetensors")),
-        number.parse().ok()?,
-        total,
-    ))
+    let set = format!("{}{variant}", stem.trim_end_matches(".safetensors"));
+    Some((set, number.parse().ok()?, total))
 }
 
 fn renumbered(path: &str, number: u64) -> String {

@@ -54,11 +54,8 @@ pub(crate) fn check(
             checker.card(name);
         } else {
             let judged = checker.typed_claim(name, &typed);
-            checker.results.add(
-                Position::default(),
-                &format!("{name} {}", as_flow(&typed)),
-                judged,
-            );
+            let claim = format!("{name} {}", as_flow(&typed));
+            checker.results.add(Position::default(), &claim, judged);
         }
     }
     checker.results
@@ -215,11 +212,8 @@ impl Checker<'_> {
         let fresh =
             BlockText::parse(&table::render(&reports, options.get(&UNITS)?.unwrap_or_default()));
         let rigs = &options.get(&GPU)?.unwrap_or_default();
-        let writer = if marker.is_of_this_version() {
-            Writer::ThisVersion
-        } else {
-            Writer::OtherVersion { rigs }
-        };
+        let is_own = marker.is_of_this_version();
+        let writer = if is_own { Writer::ThisVersion } else { Writer::OtherVersion { rigs } };
         let differences = stored.differences(&fresh, writer);
 
         let mut judgement =

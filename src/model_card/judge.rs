@@ -158,17 +158,11 @@ fn on_rig(fit: &Finding, unit: Unit) -> String {
     let (machine, mut subject) = (&fit.setup.machine, name(fit));
     let over = fit.total() - machine.free();
     if fit.verdict() == Verdict::Offload && over > Bytes::ZERO {
-        subject += &format!(
-            " needs {}, which is {} too much, and",
-            unit.size(fit.total()),
-            unit.size(over)
-        );
+        let (total, over) = (unit.size(fit.total()), unit.size(over));
+        subject += &format!(" needs {total}, which is {over} too much, and");
     }
-    format!(
-        "{subject} {}: {}",
-        words::verdict_on(fit.verdict(), &machine.rig.name()),
-        words::reasons(&fit.outcome, unit)
-    )
+    let verdict = words::verdict_on(fit.verdict(), &machine.rig.name());
+    format!("{subject} {verdict}: {}", words::reasons(&fit.outcome, unit))
 }
 
 /// Changes the one thing that keeps the claim closest to what was meant.

@@ -88,11 +88,8 @@ impl<'a> Models<'a> {
         let mut reports = Vec::new();
         for options in marker.options_of_each_table(stored) {
             let options = recorded::read(&options)?;
-            reports.push(self.size(
-                &self.subject(&repository, &options)?,
-                &options,
-                advice::tables,
-            )?);
+            let subject = self.subject(&repository, &options)?;
+            reports.push(self.size(&subject, &options, advice::tables)?);
         }
         Ok(reports)
     }

@@ -73,13 +73,9 @@ impl Check {
         let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
         let file = self.file.as_ref().map(|file| format!("file={},", property(file)));
         let line = self.line.map(|line| format!("line={line},"));
-        Some(format!(
-            "::{level} {}{}title=vram-fit::{}: {}\n",
-            file.unwrap_or_default(),
-            line.unwrap_or_default(),
-            data(&self.claim),
-            data(&self.message)
-        ))
+        let place = file.unwrap_or_default() + &line.unwrap_or_default();
+        let (claim, message) = (data(&self.claim), data(&self.message));
+        Some(format!("::{level} {place}title=vram-fit::{claim}: {message}\n"))
     }
 }
 

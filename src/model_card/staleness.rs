@@ -76,11 +76,8 @@ impl BlockText {
     /// Each way in which this stored text is out of date.
     pub(crate) fn differences(&self, fresh: &Self, writer: Writer) -> Vec<String> {
         if self.tables.len() != fresh.tables.len() {
-            return vec![format!(
-                "its marker asks for {}, and it has {}",
-                crate::text::counted(fresh.tables.len() as u64, "table"),
-                self.tables.len()
-            )];
+            let asked = crate::text::counted(fresh.tables.len() as u64, "table");
+            return vec![format!("its marker asks for {asked}, and it has {}", self.tables.len())];
         }
         let tables = self.tables.iter().zip(&fresh.tables);
         let mut found: Vec<_> =
@@ -116,11 +113,8 @@ impl BlockText {
             let words: Vec<_> = prose.split_whitespace().skip(shared).take(WORDS_QUOTED).collect();
             if words.is_empty() { "nothing".into() } else { format!("\"{}\"", words.join(" ")) }
         };
-        Some(format!(
-            "its text says {} where it should say {}",
-            quoted(&self.prose),
-            quoted(&fresh.prose)
-        ))
+        let (says, should) = (quoted(&self.prose), quoted(&fresh.prose));
+        Some(format!("its text says {says} where it should say {should}"))
     }
 }
 

@@ -83,6 +83,13 @@ impl NamedOption<bool> {
     }
 }
 
+impl NamedOption<u64> {
+    /// A whole number from 1 to `MOST`.
+    pub(crate) const fn up_to<const MOST: u64>(name: &'static str, help: &'static str) -> Self {
+        Self::new(name, "N", help, values::up_to::<MOST>)
+    }
+}
+
 impl<T> NamedOption<T> {
     pub(crate) const fn new(
         name: &'static str,

@@ -18,11 +18,9 @@ pub(crate) const CONTEXT: NamedOption<ContextList> = NamedOption::new(
 .hidden_aliases(&["max-model-len"])
 .list();
 
-pub(crate) const BATCH: NamedOption<u64> = NamedOption::new(
+pub(crate) const BATCH: NamedOption<u64> = NamedOption::up_to::<{ limits::BATCH }>(
     "batch",
-    "N",
     "Sequences held at once; not llama.cpp's -b [default: 1]",
-    values::up_to::<{ limits::BATCH }>,
 )
 .aliases(&["users", "parallel"]);
 

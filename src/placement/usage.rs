@@ -49,3 +49,10 @@ pub(crate) struct Placement {
     pub gpus: Vec<Usage>,
     pub host: Usage,
 }
+
+impl Placement {
+    /// With nothing on any of the GPUs.
+    pub(crate) fn in_ram(gpus: usize, host: Usage) -> Self {
+        Self { gpus: vec![Usage::default(); gpus], host }
+    }
+}

@@ -61,11 +61,8 @@ pub(crate) fn rows(model: &Model, query: &Query, usual: Engine) -> Result<Rows> 
         };
         let owner = selected_by(name, &query.engines, query).filter(|it| !is_bound && !keeps(it));
         let engine = owner.unwrap_or(usual);
-        let quants = if is_all(name) {
-            engine.backend().quants(model, Quants::All)
-        } else {
-            vec![named(model, query, engine, name)?]
-        };
+        let all = || engine.backend().quants(model, Quants::All);
+        let quants = if is_all(name) { all() } else { vec![named(model, query, engine, name)?] };
         for quant in quants {
             match rows.iter_mut().find(|(known, _)| *known == engine) {
                 Some((_, listed)) if listed.contains(&quant) => {}

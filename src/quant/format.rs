@@ -43,20 +43,10 @@ impl WeightFormat {
 
     /// Whether the model's own checkpoint is what this format asks for.
     pub(crate) fn is_as_stored(self, model: &Model) -> bool {
-        let stored_bytes = || {
-            model
-                .loaded()
-                .filter(|tensor| self.quantizes(tensor))
-                .map(|tensor| tensor.stored)
-                .sum::<Bytes>()
-        };
-        let elements = || {
-            model
-                .loaded()
-                .filter(|tensor| self.quantizes(tensor))
-                .map(Tensor::elements)
-                .sum::<u64>()
-        };
+        let stored_bytes =
+            || model.loaded().filter(|it| self.quantizes(it)).map(|it| it.stored).sum::<Bytes>();
+        let elements =
+            || model.loaded().filter(|it| self.quantizes(it)).map(Tensor::elements).sum::<u64>();
         match self {
             Self::Native => true,
             _ if model.packing.is_none() || model.packing != self.packing() => false,

@@ -32,7 +32,7 @@ const MIN_SPEED: NamedOption<f64> = NamedOption::new(
     |text| values::between(text, 0.0..=100_000.0),
 );
 const LIMIT: NamedOption<u64> =
-    NamedOption::new("limit", "N", "The most models to list [default: 10]", values::up_to::<1000>);
+    NamedOption::up_to::<1000>("limit", "The most models to list [default: 10]");
 const TRENDING: NamedOption<bool> =
     NamedOption::switch("trending", "Add the models that are trending on the Hub");
 

@@ -29,13 +29,8 @@ fn headline(sentences: &[String]) -> String {
 fn table(table: &Table) -> String {
     let line = |cells: Vec<String>| format!("| {} |", cells.join(" | "));
     let header = line(table.columns.iter().map(|column| escaped(&column.name)).collect());
-    let rule = line(
-        table
-            .columns
-            .iter()
-            .map(|column| if column.is_numeric { "---:" } else { "---" }.to_owned())
-            .collect(),
-    );
+    let dashes = table.columns.iter().map(|it| if it.is_numeric { "---:" } else { "---" });
+    let rule = line(dashes.map(str::to_owned).collect());
     let rows =
         table.rows.iter().map(|row| line(row.iter().map(|cell| escaped(&cell.plain())).collect()));
     [header, rule].into_iter().chain(rows).collect::<Vec<_>>().join("\n")
@@ -43,12 +38,8 @@ fn table(table: &Table) -> String {
 
 fn item(item: &Item) -> String {
     let command = item.command.as_ref().map(|command| format!("\n{}", fenced(command, "  ")));
-    format!(
-        "- **{}:** {}{}",
-        escaped(&item.label),
-        escaped(&item.text),
-        command.unwrap_or_default()
-    )
+    let (label, text) = (escaped(&item.label), escaped(&item.text));
+    format!("- **{label}:** {text}{}", command.unwrap_or_default())
 }
 
 fn as_table(bars: &[Bar]) -> Table {

@@ -30,20 +30,12 @@ pub(super) fn render(document: &Document, width: usize) -> String {
     let mut lines = Vec::new();
     let mut previous = None;
     for block in document {
+        use Block::{Bars, Heading, Items, Note, Table, Text, Title};
         let hangs_on = matches!(
             (previous.replace(block), block),
             (None, _)
-                | (Some(Block::Heading(_)), Block::Items(_) | Block::Bars(_) | Block::Table(_))
-                | (
-                    Some(
-                        Block::Title(..)
-                            | Block::Table(_)
-                            | Block::Bars(_)
-                            | Block::Text(_)
-                            | Block::Note(_)
-                    ),
-                    Block::Note(_)
-                )
+                | (Some(Heading(_)), Items(_) | Bars(_) | Table(_))
+                | (Some(Title(..) | Table(_) | Bars(_) | Text(_) | Note(_)), Note(_))
         );
         if !hangs_on {
             lines.push(String::new());
@@ -159,15 +151,11 @@ fn bar(bar: &Bar, width: usize) -> Vec<String> {
 /// The table with the widest gaps that fit, or else in several parts that repeat its keys.
 fn tables(table: &Table, width: usize) -> String {
     let header: Vec<_> = table.columns.iter().map(|column| styled(BOLD, &column.name)).collect();
-    let word_widths: Vec<_> = (0..header.len())
-        .map(|at| {
-            table
-                .rows
-                .iter()
-                .try_fold(0, |widest, row| Some(row[at].verdict.as_ref()?.1.len().max(widest)))
-                .unwrap_or(0)
-        })
-        .collect();
+    let widest_word = |at: usize| {
+        let words = table.rows.iter().map(|row| Some(row[at].verdict.as_ref()?.1.len()));
+        words.collect::<Option<Vec<_>>>().into_iter().flatten().max().unwrap_or(0)
+    };
+    let word_widths: Vec<_> = (0..header.len()).map(widest_word).collect();
     let rows = table
         .rows
         .iter()
@@ -244,10 +232,6 @@ fn cell(cell: &Cell, word_width: usize) -> String {
         Verdict::No => AnsiColor::Red.on_default(),
     };
     let gap = if cell.text.is_empty() { "" } else { " " };
-    format!(
-        "{}{gap}{}{}",
-        printable(&cell.text),
-        styled(style, word),
-        " ".repeat(word_width.saturating_sub(word.len()))
-    )
+    let padding = " ".repeat(word_width.saturating_sub(word.len()));
+    format!("{}{gap}{}{padding}", printable(&cell.text), styled(style, word))
 }

@@ -70,11 +70,7 @@ impl Request {
         match self.job() {
             Command::Check | Command::Card | Command::Gpus | Command::Recommend => Ok(Vec::new()),
             Command::Explain => Ok(vec![explain::model(&self.operands, &self.options)?]),
-            Command::Estimate if self.operands.len() > 1 => Ok(self
-                .operands
-                .iter()
-                .map(|name| ModelRequest::new(Some(name), &self.options))
-                .collect()),
+            Command::Estimate if self.operands.len() > 1 => Ok(self.requests(&self.operands)),
             _ => Ok(vec![ModelRequest::new(self.only_operand()?, &self.options)]),
         }
     }
@@ -143,6 +139,10 @@ impl Request {
             _ => return Err(usage!("the models given are not those that the request needs")),
         };
         Ok(body.into())
+    }
+
+    fn requests(&self, names: &[String]) -> Vec<ModelRequest> {
+        names.iter().map(|name| ModelRequest::new(Some(name), &self.options)).collect()
     }
 
     fn only_operand(&self) -> Result<Option<&str>> {

@@ -114,20 +114,15 @@ impl Request {
         query: &Query,
         loader: &Loader,
     ) -> Result<Answer> {
-        let requests: Vec<_> =
-            names.iter().map(|name| ModelRequest::new(Some(name), &self.options)).collect();
         let (mut models, mut failures) = (Vec::new(), Vec::new());
-        for model in loader.fetch_all(&requests) {
+        for model in loader.fetch_all(&self.requests(names)) {
             model.map(|model| models.push(model)).unwrap_or_else(|error| failures.push(error));
         }
         let (mut sized, more) =
             comparison::compare_some(&models.iter().collect::<Vec<_>>(), query)?;
         failures.extend(more);
         if sized.sizings.is_empty() {
-            return Err(failures
-                .into_iter()
-                .next()
-                .unwrap_or_else(|| usage!("no model is installed")));
+            return Err(failures.into_iter().next().unwrap_or(usage!("no model is installed")));
         }
         sized.caveats.extend(failures.into_iter().map(Caveat::LeftOut));
         Ok(Body::Comparison(sized).into())

@@ -79,15 +79,8 @@ pub(crate) fn compare(model: &Model, query: &Query) -> Result<RulesReport> {
                             Task::Training => full,
                             Task::Lora => lora,
                         };
-                        figures.push(figure(
-                            rule,
-                            task,
-                            parts,
-                            &quant,
-                            &inputs,
-                            &machines,
-                            own.as_ref(),
-                        ));
+                        let own = own.as_ref();
+                        figures.push(figure(rule, task, parts, &quant, &inputs, &machines, own));
                     }
                 }
             }

@@ -145,14 +145,9 @@ impl Rule {
             }
             Self::LlmVramCalculator => {
                 let cache = Bytes::rounded(UniformModel::of(inputs).full_cache());
-                vec![(
-                    Task::Inference,
-                    vec![
-                        ("weights", size),
-                        ("cache", cache),
-                        ("overhead", (size + cache).scaled(0.1)),
-                    ],
-                )]
+                let overhead = (size + cache).scaled(0.1);
+                let parts = vec![("weights", size), ("cache", cache), ("overhead", overhead)];
+                vec![(Task::Inference, parts)]
             }
             Self::VramEstimator => vram_estimator(inputs),
             Self::AdamThreeTimes => {
@@ -164,14 +159,10 @@ impl Rule {
                     inputs.model.dims.hidden,
                     width,
                 ]);
-                vec![(
-                    Task::Training,
-                    vec![
-                        ("weights", parameters * width),
-                        ("optimizer", parameters * 2 * width),
-                        ("activations", activations),
-                    ],
-                )]
+                let (weights, optimizer) =
+                    (("weights", parameters * width), parameters * 2 * width);
+                let parts = vec![weights, ("optimizer", optimizer), ("activations", activations)];
+                vec![(Task::Training, parts)]
             }
         }
     }

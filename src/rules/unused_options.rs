@@ -3,17 +3,14 @@
 use crate::caveat::Caveats;
 use crate::engine::Engine;
 use crate::hardware::options::{MACOS, WIRED_LIMIT};
-use crate::options::AnyOption;
 use crate::options::workload::{RAM, RAM_BANDWIDTH, RESERVE};
 use crate::planner::{Planner, Setup};
 use crate::query::Query;
 
 pub(super) fn warn(query: &Query, planner: &Planner, setups: &[Setup], notes: &mut Caveats) {
-    let of_the_machine: [&dyn AnyOption; 5] =
-        [&RESERVE, &RAM, &RAM_BANDWIDTH, &MACOS, &WIRED_LIMIT];
-    for (name, _) in query.options.only(&of_the_machine).iter() {
-        notes.no_effect(name, "the rules use only a GPU's advertised memory");
-    }
+    let of_the_machine =
+        query.options.only(&[&RESERVE, &RAM, &RAM_BANDWIDTH, &MACOS, &WIRED_LIMIT]);
+    notes.no_effect_of(&of_the_machine, "the rules use only a GPU's advertised memory");
     // Which of an engine's options only place the model is found by leaving each one out.
     let total = |setup: &Setup| planner.footprint(setup).ok().map(|it| it.gpu.total());
     for (name, _) in query.options.only(&Engine::own_options()).iter() {

@@ -38,12 +38,8 @@ impl Activations {
             has_layer_norms: model.loaded().any(is_layer_norm_bias),
         };
         let grouped = model.tensors_by_layer();
-        let saved: Vec<_> = model
-            .layers
-            .iter()
-            .zip(&grouped)
-            .map(|(layer, tensors)| step.saved(layer, tensors))
-            .collect();
+        let layers = model.layers.iter().zip(&grouped);
+        let saved: Vec<_> = layers.map(|(layer, tensors)| step.saved(layer, tensors)).collect();
 
         let vocab = model.dims.vocab as f64;
         // Liger cuts the tokens so that a chunk's logits are about as large as the hidden states.
@@ -175,11 +171,8 @@ impl Autograd<'_> {
     fn attention(&self, attention: &Attention) -> f64 {
         let (queries, length) =
             (attention.query_width() as f64, self.settings.context.get() as f64);
-        let keys_and_values = if attention.latent.is_some() {
-            2.0 * queries
-        } else {
-            (attention.key_width + attention.value_width) as f64
-        };
+        let cached = (attention.key_width + attention.value_width) as f64;
+        let keys_and_values = if attention.latent.is_some() { 2.0 * queries } else { cached };
         let passes_window =
             attention.span.window().is_some_and(|window| self.settings.context >= window);
         match self.settings.attention {

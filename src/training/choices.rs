@@ -89,12 +89,9 @@ impl Choices {
             Precision::Fp16Autocast if !has_adapters => Precision::Mixed,
             precision => precision,
         };
-        let (lora_rank, lora_targets) = if has_adapters {
-            let targets = self.lora_targets.clone().unwrap_or(Targets::AllLinear);
-            (Some(self.lora_rank.unwrap_or(DEFAULT_RANK)), Some(targets))
-        } else {
-            (None, None)
-        };
+        let lora_rank = has_adapters.then(|| self.lora_rank.unwrap_or(DEFAULT_RANK));
+        let lora_targets =
+            has_adapters.then(|| self.lora_targets.clone().unwrap_or(Targets::AllLinear));
         TrainSettings {
             method,
             precision,

@@ -13,7 +13,6 @@ use crate::engine::Engine;
 use crate::engine::transformers::{AttentionKernel, device};
 use crate::error::{Error, Result, usage};
 use crate::model::{Kind, Model};
-use crate::options::AnyOption;
 use crate::options::workload::{BATCH, CONTEXT};
 use crate::placement::{Machine, Usage, Verdict, headroom};
 use crate::query::Query;
@@ -61,25 +60,15 @@ fn check_options(
     choices: &Choices,
     caveats: &mut Caveats,
 ) -> Result<()> {
-    let given = |options: &[&'static dyn AnyOption]| -> Vec<_> {
-        options
-            .iter()
-            .filter(|option| query.options.has(**option))
-            .map(|it| it.info().name)
-            .collect()
-    };
-    let for_adapters = given(&[&LORA_RANK, &LORA_TARGETS]);
+    let for_adapters = query.options.only(&[&LORA_RANK, &LORA_TARGETS]);
     if choices.method == Some(Method::Full) && !for_adapters.is_empty() {
         return Err(usage!("--lora-rank and --lora-targets contradict --method full")
             .with_hint("use --method lora or qlora"));
     }
     if model.kind == Kind::Other {
-        for name in for_adapters {
-            caveats.no_effect(name, "LoRA is sized for text models only");
-        }
-        for name in given(&[&CONTEXT, &BATCH, &CHECKPOINTING, &FUSED_LOSS]) {
-            caveats.no_effect(name, "this model's activations are not estimated");
-        }
+        caveats.no_effect_of(&for_adapters, "LoRA is sized for text models only");
+        let of_a_step = query.options.only(&[&CONTEXT, &BATCH, &CHECKPOINTING, &FUSED_LOSS]);
+        caveats.no_effect_of(&of_a_step, "this model's activations are not estimated");
     }
     let tunes_in_full = choices.method.is_none_or(|method| method == Method::Full);
     if choices.precision == Some(Precision::Fp16Autocast) && tunes_in_full {

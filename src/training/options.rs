@@ -2,7 +2,7 @@
 
 use super::settings::{Method, Optimizer, Precision, Sharding, Targets, Trainer};
 use crate::engine::transformers::ATTENTION;
-use crate::options::{NamedOption, OptionList, values};
+use crate::options::{NamedOption, OptionList};
 
 const LARGEST_RANK: u64 = 1 << 16;
 
@@ -32,12 +32,8 @@ pub(super) const NO_CHECKPOINTING: NamedOption<bool> = NamedOption::switch(
 );
 pub(super) const FUSED_LOSS: NamedOption<bool> =
     NamedOption::switch("fused-loss", "Compute the loss in chunks, as Liger does");
-pub(super) const LORA_RANK: NamedOption<u64> = NamedOption::new(
-    "lora-rank",
-    "N",
-    "The adapters' rank [default: 16]",
-    values::up_to::<LARGEST_RANK>,
-);
+pub(super) const LORA_RANK: NamedOption<u64> =
+    NamedOption::up_to::<LARGEST_RANK>("lora-rank", "The adapters' rank [default: 16]");
 pub(super) const LORA_TARGETS: NamedOption<Targets> = NamedOption::new(
     "lora-targets",
     "LIST",

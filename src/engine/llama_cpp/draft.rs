@@ -111,13 +111,10 @@ impl<'a> LlamaDraft<'a> {
         // Speeds are given without speculation, since its gain depends on the text.
         let memory =
             |usage: Usage| Usage { overhead: Bytes::ZERO, read_per_token: Bytes::ZERO, ..usage };
-        LayerSequence::new(
-            sequence.layers.iter().copied().map(memory).collect(),
-            memory(sequence.host),
-            |is_first, has_output| {
-                memory(sequence.fixed_buffers(usize::from(!is_first), has_output))
-            },
-        )
+        let layers = sequence.layers.iter().copied().map(memory).collect();
+        let buffers =
+            |is_first: bool, output| memory(sequence.fixed_buffers(usize::from(!is_first), output));
+        LayerSequence::new(layers, memory(sequence.host), buffers)
     }
 
     /// The MTP layer runs in a second context, on the GPU that has the output head.

@@ -13,9 +13,7 @@ use crate::engine::{CacheType, Details, Outcome, Profile, Reason, Runner};
 use crate::error::{Result, usage};
 use crate::options::Options;
 use crate::placement::speed::{SECONDS_PER_LAYER, seconds_to_read};
-use crate::placement::{
-    Footprint, GpuBudget, Machine, Placement, Usage, Verdict, headroom, layers,
-};
+use crate::placement::{Footprint, GpuBudget, Machine, Placement, Verdict, headroom, layers};
 use crate::units::Tokens;
 
 /// A model as llama.cpp itself runs it.
@@ -182,10 +180,7 @@ impl LlamaModel<'_> {
     ) -> Outcome {
         let (budgets, offload) = (&machine.budgets, layout.offload);
         let placement = if machine.rig.is_cpu() {
-            Placement {
-                gpus: vec![Usage::default(); budgets.len()],
-                host: self.memory_without_gpu(context),
-            }
+            Placement::in_ram(budgets.len(), self.memory_without_gpu(context))
         } else {
             self.layer_sequence(context, offload, budgets.len()).place(&layout.split)
         };

@@ -26,13 +26,9 @@ pub(in crate::engine) const CACHE_TYPES: &[CacheType] = {
     &[F32, F16, Bf16, Q8_0, Q5_1, Q5_0, Q4_1, Q4_0, Iq4Nl]
 };
 
-pub(in crate::engine) const UBATCH: NamedOption<u64> = NamedOption::new(
-    "ubatch",
-    "N",
-    "Tokens in a micro-batch [default: 512]",
-    values::up_to::<{ limits::BATCH }>,
-)
-.hidden_aliases(&["ubatch-size"]);
+pub(in crate::engine) const UBATCH: NamedOption<u64> =
+    NamedOption::up_to::<{ limits::BATCH }>("ubatch", "Tokens in a micro-batch [default: 512]")
+        .hidden_aliases(&["ubatch-size"]);
 pub(in crate::engine) const FLASH_ATTN: NamedOption<bool> =
     NamedOption::new("flash-attn", "on|off", "Flash attention [default: on]", on_or_off);
 pub(super) const CACHE_TYPE_K: NamedOption<CacheType> =

@@ -25,11 +25,8 @@ pub(super) fn of_request(llama: &LlamaModel, workload: &Workload) -> Vec<Caveat>
         warnings.push(Caveat::Batch(batch));
     }
     if let Some(why) = only_ollama_loads(model) {
-        let advice = if model.origin.source == Source::Ollama {
-            "leave out --engine"
-        } else {
-            "use --engine ollama"
-        };
+        let is_ollamas = model.origin.source == Source::Ollama;
+        let advice = if is_ollamas { "leave out --engine" } else { "use --engine ollama" };
         warnings.push(Caveat::UnloadableFormat(format!("{why}; {advice}")));
     }
     warnings
@@ -42,24 +39,15 @@ fn options_without_effect(llama: &LlamaModel, workload: &Workload) -> Vec<Caveat
     let has_kv_cache = has_attention && model.kind != Kind::Encoder;
     let has_projector = model.projector.is_some();
     let is_fixed = llama.settings.fixes_placement();
-    let no_kv_cache = "the model has no KV cache";
+    let (no_kv_cache, no_window) =
+        ("the model has no KV cache", "llama.cpp gives no layer of the model a sliding window");
+    let moves_no_experts = model.dims.experts == 0 && llama.settings.cpu_moe != Some(0);
+    let is_alone = llama.batch == 1 && llama.settings.server_slots.is_none();
     let cases: [(&dyn AnyOption, bool, &str); 11] = [
-        (
-            &N_CPU_MOE,
-            model.dims.experts == 0 && llama.settings.cpu_moe != Some(0),
-            "the model has no experts",
-        ),
+        (&N_CPU_MOE, moves_no_experts, "the model has no experts"),
         (&OVERRIDE_TENSOR, !llama.overrides_any_tensor(), "it keeps no tensor of a layer in RAM"),
-        (
-            &SWA_FULL,
-            !llama.has_sliding_layers(),
-            "llama.cpp gives no layer of the model a sliding window",
-        ),
-        (
-            &KV_UNIFIED,
-            llama.batch == 1 && llama.settings.server_slots.is_none(),
-            "there is one sequence",
-        ),
+        (&SWA_FULL, !llama.has_sliding_layers(), no_window),
+        (&KV_UNIFIED, is_alone, "there is one sequence"),
         (&FLASH_ATTN, !has_attention, "the model has no attention layers"),
         (&CACHE_TYPE_K, !has_kv_cache, no_kv_cache),
         (&CACHE_TYPE_V, !has_kv_cache, no_kv_cache),

@@ -6,17 +6,13 @@ use crate::options::workload::DRAFT;
 use crate::options::{NamedOption, OptionList, Options, values};
 use crate::units::Tokens;
 
-pub(super) const PREFILL_STEP_SIZE: NamedOption<u64> = NamedOption::new(
+pub(super) const PREFILL_STEP_SIZE: NamedOption<u64> = NamedOption::up_to::<{ limits::BATCH }>(
     "prefill-step-size",
-    "N",
     "Tokens of a prompt that are read at once [default: 2048, or fewer if that makes it fit]",
-    values::up_to::<{ limits::BATCH }>,
 );
-pub(super) const PROMPT_CONCURRENCY: NamedOption<u64> = NamedOption::new(
+pub(super) const PROMPT_CONCURRENCY: NamedOption<u64> = NamedOption::up_to::<{ limits::BATCH }>(
     "prompt-concurrency",
-    "N",
     "Prompts of a batch that are read at once [default: 1]",
-    values::up_to::<{ limits::BATCH }>,
 );
 pub(super) const QUANTIZED_KV_START: NamedOption<Tokens> = NamedOption::new(
     "quantized-kv-start",

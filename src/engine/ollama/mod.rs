@@ -10,7 +10,6 @@ mod origin;
 mod parse;
 mod ps;
 mod runner;
-
 mod scheduler;
 mod settings;
 

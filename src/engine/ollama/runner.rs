@@ -28,14 +28,11 @@ impl<'a> OllamaRunner<'a> {
     pub(super) fn new(workload: Workload<'a>) -> Result<Self> {
         let Workload { model, batch, options, .. } = &workload;
         let sequences = if scheduler::runs_one_sequence(model) { 1 } else { *batch };
-        let setup = OllamaModel::new(
-            model,
-            workload.quant.clone(),
-            sequences,
-            workload.cache_type.unwrap_or(CacheType::F16),
-            ServerSettings::read(options)?,
-            Parameters::of_model(model).with_options(options)?,
-        )?;
+        let (quant, cache) =
+            (workload.quant.clone(), workload.cache_type.unwrap_or(CacheType::F16));
+        let server = ServerSettings::read(options)?;
+        let parameters = Parameters::of_model(model).with_options(options)?;
+        let setup = OllamaModel::new(model, quant, sequences, cache, server, parameters)?;
         let mut runner = Self { caveats: setup.llama.caveats.clone(), setup };
         runner.flag_assumptions();
         runner.warn_about_settings(&workload);
@@ -109,11 +106,8 @@ impl<'a> OllamaRunner<'a> {
     fn explain(&self, outcome: &mut Outcome, ps: PsLine, context: Tokens, machine: &Machine) {
         let (setup, budgets) = (&self.setup, &machine.budgets);
         let by_itself = default_context(self.model(), machine, None);
-        let why = if setup.parameters.num_ctx.is_some() {
-            "the model's own num_ctx"
-        } else {
-            "its default for this rig"
-        };
+        let is_own = setup.parameters.num_ctx.is_some();
+        let why = if is_own { "the model's own num_ctx" } else { "its default for this rig" };
         outcome.notes.push(Note::remark(if context == by_itself {
             format!("Ollama takes a context of {context} by itself ({why}). `ollama ps` will show {ps}.")
         } else {

@@ -221,8 +221,7 @@ impl Served<'_> {
     /// The memory on each GPU, and the time that a token takes through one replica.
     fn placement<L>(&self, machine: &Machine, attempt: &Attempt<L>) -> (Placement, Option<f64>) {
         let ranks = self.ranks(&machine.budgets);
-        let mut placement =
-            Placement { gpus: vec![Usage::default(); ranks.len()], host: Usage::default() };
+        let mut placement = Placement::in_ram(ranks.len(), Usage::default());
         let mut seconds = Some(SECONDS_PER_LAYER * self.model.layers.len() as f64);
         for (index, stage) in attempt.stages.iter().enumerate() {
             // A stage's GPUs read at the same time, and wait for the slowest.

@@ -80,11 +80,8 @@ impl Draft {
         let count = model.prediction_layers as u64;
         let attends_to_all =
             |layer: &Layer| layer.attention.is_some_and(|it| it.span == AttentionSpan::Full);
-        let index = model
-            .layers
-            .iter()
-            .rposition(attends_to_all)
-            .unwrap_or(model.layers.len().saturating_sub(1));
+        let last = model.layers.len().saturating_sub(1);
+        let index = model.layers.iter().rposition(attends_to_all).unwrap_or(last);
         let mut copies = 1;
         if tensors.is_empty() {
             if count == 0 {

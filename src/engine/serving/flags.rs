@@ -14,6 +14,7 @@ use crate::format::names;
 use crate::options::AnyOption;
 use crate::options::workload::{DRAFT, QUANT, REVISION};
 use crate::quant::WeightFormat;
+use crate::quant::WeightFormat::{Awq, Fp8, Gptq, Mxfp4, Nvfp4};
 use crate::text;
 
 /// The name under which a printed command serves an adapter.
@@ -194,13 +195,7 @@ impl FlagReader {
         }
         let name = self.parsed.model.as_deref().unwrap_or_default();
         let by_name = names::words(names::last_step(name)).filter_map(|word| match word.parse() {
-            Ok(
-                format @ (WeightFormat::Awq
-                | WeightFormat::Gptq
-                | WeightFormat::Fp8
-                | WeightFormat::Nvfp4
-                | WeightFormat::Mxfp4),
-            ) => Some(format),
+            Ok(format @ (Awq | Gptq | Fp8 | Nvfp4 | Mxfp4)) => Some(format),
             _ => None,
         });
         let by_name = by_name.last();

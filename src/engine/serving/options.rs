@@ -40,11 +40,9 @@ pub(in crate::engine) const DP_ATTENTION: NamedOption<bool> = NamedOption::switc
 
 pub(in crate::engine) use crate::engine::options::AVERAGE_CONTEXT;
 
-pub(in crate::engine) const DRAFT_TOKENS: NamedOption<u64> = NamedOption::new(
+pub(in crate::engine) const DRAFT_TOKENS: NamedOption<u64> = NamedOption::up_to::<256>(
     "draft-tokens",
-    "N",
     "Tokens that --draft proposes in each step [default: 3]",
-    values::up_to::<256>,
 );
 
 pub(in crate::engine) const NO_PREFIX_CACHING: NamedOption<bool> = NamedOption::switch(

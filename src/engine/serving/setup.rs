@@ -108,11 +108,8 @@ impl<'a> Served<'a> {
         }
 
         let declares_fp8 = checkpoint.declared_cache.as_deref() == Some("fp8");
-        let default_cache_type = if declares_fp8 && rules.follows_declared_cache {
-            CacheType::Fp8
-        } else {
-            checkpoint.compute_type()
-        };
+        let is_fp8 = declares_fp8 && rules.follows_declared_cache;
+        let default_cache_type = if is_fp8 { CacheType::Fp8 } else { checkpoint.compute_type() };
         let cache_type = match workload.cache_type {
             Some(CacheType::Fp8) => CacheType::Fp8,
             Some(_) => checkpoint.compute_type(),

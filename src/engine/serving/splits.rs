@@ -117,11 +117,9 @@ impl Served<'_> {
             uneven("the head count", attention.heads, ways, 1)
                 .or_else(|| uneven("the KV head count", kv_heads, ways, 1))
         });
-        let mlp_ways = if layer.ffn.expert_width > 0 {
-            self.ways(layout).shared_experts
-        } else {
-            layout.tensor as u64
-        };
+        let has_experts = layer.ffn.expert_width > 0;
+        let mlp_ways =
+            if has_experts { self.ways(layout).shared_experts } else { layout.tensor as u64 };
         let experts = || {
             let ways = self.expert_ways(layout);
             if !layout.expert {

@@ -41,19 +41,13 @@ impl SglangServer<'_> {
         let setup = &self.setup;
         let window_of =
             |layer: &Layer| layer.attention.and_then(|attention| attention.span.window());
-        let window = if self.has_windowed_pool(is_hopper) {
-            setup.layers_in(stage).filter_map(|(layer, _)| window_of(layer)).max()
-        } else {
-            None
-        };
+        let windows = setup.layers_in(stage).filter_map(|(layer, _)| window_of(layer));
+        let window = windows.max().filter(|_| self.has_windowed_pool(is_hopper));
         let (mut tokens, mut slot) = (Bytes::ZERO, Bytes::ZERO);
         for (layer, count) in setup.layers_in(stage) {
             let bytes = (setup.token_bytes(layer, layout) + Served::index_bytes(layer, 1)) * count;
-            tokens += if window.is_some() && window_of(layer).is_some() {
-                bytes.scaled(WINDOWED_SHARE)
-            } else {
-                bytes
-            };
+            let is_windowed = window.is_some() && window_of(layer).is_some();
+            tokens += if is_windowed { bytes.scaled(WINDOWED_SHARE) } else { bytes };
             if let Some(state) = layer.state {
                 let convolution =
                     Bytes::product(&[state.conv_channels, state.conv_kernel.saturating_sub(1), 2]);

@@ -103,11 +103,8 @@ pub(super) fn parse(command: &ShellCommand, words: &[String]) -> Result<ParsedCo
     if reader.take_cache_type().as_deref() == Some("fp8") {
         reader.refuse("--kv-cache-dtype has no value fp8: write fp8_e4m3".into());
     }
-    reader.take_model_and_format(
-        &["--model-path", "--model"],
-        &["--quantization"],
-        "--lora-paths",
-    )?;
+    let model_flags = &["--model-path", "--model"];
+    reader.take_model_and_format(model_flags, &["--quantization"], "--lora-paths")?;
     Ok(reader.finish())
 }
 

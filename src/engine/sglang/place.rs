@@ -251,13 +251,8 @@ impl SglangServer<'_> {
     }
 
     fn why_too_large_to_quantize(&self, layout: Layout, free: Bytes) -> Option<Phrase> {
-        let weights = self
-            .before_quantizing
-            .as_ref()?
-            .stages(layout)
-            .iter()
-            .map(|stage| stage.weights)
-            .max()?;
+        let stages = self.before_quantizing.as_ref()?.stages(layout);
+        let weights = stages.iter().map(|stage| stage.weights).max()?;
         if weights <= free {
             return None;
         }

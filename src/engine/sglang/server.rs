@@ -51,11 +51,8 @@ impl<'a> SglangServer<'a> {
         let setup = Served::new(workload, rules)?;
         // Replicas are servers of their own, while DP attention shares one limit.
         let parallelism = setup.parallelism;
-        let per_server = workload.batch.div_ceil(if parallelism.dp_attention {
-            1
-        } else {
-            parallelism.data as u64
-        });
+        let servers = if parallelism.dp_attention { 1 } else { parallelism.data as u64 };
+        let per_server = workload.batch.div_ceil(servers);
         let running_requests = match settings.running_requests {
             Some(most) if most < per_server => {
                 return Err(usage!(

@@ -16,25 +16,17 @@ pub(super) const MEM_FRACTION_STATIC: NamedOption<f64> = NamedOption::new(
     "The share of each GPU for weights and the KV pool [default: SGLang's, raised if need be]",
     |text| values::between(text, 0.01..=1.0),
 );
-pub(super) const CHUNKED_PREFILL_SIZE: NamedOption<u64> = NamedOption::new(
+pub(super) const CHUNKED_PREFILL_SIZE: NamedOption<u64> = NamedOption::up_to::<{ limits::CONTEXT }>(
     "chunked-prefill-size",
-    "N",
     "The most prompt tokens in a step [default: by the GPU's size]",
-    values::up_to::<{ limits::CONTEXT }>,
 );
-pub(super) const CUDA_GRAPH_MAX_BS: NamedOption<u64> = NamedOption::new(
+pub(super) const CUDA_GRAPH_MAX_BS: NamedOption<u64> = NamedOption::up_to::<{ limits::BATCH }>(
     "cuda-graph-max-bs",
-    "N",
     "The largest batch that has a CUDA graph [default: by the GPU's size]",
-    values::up_to::<{ limits::BATCH }>,
 )
 .hidden_aliases(&["cuda-graph-max-bs-decode"]);
-pub(super) const MAX_RUNNING_REQUESTS: NamedOption<u64> = NamedOption::new(
-    "max-running-requests",
-    "N",
-    "The most sequences in a step",
-    values::up_to::<{ limits::BATCH }>,
-);
+pub(super) const MAX_RUNNING_REQUESTS: NamedOption<u64> =
+    NamedOption::up_to::<{ limits::BATCH }>("max-running-requests", "The most sequences in a step");
 
 pub(super) const OPTIONS: OptionList = &[
     &ENGINE_VERSION, &MEM_FRACTION_STATIC, &CHUNKED_PREFILL_SIZE, &CUDA_GRAPH_MAX_BS,

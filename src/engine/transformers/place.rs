@@ -107,7 +107,7 @@ impl TorchRunner<'_> {
 
 /// Everything in RAM, on a rig with no GPU.
 pub(super) fn on_the_cpu(usage: Usage, machine: &Machine) -> Outcome {
-    let placement = Placement { gpus: vec![Usage::default()], host: usage };
+    let placement = Placement::in_ram(1, usage);
     match machine.cannot_offload(usage.total()) {
         Some(why) => Outcome::new(Verdict::No, Reason::CannotOffload(why), placement),
         None => Outcome::new(Verdict::Offload, Reason::OnTheCpu { ram: usage.total() }, placement),

@@ -47,20 +47,11 @@ impl VllmServer<'_> {
     /// One block of the pool on a GPU of this stage, if the stage has recurrent layers.
     pub(super) fn state_block(&self, launch: &VllmLaunch, stage: &Stage) -> Option<Bytes> {
         let count = |test: fn(&Layer) -> bool| -> u64 {
-            self.setup
-                .layers_in(stage)
-                .filter(|(layer, _)| test(layer))
-                .map(|(_, count)| count)
-                .sum()
+            self.setup.layers_in(stage).filter(|it| test(it.0)).map(|(_, count)| count).sum()
         };
-        let group = match (
-            count(|layer| layer.attention.is_some()),
-            count(|layer| layer.state.is_some()),
-        ) {
-            (_, 0) => return None,
-            (0, recurrent) => recurrent,
-            (attending, recurrent) => attending.min(recurrent),
-        };
+        let recurrent = Some(count(|layer| layer.state.is_some())).filter(|&count| count > 0)?;
+        let attending = count(|layer| layer.attention.is_some());
+        let group = if attending == 0 { recurrent } else { attending.min(recurrent) };
         Some(self.paging(launch).state_page * group)
     }
 
@@ -75,11 +66,8 @@ impl VllmServer<'_> {
             setup.layer_kinds.iter().map(|layer| setup.token_bytes(layer, launch.layout));
         match tokens.find(|&token| token > Bytes::ZERO) {
             Some(token) => {
-                let block = state
-                    .get()
-                    .div_ceil(token.get())
-                    .clamp(1, u32::MAX.into())
-                    .next_multiple_of(usual);
+                let least = state.get().div_ceil(token.get()).clamp(1, u32::MAX.into());
+                let block = least.next_multiple_of(usual);
                 Paging { block, state_page: token * block }
             }
             None => Paging { block: usual, state_page: state },

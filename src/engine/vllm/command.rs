@@ -63,13 +63,12 @@ impl VllmServer<'_> {
         let model = self.setup.model;
         let Some(rank) = Checkpoint::adapter_rank(model) else { return };
         let most = LORA_RANKS.into_iter().find(|&most| most >= rank.max(DEFAULT_LORA_RANK));
+        let most = most.and_then(|most| unless_default(most, DEFAULT_LORA_RANK));
+        let module = format!("{ADAPTER_PREFIX}{}", model.origin.id);
         command
             .word("--enable-lora")
-            .option("--lora-modules", format_args!("{ADAPTER_PREFIX}{}", model.origin.id))
-            .optional(
-                "--max-lora-rank",
-                most.and_then(|most| unless_default(most, DEFAULT_LORA_RANK)),
-            );
+            .option("--lora-modules", module)
+            .optional("--max-lora-rank", most);
     }
 }
 

@@ -86,12 +86,8 @@ impl VllmServer<'_> {
             let attempt = self.best(context, &machine.budgets, Bytes::gib(gib)).ok()?;
             if attempt.verdict == Verdict::Fits { Some(attempt) } else { None }
         };
-        let most = self
-            .for_rig(&machine.budgets)
-            .on_one_gpu(context)
-            .weights
-            .get()
-            .div_ceil(Bytes::gib(1).get());
+        let weights = self.for_rig(&machine.budgets).on_one_gpu(context).weights;
+        let most = weights.get().div_ceil(Bytes::gib(1).get());
         offloading(most)?;
         let least = search::smallest(most, |gib| offloading(gib).is_some())?;
         Some(self.outcome(machine, &offloading(least)?))
@@ -130,11 +126,8 @@ impl VllmServer<'_> {
             return attempt;
         }
         let sequences = (state_blocks / 2).max(self.setup.batch_per_replica(launch.layout));
-        self.size_pools(
-            VllmLaunch { scheduler: Scheduler { sequences, ..launch.scheduler }, ..launch },
-            ranked,
-        )
-        .0
+        let scheduler = Scheduler { sequences, ..launch.scheduler };
+        self.size_pools(VllmLaunch { scheduler, ..launch }, ranked).0
     }
 
     /// The attempt, and the fewest blocks of recurrent state in any of its pools.
@@ -166,12 +159,8 @@ impl VllmServer<'_> {
                 let tokens = held
                     .checked_div(memory.need.longest.get().into())
                     .and_then(|it| it.try_into().ok());
-                attempt.add_pool(
-                    budget.judge(memory.usage.gpu.cache, pool),
-                    pool,
-                    memory.need,
-                    tokens,
-                );
+                let verdict = budget.judge(memory.usage.gpu.cache, pool);
+                attempt.add_pool(verdict, pool, memory.need, tokens);
                 if let Some(blocks) = self
                     .state_block(&launch, stage)
                     .and_then(|block| pool.get().checked_div(block.get()))

@@ -86,11 +86,8 @@ impl FromStr for Release {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let mut numbers = text
-            .trim()
-            .trim_start_matches('v')
-            .split(|c: char| !c.is_ascii_digit())
-            .map(str::parse);
+        let version = text.trim().trim_start_matches('v');
+        let mut numbers = version.split(|c: char| !c.is_ascii_digit()).map(str::parse);
         match (numbers.next(), numbers.next()) {
             (Some(Ok(major)), Some(Ok(minor))) if Self(major, minor) >= Self::OLDEST => {
                 Ok(Self(major, minor))

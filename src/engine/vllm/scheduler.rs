@@ -20,11 +20,8 @@ impl VllmServer<'_> {
     /// until the batch runs and vLLM accepts them.
     pub(super) fn scheduler(&self, usual: Scheduler, context: Tokens, layout: Layout) -> Scheduler {
         let (settings, floor) = (&self.settings, self.floor(context));
-        let (batch, least_tokens) = if self.setup.as_written {
-            (1, 0)
-        } else {
-            (self.setup.batch_per_replica(layout), floor.map_or(0, |floor| floor.tokens))
-        };
+        let needed = (self.setup.batch_per_replica(layout), floor.map_or(0, |floor| floor.tokens));
+        let (batch, least_tokens) = if self.setup.as_written { (1, 0) } else { needed };
         let sequences = settings.max_num_seqs.unwrap_or(usual.sequences.max(batch));
         let tokens = settings.max_num_batched_tokens.unwrap_or_else(|| {
             let lift = floor.filter(|floor| floor.lifts_default).map_or(0, |floor| floor.tokens);

@@ -20,17 +20,13 @@ pub(super) const GPU_MEMORY_UTILIZATION: NamedOption<f64> = NamedOption::new(
 );
 pub(super) const KV_CACHE_MEMORY: NamedOption<Bytes> =
     NamedOption::new("kv-cache-memory", "SIZE", "Fix the KV pool on each GPU", str::parse);
-pub(super) const MAX_NUM_SEQS: NamedOption<u64> = NamedOption::new(
+pub(super) const MAX_NUM_SEQS: NamedOption<u64> = NamedOption::up_to::<{ limits::BATCH }>(
     "max-num-seqs",
-    "N",
     "The most sequences in a step [default: by the GPU's size]",
-    values::up_to::<{ limits::BATCH }>,
 );
-pub(super) const MAX_NUM_BATCHED_TOKENS: NamedOption<u64> = NamedOption::new(
+pub(super) const MAX_NUM_BATCHED_TOKENS: NamedOption<u64> = NamedOption::up_to::<{ limits::CONTEXT }>(
     "max-num-batched-tokens",
-    "N",
     "The most tokens in a step [default: by the GPU's size]",
-    values::up_to::<{ limits::CONTEXT }>,
 );
 pub(super) const ENFORCE_EAGER: NamedOption<bool> =
     NamedOption::switch("enforce-eager", "Capture no CUDA graphs");
@@ -69,7 +65,7 @@ pub(super) const PREFIX_CACHING: NamedOption<bool> = NamedOption::switch("prefix
 pub(super) const REMOVED_FLAGS: NamedOption<String> =
     NamedOption::new("removed-flags", "FLAGS", "", values::text);
 pub(super) const MAX_LORA_RANK: NamedOption<u64> =
-    NamedOption::new("max-lora-rank", "N", "", values::up_to::<{ limits::DIMENSION }>);
+    NamedOption::up_to::<{ limits::DIMENSION }>("max-lora-rank", "");
 
 #[derive(Clone, Debug)]
 pub(super) struct VllmSettings {

@@ -37,11 +37,9 @@ impl Catalog {
     /// The catalog's GPU of this name and size, which knows its bandwidth, or else any of this size.
     fn named_or_sized(&self, name: &str, total: Bytes, vendor: Vendor) -> Gpu {
         let memory = Bytes::gib(total.get().div_ceil(Bytes::gib(1).get()).max(1));
-        let sized = format!(
-            "{} {}",
-            if name.is_empty() { vendor.to_string().to_uppercase() } else { name.into() },
-            name::gigabytes(memory)
-        );
+        let known_as =
+            if name.is_empty() { vendor.to_string().to_uppercase() } else { name.into() };
+        let sized = format!("{known_as} {}", name::gigabytes(memory));
         let known =
             self.gpu(&sized).or_else(|| self.gpu(name)).filter(|gpu| gpu.vendor == Some(vendor));
         Gpu {

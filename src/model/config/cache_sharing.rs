@@ -12,12 +12,10 @@ const MAX_PASSES: u64 = 1024;
 /// How many caches layer `index` keeps.
 pub(in crate::model) fn caches(layer: ConfigView, index: usize) -> u64 {
     let sharing = layer.count(&["num_kv_shared_layers"]).unwrap_or(0) as usize;
+    let source = layer.item(&["kv_source_layers"]).and_then(Value::as_u64);
     let borrows = index + sharing >= dims::layer_count(layer)
         || layer.item(&["kv_sharing_modes"]).is_some_and(|mode| mode == "reuse")
-        || layer
-            .item(&["kv_source_layers"])
-            .and_then(Value::as_u64)
-            .is_some_and(|source| source != index as u64);
+        || source.is_some_and(|source| source != index as u64);
     if borrows { 0 } else { passes(layer, index) }
 }
 

@@ -61,11 +61,8 @@ impl Overrides {
 
     /// The flags for shapes that were not given.
     pub(crate) fn missing(&self) -> Vec<&'static str> {
-        self.shapes()
-            .into_iter()
-            .filter(|(.., typed)| typed.is_none())
-            .map(|(flag, ..)| flag)
-            .collect()
+        let missing = self.shapes().into_iter().filter(|(.., typed)| typed.is_none());
+        missing.map(|(flag, ..)| flag).collect()
     }
 
     pub(in crate::model) fn applied_to(&self, config: &Object) -> Result<Object> {

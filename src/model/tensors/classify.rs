@@ -127,16 +127,8 @@ fn oriented(stored: &Unpacked, role: Role, hidden: u64) -> (u64, u64, u64) {
     let product =
         |sides: &[u64]| sides.iter().fold(1u64, |product, &side| product.saturating_mul(side));
     let writes_hidden = matches!(role, Role::Down | Role::AttentionOut);
-    let reads_hidden = matches!(
-        role,
-        Role::Query
-            | Role::Key
-            | Role::Value
-            | Role::FusedQkv
-            | Role::Gate
-            | Role::Up
-            | Role::FusedGateUp
-    );
+    use Role::{FusedGateUp, FusedQkv, Gate, Key, Query, Up, Value};
+    let reads_hidden = matches!(role, Query | Key | Value | FusedQkv | Gate | Up | FusedGateUp);
     let (count, rows, cols) = match (&stored.shape[..], role) {
         (&[elements], _) if stored.flattened && hidden > 0 && elements.is_multiple_of(hidden) => {
             (1, elements / hidden, hidden)

@@ -164,14 +164,10 @@ impl Builder<'_> {
         let by_period = settings
             .count(&["attn_layer_period"])
             .map(|period| Some(index % period as usize) == settings.index(&["attn_layer_offset"]));
-        let attends = by_period
-            .or_else(|| settings.lists_layer(&["attn_layer_indices", "full_attn_idxs"]))
-            .or_else(|| {
-                Some(
-                    (index as u64 + 1)
-                        .is_multiple_of(settings.count(&["full_attention_interval"])?),
-                )
-            });
+        let listed = || settings.lists_layer(&["attn_layer_indices", "full_attn_idxs"]);
+        let interval = || settings.count(&["full_attention_interval"]);
+        let by_interval = || Some((index as u64 + 1).is_multiple_of(interval()?));
+        let attends = by_period.or_else(listed).or_else(by_interval);
         let convolves = self.count(&["conv_L_cache"]) > 0;
         match (attention_span::layer_type(settings), attends) {
             (Some(Ok(LayerType::Recurrent)), _) => Mixer::Recurrent,
@@ -208,12 +204,8 @@ impl Builder<'_> {
             self.linear(&name("k_proj"), keys, hidden, bias);
             self.linear(&name("v_proj"), values, hidden, bias);
         }
-        self.linear(
-            &name("o_proj"),
-            hidden,
-            heads.query * value_dim,
-            settings.has(Trait::OutputBias),
-        );
+        let has_bias = settings.has(Trait::OutputBias);
+        self.linear(&name("o_proj"), hidden, heads.query * value_dim, has_bias);
         if settings.has(Trait::QkNorm) {
             self.add(&name("q_norm"), &[dim]);
             self.add(&name("k_norm"), &[dim]);
@@ -319,12 +311,8 @@ impl Builder<'_> {
         let has_dense_mlp =
             dense.is_some() || self.settings.flag(&["enable_moe_block"]) == Some(true);
         let shared = if has_dense_mlp { usual } else { shared_experts * width };
-        self.mlp(
-            "mlp.shared_experts",
-            &[],
-            self.hidden,
-            self.settings.count(SHARED_WIDTH).unwrap_or(shared),
-        );
+        let width = self.settings.count(SHARED_WIDTH).unwrap_or(shared);
+        self.mlp("mlp.shared_experts", &[], self.hidden, width);
     }
 
     fn mlp(&mut self, module: &str, experts: &[u64], hidden: u64, width: u64) {

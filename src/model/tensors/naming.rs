@@ -43,42 +43,33 @@ pub(in crate::model) fn is_in_prediction_module(name: &str) -> bool {
 fn part_in_layer(name: &str) -> Part {
     let name = name.to_ascii_lowercase();
     let has = |words: &[&str]| contains_any(&name, words);
-    if has(&["compressor"]) {
-        Part::Compressor
-    } else if has(&["indexer", ".index_k", ".index_q"]) {
-        Part::Indexer
-    } else if has(&[
-        "encoder_attn", "encdecattention", "crossattention", "cross_attn", "cross_attention",
-    ]) {
-        Part::CrossAttention
-    } else if has(&["_exps"])
-        || (name.split('.').any(|step| step == "experts" || step == "switch_mlp")
-            && !has(&["shared"]))
-    {
-        Part::Experts
-    } else if has(&["hyper_connection", "hc_", "_hc"]) {
-        Part::Other
-    } else if has(&["attn", "attention", "self_att"]) && !has(&["ffn."]) {
-        Part::Attention
-    } else if has(&[
+    let lists_experts = name.split('.').any(|step| step == "experts" || step == "switch_mlp");
+    let cross =
+        ["encoder_attn", "encdecattention", "crossattention", "cross_attn", "cross_attention"];
+    let mlp = [
         "mlp", "ffn", "feed_forward", "moe", "shared_expert", "densereludense", "intermediate",
         "output.", "fc", "router",
-    ]) {
-        Part::Mlp
-    } else {
-        Part::Other
-    }
+    ];
+    let cases = [
+        (has(&["compressor"]), Part::Compressor),
+        (has(&["indexer", ".index_k", ".index_q"]), Part::Indexer),
+        (has(&cross), Part::CrossAttention),
+        (has(&["_exps"]) || (lists_experts && !has(&["shared"])), Part::Experts),
+        (has(&["hyper_connection", "hc_", "_hc"]), Part::Other),
+        (has(&["attn", "attention", "self_att"]) && !has(&["ffn."]), Part::Attention),
+        (has(&mlp), Part::Mlp),
+    ];
+    cases.into_iter().find(|(applies, _)| *applies).map_or(Part::Other, |(_, part)| part)
 }
 
 /// The part and role of a layer's tensor. Some roles imply a part that the name does not give.
 pub(in crate::model) fn role_in_layer(name: &str, rank: usize) -> (Part, Role) {
     let (leaf, part) = (leaf(name), part_in_layer(name));
     let attends = !matches!(part, Part::Mlp | Part::Experts);
-    let role = match leaf
-        .trim_end_matches("_weight")
-        .trim_end_matches("_exps")
-        .trim_end_matches("_shexp")
-    {
+    let stem = leaf.trim_end_matches("_weight").trim_end_matches("_exps");
+    let is_in_attention =
+        matches!(part, Part::Attention | Part::CrossAttention | Part::Indexer | Part::Compressor);
+    let role = match stem.trim_end_matches("_shexp") {
         "a_log" | "ssm_a" | "time_decay" | "recurrent_param" | "fgate_preact" => Role::Decay,
         bias if bias.ends_with("bias") => Role::Bias,
         _ if rank < 2 || leaf.contains("norm") => Role::Vector,
@@ -87,43 +78,22 @@ pub(in crate::model) fn role_in_layer(name: &str, rank: usize) -> (Part, Role) {
         "q_b_proj" | "wq_b" | "attn_q_b" => Role::QueryUp,
         "kv_a_proj_with_mqa" | "wkv_a" | "wkv_a_with_mqa" | "attn_kv_a_mqa" => Role::LatentDown,
         "kv_b_proj" | "wkv_b" | "attn_kv_b" => Role::LatentUp,
-        "q_proj" | "query" | "wq" | "q" | "project_q" | "q_lin" | "q_attn" | "attn_q"
-            if attends =>
-        {
-            Role::Query
-        }
-        "k_proj" | "key" | "wk" | "k" | "project_k" | "k_lin" | "wkv" | "kv_proj" | "attn_k"
-            if attends =>
-        {
-            Role::Key
-        }
-        "v_proj" | "value" | "wv" | "v" | "project_v" | "v_lin" | "attn_v" if attends => {
-            Role::Value
-        }
+        "q_proj" | "query" | "wq" | "q" | "project_q" | "q_lin" if attends => Role::Query,
+        "q_attn" | "attn_q" | "to_q" | "query_proj" | "wq_du" if attends => Role::Query,
+        "k_proj" | "key" | "wk" | "k" | "project_k" | "k_lin" | "wkv" if attends => Role::Key,
+        "kv_proj" | "attn_k" | "to_k" | "key_proj" | "wk_dv" if attends => Role::Key,
         "index_k_proj" => Role::Key,
-        "to_q" | "query_proj" | "wq_du" if attends => Role::Query,
-        "to_k" | "key_proj" | "wk_dv" if attends => Role::Key,
-        "to_v" | "value_proj" | "wv_dv" | "v_proj_current" | "v_proj_delayed" if attends => {
-            Role::Value
-        }
-        "to_out" | "wo_ud" if attends => Role::AttentionOut,
+        "v_proj" | "value" | "wv" | "v" | "project_v" | "v_lin" | "to_v" if attends => Role::Value,
+        "attn_v" | "value_proj" | "wv_dv" if attends => Role::Value,
+        "v_proj_current" | "v_proj_delayed" if attends => Role::Value,
         "c_attn" | "query_key_value" | "w_pack" | "att_proj" => Role::FusedQkv,
         fused if fused.contains("qkv") => Role::FusedQkv,
-        "o_proj" | "out_proj" | "o" | "attention_out" | "out_lin" | "attn_output" | "attn_out"
-            if attends =>
-        {
-            Role::AttentionOut
-        }
+        "o_proj" | "out_proj" | "o" | "attention_out" | "out_lin" if attends => Role::AttentionOut,
+        "attn_output" | "attn_out" | "to_out" | "wo_ud" if attends => Role::AttentionOut,
         "dense" | "c_proj" | "wo" | "wo_b" | "o_b_proj" | "proj" if part == Part::Attention => {
             Role::AttentionOut
         }
-        _ if matches!(
-            part,
-            Part::Attention | Part::CrossAttention | Part::Indexer | Part::Compressor
-        ) =>
-        {
-            Role::Matrix
-        }
+        _ if is_in_attention => Role::Matrix,
         "gate" | "router" | "wg" | "ffn_gate_inp" | "shared_expert_gate" => Role::Router,
         _ if name.contains("router") => Role::Router,
         "gate_up_proj" | "w13" | "input_linear" | "ffn_gate_up" => Role::FusedGateUp,

@@ -149,11 +149,8 @@ pub(in crate::model) fn unpack<'a>(entries: &'a [Entry], scheme: Scheme) -> Vec<
         let name = module_of(entry);
         // Experts in several shards may be listed twice, but their scales count once.
         let with = if is_packed_dtype(entry) { companions.get_mut(name) } else { None };
-        let stored = with
-            .iter()
-            .flat_map(|with| with.iter())
-            .map(|c| c.bytes / c.copies * entry.copies)
-            .sum::<Bytes>();
+        let scales = with.iter().flat_map(|with| with.iter());
+        let stored: Bytes = scales.map(|it| it.bytes / it.copies * entry.copies).sum();
         let (packing, shape) = match with {
             Some(with) => unpacked_shape(entry, with, scheme),
             None => (None, entry.shape.clone()),
@@ -177,11 +174,8 @@ pub(in crate::model) fn dominant(tensors: &[Unpacked]) -> Option<Packing> {
     }
     let all: Bytes = tensors.iter().map(|tensor| tensor.stored).sum();
     // A few integer tables do not make a checkpoint a quantized one.
-    bytes
-        .into_iter()
-        .max_by_key(|(_, sum)| *sum)
-        .filter(|(_, sum)| *sum > all / 20)
-        .map(|(packing, _)| packing)
+    let (packing, sum) = bytes.into_iter().max_by_key(|(_, sum)| *sum)?;
+    (sum > all / 20).then_some(packing)
 }
 
 fn is_packed_dtype(entry: &Entry) -> bool {

@@ -1,8 +1,10 @@
 //! Where the chart's lines and labels go: memory against context, both on logarithmic axes.
 
 use crate::advice::TableCell;
+use crate::planner::Finding;
 use crate::report::Unit;
 use crate::text;
+use crate::units::Tokens;
 
 /// The plot's edges inside a `viewBox` of 600 by 400.
 const LEFT: f64 = 66.0;
@@ -71,25 +73,17 @@ impl Chart {
         let first_row = rows.first()?;
         let rigs = &first_row.first()?.0;
         let totals = rows.iter().copied().flatten().map(|cell| unit.of(cell.first().total()));
-        let memory = Axis::spanning(
-            totals.chain(rigs.iter().map(|fit| unit.of(fit.setup.machine.free()))),
-            (BOTTOM, TOP),
-        );
-        let context = Axis::spanning(
-            first_row.iter().map(|cell| cell.first().setup.context.get() as f64),
-            (LEFT, RIGHT),
-        );
+        let free = |it: &Finding| unit.of(it.setup.machine.free());
+        let memory = Axis::spanning(totals.chain(rigs.iter().map(free)), (BOTTOM, TOP));
+        let contexts = first_row.iter().map(|cell| cell.first().setup.context);
+        let context = Axis::spanning(contexts.clone().map(|it| it.get() as f64), (LEFT, RIGHT));
+        let x = |tokens: Tokens| context.place(tokens.get() as f64);
 
         let line = |(index, row): (usize, &&[TableCell])| {
-            let points = row.iter().map(TableCell::first).map(|it| Point {
-                x: context.place(it.setup.context.get() as f64),
+            let points = row.iter().map(TableCell::first).map(|it @ Finding { setup, .. }| Point {
+                x: x(setup.context),
                 y: memory.place(unit.of(it.total())),
-                title: format!(
-                    "{} at {}: {}",
-                    it.setup.quant,
-                    it.setup.context,
-                    unit.size(it.total())
-                ),
+                title: format!("{} at {}: {}", setup.quant, setup.context, unit.size(it.total())),
             });
             let mut points: Vec<_> = points.collect();
             points.sort_by(|a, b| a.x.total_cmp(&b.x));
@@ -105,29 +99,13 @@ impl Chart {
         let tick = |value: f64| {
             if value < 1.0 { format!("{value:.2}") } else { text::grouped(value.round() as u64) }
         };
+        let mark = |value, text| Mark { at: memory.place(value), text };
         Some(Self {
             unit: unit.symbol(),
             lines,
-            capacities: rigs
-                .iter()
-                .map(|fit| Mark {
-                    at: memory.place(unit.of(fit.setup.machine.free())),
-                    text: fit.setup.machine.rig.name(),
-                })
-                .collect(),
-            context_ticks: first_row
-                .iter()
-                .map(TableCell::first)
-                .map(|it| Mark {
-                    at: context.place(it.setup.context.get() as f64),
-                    text: it.setup.context.to_string(),
-                })
-                .collect(),
-            memory_ticks: memory
-                .round_values()
-                .into_iter()
-                .map(|value| Mark { at: memory.place(value), text: tick(value) })
-                .collect(),
+            capacities: rigs.iter().map(|it| mark(free(it), it.setup.machine.rig.name())).collect(),
+            context_ticks: contexts.map(|it| Mark { at: x(it), text: it.to_string() }).collect(),
+            memory_ticks: memory.round_values().into_iter().map(|it| mark(it, tick(it))).collect(),
         })
     }
 }

@@ -93,11 +93,8 @@ pub(super) fn render(
         variants: variants.collect(),
     };
     let page = page.render().expect("a template writes to a string");
-    page.lines()
-        .map(str::trim)
-        .filter(|line| !line.is_empty())
-        .map(|line| printable(line) + "\n")
-        .collect()
+    let lines = page.lines().map(str::trim).filter(|line| !line.is_empty());
+    lines.map(|line| printable(line) + "\n").collect()
 }
 
 fn blocks(blocks: &[Block]) -> String {
@@ -123,26 +120,14 @@ fn controls(rows: &[&[TableCell]], choice: Selected, unit: Unit) -> Vec<Control>
         |key, label, options: Vec<String>, selected| Control { key, label, options, selected };
     let first_row = rows.first().copied().unwrap_or_default();
     let rigs = first_row.first().into_iter().flat_map(|cell| &cell.0);
+    let quants = rows.iter().map(|row| row[0].first().setup.quant.to_string());
+    let contexts = first_row.iter().map(|cell| cell.first().setup.context.to_string());
+    let units = Unit::VARIANTS.iter().map(|unit| unit.symbol().to_owned());
     let controls = [
         control("rig", "Card", rigs.map(|fit| fit.setup.machine.rig.name()).collect(), choice.rig),
-        control(
-            "quant",
-            "Quantization",
-            rows.iter().map(|row| row[0].first().setup.quant.to_string()).collect(),
-            choice.quant,
-        ),
-        control(
-            "context",
-            "Context",
-            first_row.iter().map(|cell| cell.first().setup.context.to_string()).collect(),
-            choice.context,
-        ),
-        control(
-            "unit",
-            "Units",
-            Unit::VARIANTS.iter().map(|unit| unit.symbol().to_owned()).collect(),
-            unit as usize,
-        ),
+        control("quant", "Quantization", quants.collect(), choice.quant),
+        control("context", "Context", contexts.collect(), choice.context),
+        control("unit", "Units", units.collect(), unit as usize),
     ];
     controls.into_iter().filter(|control| !control.options.is_empty()).collect()
 }

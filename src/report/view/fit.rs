@@ -151,13 +151,10 @@ pub(super) fn memory_bars(finding: &Finding, unit: Unit) -> Document {
 
 /// One cell on one rig: the verdict, a bar for each GPU, and the command.
 pub(crate) fn breakdown(finding: &Finding, unit: Unit) -> Document {
-    let summary = format!(
-        "{} needs {}, and {}{}.",
-        words::capitalized(&words::work(finding)),
-        marked(unit.size(finding.total()), finding.basis().is_guess()),
-        words::verdict_on(finding.verdict(), &finding.setup.machine.rig.name()),
-        words::at_speed(finding)
-    );
+    let work = words::capitalized(&words::work(finding));
+    let total = marked(unit.size(finding.total()), finding.basis().is_guess());
+    let verdict = words::verdict_on(finding.verdict(), &finding.setup.machine.rig.name());
+    let summary = format!("{work} needs {total}, and {verdict}{}.", words::at_speed(finding));
     let blocks = [Block::Text(summary)].into_iter().chain(memory_bars(finding, unit));
     blocks.chain(ways::command(finding, unit)).collect()
 }

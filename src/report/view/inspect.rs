@@ -10,7 +10,7 @@ use crate::report::document::{Block, Column, Document, Item, Table};
 use crate::report::words::parameters;
 use crate::report::{Unit, View};
 use crate::text::{counted, grouped};
-use crate::units::Bytes;
+use crate::units::{Bytes, Tokens};
 
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct InspectReport {
@@ -40,17 +40,12 @@ impl View for InspectReport {
             Item::new(format!("{} from {}", counted(kind.count, "layer"), kind.first_layer), text)
         });
         let stored = found.stored_types.iter().map(|it| {
-            vec![
-                it.dtype.clone().into(),
-                parameters(it.elements).into(),
-                unit.figure(it.bytes).into(),
-            ]
+            [it.dtype.clone(), parameters(it.elements), unit.figure(it.bytes)]
+                .map(Into::into)
+                .into()
         });
-        let columns = vec![
-            Column::words("stored as"),
-            Column::figures("values"),
-            Column::figures(unit.symbol()),
-        ];
+        let mut columns = vec![Column::words("stored as")];
+        columns.extend(["values", unit.symbol()].map(Column::figures));
 
         let mut document = vec![title(&found.model), Block::Items(facts(found, unit))];
         if !found.layer_kinds.is_empty() {
@@ -68,59 +63,30 @@ fn facts(found: &Inspection, unit: Unit) -> Vec<Item> {
             origin.map_or(grouped(value), |origin| format!("{} (from {origin})", grouped(value)))
         })
     };
-    let if_any = |size: Bytes, text: String| (size > Bytes::ZERO).then_some(text);
     let commit = model.revision.as_ref().map(|commit| format!(", commit {commit}"));
+    let class = model.architecture.as_deref().unwrap_or("unnamed");
+    let active = (model.active_parameters < model.parameters).then_some(model.active_parameters);
+    let by_shapes = from.kv_heads.as_ref().filter(|origin| origin.contains("shapes"));
+    let if_any = |size: Bytes| (size > Bytes::ZERO).then_some(size);
+    let unloaded = if_any(found.unloaded_bytes).map(|size| unit.size(size));
+    let cache = if_any(found.cache_bytes_per_token);
     let facts = [
         ("source", Some(format!("{}{}", model.source, commit.unwrap_or_default()))),
-        (
-            "architecture",
-            Some(format!(
-                "{} ({})",
-                model.architecture.as_deref().unwrap_or("unnamed"),
-                found.kind
-            )),
-        ),
+        ("architecture", Some(format!("{class} ({})", found.kind))),
         ("parameters", traced(Some(model.parameters), Some(&from.parameters))),
-        (
-            "active",
-            (model.active_parameters < model.parameters).then(|| grouped(model.active_parameters)),
-        ),
+        ("active", active.map(grouped)),
         ("in towers", (found.tower_parameters > 0).then(|| grouped(found.tower_parameters))),
         ("layers", traced(model.layers, from.layers.as_ref())),
         ("hidden size", traced(model.hidden_size, from.hidden_size.as_ref())),
         ("heads", traced(model.attention_heads, from.attention_heads.as_ref())),
         ("KV heads", traced(model.kv_heads, from.kv_heads.as_ref())),
-        (
-            "head size",
-            traced(
-                model.head_dim,
-                from.kv_heads.as_ref().filter(|origin| origin.contains("shapes")),
-            ),
-        ),
+        ("head size", traced(model.head_dim, by_shapes)),
         ("vocabulary", traced(model.vocab_size, from.vocab_size.as_ref())),
-        (
-            "longest context",
-            traced(model.max_context.map(|tokens| tokens.get()), from.max_context.as_ref()),
-        ),
+        ("longest context", traced(model.max_context.map(Tokens::get), from.max_context.as_ref())),
         ("checkpoint", model.checkpoint_bytes.map(|size| unit.size(size))),
-        (
-            "never loaded",
-            if_any(
-                found.unloaded_bytes,
-                format!(
-                    "{} of buffers, copies and prediction layers",
-                    unit.size(found.unloaded_bytes)
-                ),
-            ),
-        ),
+        ("never loaded", unloaded.map(|it| it + " of buffers, copies and prediction layers")),
         ("largest layer", Some(unit.size(found.largest_layer_bytes))),
-        (
-            "cache",
-            if_any(
-                found.cache_bytes_per_token,
-                format!("{} a token at 16 bits, until a window fills", found.cache_bytes_per_token),
-            ),
-        ),
+        ("cache", cache.map(|it| format!("{it} a token at 16 bits, until a window fills"))),
     ];
     facts.into_iter().filter_map(|(label, text)| Some(Item::new(label, text?))).collect()
 }

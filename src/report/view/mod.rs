@@ -1,7 +1,6 @@
 //! Each answer as a document, and the wording that they share.
 
 mod comparison;
-
 pub(crate) mod explain;
 pub(crate) mod fit;
 pub(crate) mod gpus;

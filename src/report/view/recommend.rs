@@ -144,12 +144,8 @@ fn table(ranking: &Ranking, unit: Unit) -> Table {
         Column::words("Quant"),
         Column::words("Quality"),
     ];
-    columns.extend(
-        ["Tokens/s", "Context"]
-            .into_iter()
-            .chain(has_offload.then_some("RAM"))
-            .map(Column::figures),
-    );
+    columns.extend(["Tokens/s", "Context"].map(Column::figures));
+    columns.extend(has_offload.then(|| Column::figures("RAM")));
     let row = |model @ Recommended { candidate, finding, .. }: &Recommended| {
         let mut row: Vec<Cell> = vec![
             candidate.name().into(),

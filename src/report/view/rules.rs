@@ -8,6 +8,7 @@ use crate::report::document::{Block, Column, Document, Item, Table};
 use crate::report::{Unit, View};
 use crate::rules::{Figure, RulesReport, Task};
 use crate::text;
+use crate::units::Bytes;
 
 impl View for RulesReport {
     const ROWS: &str = "rules";
@@ -25,22 +26,16 @@ impl View for RulesReport {
         for figures in self.rules.chunk_by(|a, b| (&a.quant, a.context) == (&b.quant, b.context)) {
             let first = &figures[0];
             let mut figures: Vec<_> = figures.iter().collect();
-            figures.sort_by_key(|figure| {
-                [Task::Inference, Task::Training, Task::Lora]
-                    .iter()
-                    .position(|task| *task == figure.task)
-            });
+            let order = [Task::Inference, Task::Training, Task::Lora];
+            figures.sort_by_key(|figure| order.iter().position(|task| *task == figure.task));
             let table = comparison(&figures, unit);
             let legend = figures
                 .iter()
                 .any(|it| it.own_is_assumed)
                 .then(|| Block::Note(ASSUMED_LEGEND.into()));
-            let setting = format!(
-                "Rules of thumb · {} · {} tokens · {}",
-                first.quant,
-                first.context,
-                text::counted(first.batch, "sequence")
-            );
+            let (Figure { quant, context, .. }, batch) =
+                (first, text::counted(first.batch, "sequence"));
+            let setting = format!("Rules of thumb · {quant} · {context} tokens · {batch}");
             document.extend([Block::Heading(setting), Block::Table(table)]);
             document.extend(legend);
             for of_task in figures.chunk_by(|a, b| a.task == b.task) {
@@ -48,11 +43,8 @@ impl View for RulesReport {
                     .own_setup
                     .as_ref()
                     .map(|setup| format!(" (vram-fit's figure is for {setup})"));
-                document.push(Block::Heading(format!(
-                    "Why they differ: {}{}",
-                    of_task[0].task,
-                    own.unwrap_or_default()
-                )));
+                let (task, own) = (of_task[0].task, own.unwrap_or_default());
+                document.push(Block::Heading(format!("Why they differ: {task}{own}")));
                 document.push(Block::Items(
                     of_task.iter().map(|figure| explanation(figure, unit)).collect(),
                 ));
@@ -62,11 +54,8 @@ impl View for RulesReport {
             Block::Heading("accelerate's table".into()),
             Block::Table(accelerate(self, unit)),
         ]);
-        let mut credits: Vec<_> = self
-            .rules
-            .iter()
-            .map(|figure| (figure.rule as u8, Item::new(figure.rule.to_string(), figure.credit)))
-            .collect();
+        let credit = |it: &Figure| (it.rule as u8, Item::new(it.rule.to_string(), it.credit));
+        let mut credits: Vec<_> = self.rules.iter().map(credit).collect();
         credits.sort_by_key(|(order, _)| *order);
         credits.dedup_by_key(|(order, _)| *order);
         document.extend([
@@ -87,35 +76,23 @@ fn comparison(figures: &[&Figure], unit: Unit) -> Table {
     ];
     let rigs = figures[0].fits.iter().map(|fit| Column::figures(&fit.gpu));
     let row = |figure: &&Figure| {
+        let ratio = |own: Bytes| format!("{:.2}", figure.total_bytes.as_f64() / own.as_f64());
         let own = [
             figure.task.to_string().into(),
             figure.rule.to_string().into(),
             unit.figure(figure.total_bytes).into(),
             or_dash(figure.own_bytes.map(|own| marked(unit.figure(own), figure.own_is_assumed))),
-            or_dash(
-                figure
-                    .own_bytes
-                    .map(|own| format!("{:.2}", figure.total_bytes.as_f64() / own.as_f64())),
-            ),
+            or_dash(figure.own_bytes.map(ratio)),
         ];
-        own.into_iter()
-            .chain(
-                figure
-                    .fits
-                    .iter()
-                    .map(|fit| or_dash(fit.cards_needed.map(|gpus| text::counted(gpus, "GPU")))),
-            )
-            .collect()
+        let counts = figure.fits.iter().map(|it| Some(text::counted(it.cards_needed?, "GPU")));
+        own.into_iter().chain(counts.map(or_dash)).collect()
     };
     Table::new(own.into_iter().chain(rigs).collect(), figures.iter().map(row).collect(), 2)
 }
 
 fn explanation(figure: &Figure, unit: Unit) -> Item {
-    let parts: Vec<_> = figure
-        .parts
-        .iter()
-        .map(|(name, bytes)| format!("{name} {}", unit.figure(*bytes)))
-        .collect();
+    let part = |(name, bytes): &(&str, _)| format!("{name} {}", unit.figure(*bytes));
+    let parts: Vec<_> = figure.parts.iter().map(part).collect();
     let each = if figure.rule.is_per_gpu() { ", on each GPU" } else { "" };
     Item::new(
         figure.rule.to_string(),

@@ -22,11 +22,8 @@ pub(super) fn document(advice: &RigAdvice, unit: Unit) -> Document {
         cells.push(or_dash(words::speed(finding)));
         cells
     };
-    let title = if counts_users {
-        format!("Plans for {}", text::counted(users, "user"))
-    } else {
-        "Ways to run it".into()
-    };
+    let title =
+        if counts_users { format!("Plans for {users} users") } else { "Ways to run it".into() };
     let mut columns = vec![Column::words(title), Column::words("quality")];
     columns.extend(counts_users.then(|| Column::figures("users")));
     columns.push(Column::figures("tokens/s"));
@@ -135,13 +132,8 @@ fn aside(Way { change, finding, .. }: &Way, advice: &RigAdvice, unit: Unit) -> O
 
 /// A finding's command, and the sentences that go with it.
 pub(super) fn command(Finding { outcome, .. }: &Finding, unit: Unit) -> Document {
-    outcome
-        .command
-        .clone()
-        .map(Block::Command)
-        .into_iter()
-        .chain(notes(&outcome.notes, unit))
-        .collect()
+    let command = outcome.command.clone().map(Block::Command);
+    command.into_iter().chain(notes(&outcome.notes, unit)).collect()
 }
 
 pub(super) fn notes(notes: &[Note], unit: Unit) -> Document {

@@ -86,12 +86,8 @@ fn particulars(advice: &RigAdvice, unit: Unit) -> Vec<String> {
     let described = |it: &Finding| work(it) + &differences(it, &usual.setup);
     let Some(Way { finding: it, .. }) = advice.as_asked() else {
         let nearest = advice.choice.as_ref().map(|Way { finding: it, .. }| {
-            format!(
-                "The nearest that runs there is {}{}{}.",
-                described(it),
-                in_ram(it, unit),
-                at_speed(it)
-            )
+            let how = described(it) + &in_ram(it, unit) + &at_speed(it);
+            format!("The nearest that runs there is {how}.")
         });
         let sentences = [Some(need(usual, &work(usual), unit)), hardware(advice, usual), nearest];
         return sentences.into_iter().flatten().collect();
@@ -168,11 +164,9 @@ fn hardware(advice: &RigAdvice, it: &Finding) -> Option<String> {
     };
     match advice.plans.iter().find(is_for_it) {
         Some(plan) => Some(format!("It takes {}.", servers(plan.setup()))),
-        None => Some(format!(
-            "Holding all of {} takes {} such cards.",
-            weights(it),
-            it.more_cards_needed()?
-        )),
+        None => it
+            .more_cards_needed()
+            .map(|count| format!("Holding all of {} takes {count} such cards.", weights(it))),
     }
 }
 

@@ -60,11 +60,8 @@ fn verdict(name: &str, setup: &TrainSetup, asked: Option<Method>, fit: &TrainFit
 
 fn figures(setup: &TrainSetup, is_text: bool, about: &str, unit: Unit) -> String {
     let sequences = text::counted(setup.batch, "sequence");
-    let tokens = if is_text {
-        format!(" on {sequences} of {} tokens", setup.context)
-    } else {
-        String::new()
-    };
+    let tokens = is_text.then(|| format!(" on {sequences} of {} tokens", setup.context));
+    let tokens = tokens.unwrap_or_default();
     let subject = if setup.verdict.is_held() {
         format!("A step{tokens}")
     } else {
@@ -87,9 +84,6 @@ fn unchanged(method: Method, fit: &TrainFit, unit: Unit) -> String {
         Some(count) if count > fit.count => format!(", or {count} such GPUs"),
         _ => String::new(),
     };
-    format!(
-        "With no changes, {} needs {}{each}{more}.",
-        method.in_words(),
-        unit.size(fit.at_peak.total())
-    )
+    let (method, total) = (method.in_words(), unit.size(fit.at_peak.total()));
+    format!("With no changes, {method} needs {total}{each}{more}.")
 }

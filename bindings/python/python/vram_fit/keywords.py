@@ -41,7 +41,7 @@ class EstimateOptions(TypedDict, total=False):
     kv_type: Value | None
     """The cache's type: f16, bf16, fp8, q8_0, q4_0, ..."""
     ram: Value | None
-    """The most RAM to offload to"""
+    """The RAM that is installed, which limits offloading"""
     ram_bandwidth: Value | None
     """The RAM's speed [default: 64]"""
     catalog: Value | None
@@ -274,7 +274,7 @@ class RulesOptions(TypedDict, total=False):
     kv_type: Value | None
     """The cache's type: f16, bf16, fp8, q8_0, q4_0, ..."""
     ram: Value | None
-    """The most RAM to offload to"""
+    """The RAM that is installed, which limits offloading"""
     ram_bandwidth: Value | None
     """The RAM's speed [default: 64]"""
     catalog: Value | None
@@ -469,7 +469,7 @@ class RecommendOptions(TypedDict, total=False):
     kv_type: Value | None
     """The cache's type: f16, bf16, fp8, q8_0, q4_0, ..."""
     ram: Value | None
-    """The most RAM to offload to"""
+    """The RAM that is installed, which limits offloading"""
     ram_bandwidth: Value | None
     """The RAM's speed [default: 64]"""
     catalog: Value | None
@@ -510,7 +510,7 @@ class ExplainOptions(TypedDict, total=False):
     reserve: Value | None
     """What other programs hold on each card: 2GB or 10%"""
     ram: Value | None
-    """The most RAM to offload to"""
+    """The RAM that is installed, which limits offloading"""
     ram_bandwidth: Value | None
     """The RAM's speed [default: 64]"""
     catalog: Value | None
@@ -564,7 +564,7 @@ class CheckOptions(TypedDict, total=False):
     kv_type: Value | None
     """The cache's type: f16, bf16, fp8, q8_0, q4_0, ..."""
     ram: Value | None
-    """The most RAM to offload to"""
+    """The RAM that is installed, which limits offloading"""
     ram_bandwidth: Value | None
     """The RAM's speed [default: 64]"""
     catalog: Value | None

@@ -15,6 +15,8 @@ class Warning(Record):
     """A stable name for the kind of warning."""
     message: str
     """The warning in words."""
+    severity: Literal["footnote", "alert", "doubt"]
+    """How much it matters."""
 
 
 class Summary(Record):
@@ -202,9 +204,9 @@ class Estimate(Record):
 
 
 class Alternative(Record):
-    """Another way to run the model."""
+    """A way to run the model."""
 
-    change: Literal["shorter-context", "quantized-cache", "more-cards", "other-engine", "best-quant", "fewer-options", "wired-limit"]
+    change: Literal["shorter-context", "quantized-cache", "more-cards", "other-engine", "smaller-quant", "smaller-quant-and-cache", "as-asked", "best-quant", "fewer-options", "settings", "wired-limit", "fewer-gpus", "replicas", "longest-context", "offload"]
     quant: str
     bits_per_weight: float
     """The size of the weights over their count."""
@@ -217,18 +219,30 @@ class Alternative(Record):
     quality: Quality | None
     options: dict[str, str | None]
     """The options that give this way when they replace the request's own. `null` leaves one out."""
+    download: Download | None
+    """Where this quantization can be had, if that is not the model's own repository."""
+    engine_version: str
+    """This and the rest are as in an estimate."""
+    weights_bytes: int
+    total_bytes: int
+    draft_bytes: int | None
+    basis: Bases
 
 
 class Advice(Record):
-    """What else one rig could do, seen from the table's most usual quantization and context."""
+    """What to run on one rig, and what else it could do."""
 
     engine: Literal["llama.cpp", "vllm", "transformers", "ollama", "mlx", "sglang"]
     quant: str
+    """The table's most usual quantization."""
     context: int
+    """The table's most usual context."""
     fit: Fit
     """That quantization and context on the rig."""
+    choice: Alternative | None
+    """The set-up that the answer is about, on this rig; `null` if nothing runs there."""
     alternatives: list[Alternative]
-    """Ways that fit with headroom, in the order that a person would choose them."""
+    """Changes to the most usual cell that fit with headroom, in the order that a person would choose them."""
     offloads: list[Alternative]
     """Ways under another engine that run with a part of the model in RAM."""
 
@@ -238,8 +252,7 @@ class Deployment(Record):
 
     asked_rig: str
     """The name of the rig that was asked about, whose kind of GPU the plan has."""
-    change: Literal["quantized-cache", "smaller-quant", "smaller-quant-and-cache", "as-asked", "fewer-gpus", "replicas", "shorter-context", "longest-context", "offload"]
-    """What sets it apart from the first plan."""
+    change: Literal["shorter-context", "quantized-cache", "more-cards", "other-engine", "smaller-quant", "smaller-quant-and-cache", "as-asked", "best-quant", "fewer-options", "settings", "wired-limit", "fewer-gpus", "replicas", "longest-context", "offload"]
     engine: Literal["llama.cpp", "vllm", "transformers", "ollama", "mlx", "sglang"]
     quant: str
     kv_type: str
@@ -280,7 +293,7 @@ class EstimateResult(Result):
     estimates: list[Estimate]
     """One for each quantization and context."""
     advice: list[Advice]
-    """The ways out, for each engine and rig."""
+    """What to run, for each engine and rig."""
     ram_bandwidth_gbs: float
     """The RAM's speed that the speeds of offloads rest on, in GB/s."""
     plans: list[Deployment]
@@ -301,7 +314,7 @@ class Report(Record):
     estimates: list[Estimate]
     """One for each quantization and context."""
     advice: list[Advice]
-    """The ways out, for each engine and rig."""
+    """What to run, for each engine and rig."""
     ram_bandwidth_gbs: float
     """The RAM's speed that the speeds of offloads rest on, in GB/s."""
     plans: list[Deployment]
@@ -311,38 +324,15 @@ class Report(Record):
 
 
 class CompareResult(Result):
-    """The main job's answer for each of several models."""
+    """The answer for each of several models."""
 
     schema: int
     warnings: list[Warning]
-    """Those of all reports. One that is about a single model starts with its name."""
+    """Those of all reports. One that is not about every model starts with the names."""
     reports: list[Report]
     """One for each model, in order."""
     headline: list[str]
     """How many of the models fit each rig, in sentences."""
-
-
-class Setup(Record):
-    """The run that fits a rig with the fewest changes, or the smallest run if none fits."""
-
-    gpu: str
-    count: int
-    verdict: Literal["fits", "tight", "offload", "no"]
-    flags: list[str]
-    """The options to add to those that were given."""
-    trainer: Literal["unsloth", "trainer", "trl"]
-    method: Literal["full", "lora", "qlora"]
-    context: int
-    batch: int
-    sharding: Literal["ddp", "zero1", "zero2", "zero3", "fsdp"] | None
-    total_bytes: int
-    """What it needs on each GPU."""
-    available_bytes: int
-    """What the smallest GPU has free."""
-    cards_needed: int | None
-    """The fewest such GPUs that hold it."""
-    code: list[str]
-    """Lines of Python that set the run up; empty if it does not fit."""
 
 
 class LiveMemory(Record):
@@ -358,6 +348,8 @@ class LiveMemory(Record):
 
 class Saving(Record):
     flag: str
+    options: dict[str, str]
+    """The same by name, where a switch is `true`."""
     saves_bytes: int
     """What it saves on each GPU, after the changes before it."""
 
@@ -412,7 +404,36 @@ class TrainEstimate(Record):
     fits: list[TrainFit]
 
 
+class Setup(Record):
+    """The run that fits a rig with the fewest changes, or the smallest run if none fits."""
+
+    gpu: str
+    count: int
+    verdict: Literal["fits", "tight", "offload", "no"]
+    flags: list[str]
+    """The options to add to those that were given."""
+    options: dict[str, str]
+    """The same by name, where a switch is `true`."""
+    trainer: Literal["unsloth", "trainer", "trl"]
+    method: Literal["full", "lora", "qlora"]
+    context: int
+    batch: int
+    sharding: Literal["ddp", "zero1", "zero2", "zero3", "fsdp"] | None
+    total_bytes: int
+    """What it needs on each GPU."""
+    available_bytes: int
+    """What the smallest GPU has free."""
+    cards_needed: int | None
+    """The fewest such GPUs that hold it."""
+    code: list[str]
+    """Lines of Python that set the run up; empty if it does not fit."""
+    estimate: TrainEstimate
+    """Its figures, with one fit."""
+
+
 class TrainResult(Result):
+    """The memory of fine-tuning."""
+
     schema: int
     headline: list[str]
     """The verdict, in sentences."""
@@ -505,7 +526,7 @@ class InspectResult(Result):
 
 
 class Recommendation(Record):
-    """A model, at the quantization to run it at."""
+    """A model, as it would be advised if it were asked for alone."""
 
     id: str
     """The Hub id."""
@@ -522,7 +543,7 @@ class Recommendation(Record):
     active_parameters: int
     """Without the experts that a token does not use."""
     estimate: Estimate
-    """The main job's estimate, with one fit."""
+    """The choice as an estimate, with one fit."""
 
 
 class RecommendResult(Result):
@@ -579,7 +600,7 @@ class OnRig(Record):
 
 
 class ExplainResult(Result):
-    """The main job's report for a command as it is written, and what to do if it does not start."""
+    """The report for a command as it is written, and what to do if it does not start."""
 
     schema: int
     """The version of this layout. Adding a field does not raise it."""
@@ -590,7 +611,7 @@ class ExplainResult(Result):
     estimates: list[Estimate]
     """One for each quantization and context."""
     advice: list[Advice]
-    """The ways out, for each engine and rig."""
+    """What to run, for each engine and rig."""
     ram_bandwidth_gbs: float
     """The RAM's speed that the speeds of offloads rest on, in GB/s."""
     plans: list[Deployment]

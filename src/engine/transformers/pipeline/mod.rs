@@ -43,12 +43,8 @@ impl<'a> Pipeline<'a> {
         let Workload { model, quant, batch: images, .. } = workload;
         let mut caveats = model.caveats.clone();
         let value_bytes = quant.format().map_or(2, |format| format.activation_bytes(model));
-        AttentionKernel::usable(
-            workload.options.get(&ATTENTION)?,
-            model,
-            value_bytes,
-            &mut caveats,
-        );
+        let kernel = workload.options.get(&ATTENTION)?;
+        AttentionKernel::usable(kernel, model, value_bytes, &mut caveats);
         let components = components::loaded(model, &quant);
         if components.iter().any(|component| component.is_quantized) || quant.format().is_none() {
             caveats.weights_modelled();
@@ -138,17 +134,11 @@ impl<'a> Pipeline<'a> {
                 left,
                 " for activations"
             ];
-            (
-                Usage { compute: left.min(by_component.compute), ..by_component },
-                OnGpu::OneComponent,
-                how,
-            )
+            let compute = left.min(by_component.compute);
+            (Usage { compute, ..by_component }, OnGpu::OneComponent, how)
         } else if can_split && by_layer.total() <= free {
-            (
-                by_layer,
-                OnGpu::OneLayer,
-                "one layer at a time on the GPU, which is about ten times slower".into(),
-            )
+            let how = "one layer at a time on the GPU, which is about ten times slower";
+            (by_layer, OnGpu::OneLayer, how.into())
         } else {
             return None;
         };
