@@ -63,7 +63,7 @@ pub(crate) fn choose(planner: &Planner, start: &Setup, wishes: &Wishes) -> Optio
     let floor = wishes.min_speed.unwrap_or(READING_SPEED);
     let longer = planner.trial(trial.setup.at(wanted.max(start.context))).ok().filter(|longer| {
         longer.outcome.verdict == Verdict::Fits
-            && (policy::speed(longer) >= floor || policy::speed(&trial) < floor)
+            && (longer.speed() >= floor || trial.speed() < floor)
     });
     Some((longer.unwrap_or(trial), costs))
 }

@@ -257,6 +257,12 @@ impl Loaded<'_> {
     }
 }
 
+impl Trial {
+    pub(crate) fn speed(&self) -> f64 {
+        policy::speed(&self.setup, &self.outcome)
+    }
+}
+
 impl Finding {
     pub(crate) fn verdict(&self) -> Verdict {
         self.outcome.verdict

@@ -4,6 +4,7 @@
 use std::cmp::Reverse;
 
 use super::{Finding, Setup, Trial};
+use crate::engine::Outcome;
 use crate::engine::{Audience, CacheType, Engine, GPUS_PER_NODE, Quants};
 use crate::hardware::Rig;
 use crate::model::{Kind, Model};
@@ -276,7 +277,7 @@ pub(crate) fn spare_ram(machine: &Machine) -> Option<Bytes> {
 }
 
 /// Tokens a second. Where the GPU's speed is unknown, reading from RAM alone sets a ceiling.
-pub(crate) fn speed(Trial { setup, outcome }: &Trial) -> f64 {
+pub(crate) fn speed(setup: &Setup, outcome: &Outcome) -> f64 {
     let in_ram = outcome.placement.host.read_per_token;
     let from_ram = || seconds_to_read(in_ram, setup.machine.ram_bandwidth).recip();
     outcome.tokens_per_second().unwrap_or_else(from_ram)

@@ -237,7 +237,7 @@ impl<'s, 'a> Search<'s, 'a> {
             |context| outcome.verdict == Verdict::Fits && planner.fits(&setup.at(context));
         let prospect = Prospect {
             verdict: outcome.verdict,
-            speed: policy::speed(&trial),
+            speed: trial.speed(),
             ram: outcome.ram(),
             lacks_weights: outcome.lacks_weights(),
             is_roomy: setup.machine.rig.is_cpu() || self.goal.roomy_context.is_none_or(has_room),

@@ -195,7 +195,7 @@ impl<'a> Requirements<'a> {
             // The search passes over what the engine refuses, and the options may be at fault.
             return planner.check_cache_type(&start).map(|()| None);
         };
-        let is_fast = policy::speed(&trial) >= self.min_speed.unwrap_or(READING_SPEED);
+        let is_fast = trial.speed() >= self.min_speed.unwrap_or(READING_SPEED);
         Ok(Some(trial).filter(|it| is_fast && it.outcome.command.is_some()))
     }
 }

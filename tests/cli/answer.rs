@@ -16,14 +16,11 @@ fn the_first_line_names_the_model_the_rig_and_the_verdict() {
     for (line, verdict) in [
         ("meta-llama/Llama-3.1-70B -g 4090", "Llama-3.1-70B does not fit one RTX 4090."),
         ("meta-llama/Llama-3.1-70B -g 2x4090", "Llama-3.1-70B fits 2x RTX 4090."),
-        (
-            "meta-llama/Llama-3.1-8B -g 8gb -q Q8_0",
-            "does not fit one 8GB card as Q8_0, but does as Q",
-        ),
-        ("meta-llama/Llama-3.1-8B -g 4090 --gpu-layers 20", "with the offload that was asked for"),
+        ("meta-llama/Llama-3.1-8B -g 8gb -q Q8_0", "does not fit one 8GB card as Q8_0."),
+        ("meta-llama/Llama-3.1-8B -g 4090 --gpu-layers 20", "runs on one RTX 4090 with 2."),
         ("meta-llama/Llama-3.1-8B -g cpu", "Llama-3.1-8B runs on the CPU"),
-        ("Qwen/Qwen3-30B-A3B -g 3060", "runs on one RTX 3060 by offloading to RAM, at about"),
-        ("Qwen/Qwen3-30B-A3B -g 8gb", "runs on one 8GB card by offloading to RAM."),
+        ("Qwen/Qwen3-30B-A3B -g 3060", "runs on one RTX 3060 with 7.66 GiB in RAM."),
+        ("Qwen/Qwen3-30B-A3B -g 8gb", "runs on one 8GB card with 11."),
         ("--params 7B -g 4090", "This model probably fits one RTX 4090."),
     ] {
         let first = first_line(&user, line);
@@ -33,9 +30,9 @@ fn the_first_line_names_the_model_the_rig_and_the_verdict() {
 
 #[test]
 fn with_no_rig_each_default_card_gets_a_line() {
-    let out = User::new().run(LLAMA_70B).exits(0, &["--gpu auto"]).out;
+    let out = User::new().run(&format!("COLUMNS=200 {LLAMA_70B}")).exits(0, &["--gpu auto"]).out;
     let verdicts =
-        ["not fit one 8GB", "not fit one RTX 4090", "not fit one RTX 5090", "fits one H100"];
+        ["not fit one 8GB", "not fit one RTX 4090", "runs on one RTX 5090 with", "fits one H100"];
     for (line, verdict) in out.lines().zip(verdicts) {
         assert!(line.contains(verdict), "{out}");
     }
@@ -150,10 +147,10 @@ fn a_command_with_a_removed_flag_is_not_simply_said_to_start() {
 }
 
 #[test]
-fn a_folder_wins_over_a_subcommand_that_came_later() {
+fn a_folder_with_a_subcommands_name_is_reached_by_its_path() {
     let user = User::new();
     Repo::of(LLAMA_8B, 1).write_to(&user.path("serve"));
-    assert_eq!(user.json("serve")["model"]["source"], "local");
+    assert_eq!(user.json("./serve")["model"]["source"], "local");
 }
 
 #[test]

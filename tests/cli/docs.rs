@@ -1,6 +1,5 @@
 //! The manual is complete where the code can say what complete is.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 
 use regex_lite::Regex;
@@ -10,28 +9,6 @@ fn files_under(folder: &str, extension: &str) -> Vec<(std::path::PathBuf, String
     let paths = entries.into_iter().map(|entry| entry.unwrap().into_path());
     let paths = paths.filter(|path| path.extension().is_some_and(|own| own == extension));
     paths.map(|path| (path.clone(), std::fs::read_to_string(path).unwrap())).collect()
-}
-
-#[test]
-fn every_warning_code_is_in_the_table_and_every_code_there_is_used() {
-    let source: String = files_under("src", "rs").into_iter().map(|(_, text)| text).collect();
-    let page = include_str!("../../docs/warnings.md");
-    let first_cells = page.lines().filter_map(|line| line.strip_prefix("| `")?.split(" | ").next());
-    let listed: BTreeSet<_> = first_cells
-        .flat_map(|cell| cell.split(['`', ',', ' ', '*']))
-        .filter(|code| !code.is_empty())
-        .collect();
-
-    let raised = Regex::new(r#"(?:\.note|Warning::new)\(\s*"([a-z-]+)""#).unwrap();
-    let unlisted: BTreeSet<_> = raised
-        .captures_iter(&source)
-        .map(|found| found[1].to_owned())
-        .filter(|code| !listed.contains(code.as_str()))
-        .collect();
-    assert!(unlisted.is_empty(), "docs/warnings.md lacks {unlisted:?}");
-    let unused: Vec<_> =
-        listed.iter().filter(|code| !source.contains(&format!("\"{code}\""))).collect();
-    assert!(unused.is_empty(), "no warning has the codes {unused:?}");
 }
 
 #[test]

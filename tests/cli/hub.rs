@@ -122,7 +122,7 @@ fn a_loading_option_that_has_no_effect_is_named() {
         ("--params 7B --timeout 5", "--timeout has no effect"),
         ("model --token hf_unused", "--token has no effect"),
         (&format!("{LLAMA_8B} --offline --timeout 5"), "--timeout has no effect"),
-        (&format!("hf.co/a/model/tree/v1 --revision {commit}"), "replaces the address's v1"),
+        (&format!("hf.co/a/model/tree/v1 --revision {commit}"), "the address's v1 has no effect"),
     ] {
         user.run(line).exits(0, &[option]);
     }

@@ -7,11 +7,13 @@ mod user;
 
 mod accuracy;
 mod advice;
+mod agreement;
 mod answer;
 mod cache;
 mod cards;
 mod catalog;
 mod checkpoints;
+mod choice;
 mod docs;
 mod explain;
 mod faults;

@@ -15,7 +15,7 @@ fn keys(object: &Value) -> String {
 }
 
 /// A model as `mlx_lm.convert -q` saves it, which also turns a convolution's kernel round.
-fn converted_to_4bit(id: &str) -> Repo {
+pub fn converted_to_4bit(id: &str) -> Repo {
     let model = fixture::model(id).unwrap();
     let mut config = model["config"].clone();
     config["quantization"] = json!({"group_size": 64, "bits": 4});

@@ -18,13 +18,15 @@ pub static MODELS: LazyLock<[Model; 5]> = LazyLock::new(|| {
         "deepseek-ai/DeepSeek-V2-Lite",
         "Qwen/Qwen3.5-27B",
     ];
-    ids.map(|id| {
-        let folder = tempfile::tempdir().unwrap();
-        Repo::of(id, 1).write_to(folder.path());
-        Loader::new().load(folder.path().to_str().unwrap()).unwrap()
-    })
+    ids.map(|id| loaded(Repo::of(id, 1)))
 });
 static CATALOG: LazyLock<Catalog> = LazyLock::new(Catalog::built_in);
+
+pub fn loaded(repo: Repo) -> Model {
+    let folder = tempfile::tempdir().unwrap();
+    repo.write_to(folder.path());
+    Loader::new().load(folder.path().to_str().unwrap()).unwrap()
+}
 
 /// From the fewest bits to the most.
 const LADDERS: [(Engine, [&str; 4]); 3] = [

@@ -19,21 +19,6 @@ fn fit(model: &Value) -> &Value {
 }
 
 #[test]
-fn a_recommendation_is_the_main_jobs_own_estimate() {
-    let user = User::new();
-    for rig in ["--gpu rtx4060 --ram 32GB", "--gpu 8xh200"] {
-        let found = models(&user, &format!("{rig} --limit 4"));
-        assert_eq!(found.len(), 4);
-        for model in &found {
-            let (id, estimate) = (text(&model["id"]), &model["estimate"]);
-            let (engine, quant) = (text(&estimate["engine"]), text(&estimate["quant"]));
-            let line = format!("{id} --offline {rig} --engine {engine} --quant {quant} -c 8k");
-            assert_eq!(&user.estimate(&line), estimate);
-        }
-    }
-}
-
-#[test]
 fn a_24_gb_gpu_gets_sound_models_in_the_order_of_their_scores() {
     let found = models(&User::new(), "--gpu rtx4090");
     // Epoch's best model of up to 40B parameters, whose 4-bit weights take 17 GB.

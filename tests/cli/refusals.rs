@@ -24,7 +24,7 @@ fn bad_arguments_name_the_flag_and_the_next_step() {
         ("--engine tgi", "llama.cpp"),
         ("--engine vllm --ubatch 256", "--ubatch belongs to llama.cpp"),
         ("--enforce-eager --attention eager", "--attention belongs to transformers"),
-        ("--kv-type fp8", "q8_0"),
+        ("--kv-type fp8 -q Q4_K_M", "q8_0"),
         ("--kv-type q4_0 --flash-attn off", "flash attention"),
         ("--gpu 2x4090 --tensor-split 1,2,3", "3 shares"),
         ("--engine-version 0.2", "0.8"),
@@ -100,5 +100,6 @@ fn broken_files_are_named_with_the_field_or_limit() {
 fn doubtful_requests_are_answered_with_a_warning() {
     let user = User::new();
     user.run(&format!("{LLAMA_8B} --context 256k")).exits(0, &["past the model's limit of 128K"]);
-    user.run(&format!("{LLAMA_8B} --batch 512 --context 1k")).exits(0, &["not llama.cpp's -b"]);
+    user.run(&format!("{LLAMA_8B} -q Q4_K_M --batch 512 --context 1k"))
+        .exits(0, &["not llama.cpp's -b"]);
 }

@@ -8,7 +8,7 @@ use crate::advice::{Change, RigAdvice, Sizing, Way};
 use crate::engine::Reason;
 use crate::placement::{Machine, Verdict};
 use crate::planner::Finding;
-use crate::planner::policy::READING_SPEED;
+use crate::planner::policy::{self, READING_SPEED};
 use crate::quant::quality::QualityLevel;
 use crate::report::Unit;
 
@@ -55,11 +55,18 @@ fn verdict(advice: &RigAdvice, unit: Unit) -> String {
         None if usual.setup.machine.rig.is_cpu() || is_refused(usual) => {
             format!("does not run on {rig}")
         }
+        Some(it) if whole(advice, it).is_some() => format!("does not fit {rig} as {}", weights(it)),
         _ => format!("does not fit {rig}"),
     };
     let as_asked = if choice.is_none() && advice.choice.is_some() { " as asked" } else { "" };
     let hedge = if choice.unwrap_or(usual).basis().is_guess() { "probably " } else { "" };
     format!("{hedge}{words}{as_asked}")
+}
+
+/// A smaller quantization that the rig holds, and that is still worth running.
+fn whole<'a>(advice: &'a RigAdvice, offloaded: &Finding) -> Option<&'a Finding> {
+    let way = advice.way(Change::BestQuant).filter(|way| way.costs.are_small())?;
+    (way.setup().quant != offloaded.setup.quant).then_some(&way.finding)
 }
 
 fn loss(finding: &Finding) -> String {
@@ -71,7 +78,9 @@ fn loss(finding: &Finding) -> String {
 fn is_worth_running(it: &Finding) -> bool {
     let is_chosen = it.profile.places_as_told && it.more_cards_needed().is_none();
     let has_experts_in_ram = it.outcome.details.cpu_moe_layers > Some(0);
-    is_chosen || it.outcome.tokens_per_second().map_or(has_experts_in_ram, |it| it >= READING_SPEED)
+    // With the GPU's speed unknown, only offloaded experts are likely to come near the ceiling.
+    let is_likely = it.outcome.seconds_per_token.is_some() || has_experts_in_ram;
+    is_chosen || (is_likely && policy::speed(&it.setup, &it.outcome) >= READING_SPEED)
 }
 
 /// Whether the engine stops for another cause than the memory.
@@ -98,12 +107,8 @@ fn particulars(advice: &RigAdvice, unit: Unit) -> Vec<String> {
     let how = if is_slow { in_ram(it, unit) + &loss(it) } else { String::new() } + &at_speed(it);
     sentences.extend(how.strip_prefix(", ").map(|how| format!("{engine} runs it {how}.")));
     if it.is_offloaded() {
-        let whole = advice
-            .way(Change::BestQuant)
-            .filter(|way| way.costs.are_small() && way.setup().quant != it.setup.quant);
-        sentences.extend(whole.map(|way| {
-            format!("It fits whole as {}{}.", weights(&way.finding), loss(&way.finding))
-        }));
+        let whole = whole(advice, it);
+        sentences.extend(whole.map(|it| format!("It fits whole as {}{}.", weights(it), loss(it))));
         sentences.extend(hardware(advice, it));
     } else if usual.is_offloaded()
         && engine.capabilities().picks_context
@@ -177,18 +182,17 @@ fn summary(advice: &RigAdvice, unit: Unit) -> String {
     let cards = it.more_cards_needed().map(|count| format!("{count} cards"));
     let ram = (it.is_offloaded() && !is_worth_running(it))
         .then(|| format!("{} of RAM", unit.size(it.outcome.ram())));
-    match (advice.as_asked(), cards, ram) {
-        (Some(_), Some(cards), Some(ram)) => {
-            format!("{verdict}: {} takes {cards}, or {ram}", weights(it))
-        }
-        (Some(_), None, Some(ram)) => format!("{verdict}: {} takes {ram}", weights(it)),
-        (Some(_), Some(cards), None) => format!("{verdict}: {}, which {cards} hold", weights(it)),
-        (Some(_), None, None) => {
-            format!("{verdict}: {}{}", work(it), differences(it, &advice.usual.setup))
-        }
-        (None, Some(cards), _) => format!("{verdict}: {} takes {cards}", weights(it)),
-        (None, None, _) => verdict,
-    }
+    let users = it.setup.users;
+    let what = if users > 1 { format!("{} for {users} users", weights(it)) } else { weights(it) };
+    let more = match (advice.as_asked(), cards, ram) {
+        (Some(_), Some(cards), Some(ram)) => format!("{what} takes {cards}, or {ram}"),
+        (Some(_), None, Some(ram)) => format!("{what} takes {ram}"),
+        (Some(_), Some(cards), None) => format!("{what} takes {cards} to fit whole"),
+        (Some(_), None, None) => work(it) + &differences(it, &advice.usual.setup),
+        (None, Some(cards), _) => format!("{what} takes {cards}"),
+        (None, None, _) => return verdict,
+    };
+    format!("{verdict}: {more}")
 }
 
 /// How many of the models fit each rig.

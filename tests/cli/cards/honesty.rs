@@ -81,7 +81,6 @@ fn a_claim_about_another_model_than_the_repository_has_passes_only_with_a_warnin
     for (repo, claim, words) in [
         (Repo::of(LLAMA_8B, 1), "{ gpu: 8gb, quant: F16, context: 4k, layers: 2 }", "layers: 2"),
         (Repo::of(LLAMA_8B, 1), "{ gpu: 8gb, quant: F16, context: 4k, params: 1B }", "params: 1B"),
-        (Repo::of(LLAMA_8B, 1), "{ gpu: h100, quant: F16, context: 256k }", "limit"),
         (gguf.clone(), "{ gpu: 8gb, quant: Q2_K, context: 4k }", "no Q2_K file"),
         (gguf, "{ gpu: 8gb, quant: 2bpw, context: 4k }", "file"),
     ] {
@@ -89,6 +88,13 @@ fn a_claim_about_another_model_than_the_repository_has_passes_only_with_a_warnin
         user.run("check model").exits(0, &[": warning:", words]);
         user.run("check model --strict").exits(1, &[words]);
     }
+}
+
+#[test]
+fn a_claim_past_the_models_limit_fails_and_the_nearest_is_at_the_limit() {
+    let card = claiming(&["{ gpu: h100, quant: F16, context: 256k }"]);
+    let user = User::with(Repo::of(LLAMA_8B, 1).with("README.md", card));
+    user.run("check model").exits(1, &["limit of 128K", "quant: F16, context: 128K }"]);
 }
 
 #[test]

@@ -12,8 +12,10 @@ fn quantized_sizes_are_llama_quantizes() {
     for row in fixture::rows("llama-cpp-sizes") {
         let (id, sizes) = (text(&row["model"]), row["weights_bytes"].as_object().unwrap());
         let quants = sizes.keys().map(String::as_str).collect::<Vec<_>>().join(",");
+        // The file holds a multi-token-prediction layer, which is loaded only as a draft.
+        let draft = if id.contains("GLM") { "--draft mtp" } else { "" };
         let report =
-            user.json(&format!("{id} {OLD_BUILD} --quant {quants} --context 4k --gpu h100"));
+            user.json(&format!("{id} {OLD_BUILD} --quant {quants} -c 4k --gpu h100 {draft}"));
         for (estimate, (quant, size)) in list(&report["estimates"]).iter().zip(sizes) {
             score.add(format!("{id} {quant}"), number(&estimate["weights_bytes"]), number(size));
         }

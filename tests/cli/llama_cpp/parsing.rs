@@ -35,7 +35,8 @@ fn every_printed_command_explains_to_the_same_figures() {
         (GLM_AIR, "2xh100", "--draft mtp"),
         ("BAAI/bge-large-en-v1.5", "rtx4090", ""),
     ] {
-        let printed = user.fit(&format!("{model} --gpu {rig} -q Q4_K_M -c 8192 {flags}"));
+        let context = if model.contains("bge") { 512 } else { 8192 };
+        let printed = user.fit(&format!("{model} --gpu {rig} -q Q4_K_M -c {context} {flags}"));
         let report = explain(&user, model, rig, text(&printed["command"]));
         for field in ["verdict", "devices", "host_bytes", "command"] {
             assert_eq!(report["estimates"][0]["fits"][0][field], printed[field], "{model} {flags}");

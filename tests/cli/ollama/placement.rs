@@ -93,11 +93,11 @@ fn one_gpu_is_used_if_one_will_do_and_never_two_vendors() {
 fn a_spill_names_settings_that_end_it() {
     let ollama = OllamaUser::new().installed();
     let line = "llama:8b -g 4090 -c 128k --batch 2";
-    let fit = ollama.fit(line);
+    let fit = ollama.json(line)["advice"][0]["fit"].take();
     let (notes, on_gpu) = (notes(&fit), number(&fit["ollama"]["gpu_percent"]));
     assert_eq!(fit["verdict"], "offload");
     assert!(notes.contains(&format!("{}%/{on_gpu}% CPU/GPU", 100.0 - on_gpu)), "{notes}");
-    assert!(notes.contains("OLLAMA_NUM_PARALLEL=1") && notes.contains("systemctl"), "{notes}");
+    assert!(notes.contains("OLLAMA_KV_CACHE_TYPE=q8_0") && notes.contains("systemctl"), "{notes}");
     let offered = notes.split("OLLAMA_CONTEXT_LENGTH=").nth(1).unwrap().split([',', '.']).next();
     let context: u64 = offered.unwrap().parse().unwrap();
     let verdict =

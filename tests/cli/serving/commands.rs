@@ -62,7 +62,7 @@ fn peoples_spellings_are_read() {
         ("vllm serve Qwen/Qwen3-32B-FP8 --dtype half", "quant", "native"),
         ("vllm serve ID --max-model-len auto", "context", "131072"),
         ("vllm serve microsoft/Phi-3-mini-128k-instruct", "context", "4096"),
-        ("VLLM_ALLOW_LONG_MAX_MODEL_LEN=1 vllm serve ID --max-model-len 256K", "verdict", "fits"),
+        ("VLLM_ALLOW_LONG_MAX_MODEL_LEN=1 vllm serve ID --max-model-len 256K", "verdict", "no"),
         ("sglang serve --model ID --tp 2 --mem-frac 0.75", "mem_fraction_static", "0.75"),
         ("sglang serve ID --mem-fraction-static 0.25", "verdict", "fits"),
         ("sglang serve ID --kv-cache-dtype fp8_e5m2", "kv_type", "fp8"),
@@ -98,7 +98,7 @@ fn json_and_dotted_flags_mean_the_same() {
 fn a_command_that_the_engine_rejects_is_blamed_on_its_flag() {
     let user = User::new();
     for (command, blamed) in [
-        ("vllm serve ID --max-model-len 200000", "VLLM_ALLOW_LONG_MAX_MODEL_LEN"),
+        ("vllm serve ID --max-model-len 200000", "past the model's limit of 128K"),
         ("vllm serve ID --quantization awq", "--quantization awq"),
         ("vllm serve ID --disable-log-requests", "--disable-log-requests"),
         ("vllm serve ID --enable-lora --max-lora-rank 24", "--max-lora-rank"),

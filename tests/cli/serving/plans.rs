@@ -54,10 +54,14 @@ fn every_plan_is_a_rig_that_can_be_had_and_its_options_give_its_fit() {
 
 #[test]
 fn a_model_too_large_for_the_rig_gets_whole_nodes_before_any_offload() {
-    let out = User::new().run(&format!("{DEEPSEEK} -g h100")).exits(0, &[]).out.replace('\n', " ");
+    let out = User::new()
+        .run(&format!("{DEEPSEEK} -g h100 --users 8"))
+        .exits(0, &[])
+        .out
+        .replace('\n', " ");
     let at = |words: &str| out.find(words).unwrap_or_else(|| panic!("no `{words}` in {out}"));
     assert!(at("16x H100 SXM") < at("p5.48xlarge") && at("p5.48xlarge") < at("As a last resort"));
-    at("for one sequence alone");
+    at("for one user alone");
 }
 
 #[test]
