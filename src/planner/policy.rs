@@ -4,8 +4,7 @@
 use std::cmp::Reverse;
 
 use super::{Finding, Setup, Trial};
-use crate::engine::Outcome;
-use crate::engine::{Audience, CacheType, Engine, GPUS_PER_NODE, Quants};
+use crate::engine::{Audience, CacheType, Engine, GPUS_PER_NODE, Outcome, Quants};
 use crate::hardware::Rig;
 use crate::model::{Kind, Model};
 use crate::placement::speed::seconds_to_read;

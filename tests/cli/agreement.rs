@@ -73,7 +73,8 @@ fn choice_is_what_its_options_give(index: usize, asked: &Options, choice: &Value
     }
 }
 
-fn verdict_is_the_choices(sentence: &str, choice: &Value) {
+fn verdict_is_the_choices(sentence: &str, advice: &Value) {
+    let choice = if advice["runs_as_asked"] == true { &advice["choice"] } else { &Value::Null };
     let verdict = choice["fit"]["verdict"].as_str().unwrap_or("no");
     let in_ram = regex_lite::Regex::new(r"runs on .* with ([\d.]+) GiB in RAM").unwrap();
     if let Some(figure) = in_ram.captures(sentence) {
@@ -84,8 +85,8 @@ fn verdict_is_the_choices(sentence: &str, choice: &Value) {
             "{sentence}"
         );
     } else if sentence.contains(" does not ") {
-        let is_held = ["fits", "tight"].contains(&verdict);
-        assert!(!is_held || sentence.contains(" as asked"), "{sentence}");
+        assert!(["offload", "no"].contains(&verdict), "{sentence}");
+        assert_eq!(sentence.contains(" as asked"), *choice != advice["choice"], "{sentence}");
     } else if sentence.contains("runs on the CPU") {
         assert_eq!(verdict, "offload", "{sentence}");
     } else {
@@ -112,7 +113,7 @@ proptest! {
 
         for (advice, sentence) in advice.iter().zip(&sentences) {
             let choice = &advice["choice"];
-            verdict_is_the_choices(sentence, choice);
+            verdict_is_the_choices(sentence, advice);
             if !choice.is_null() {
                 choice_is_what_its_options_give(index, &options, choice);
             }
@@ -146,7 +147,7 @@ proptest! {
             let mut held = 0;
             for (&index, report) in models.iter().zip(reports) {
                 let advice = || list(&report["advice"]).iter().filter(|it| it["fit"]["gpu"] == *rig);
-                let is_held = |it: &Value| it["choice"]["fit"]["verdict"].as_str().is_some_and(|it| it != "offload" || rig == "CPU");
+                let is_held = |it: &Value| it["runs_as_asked"] == true && it["choice"]["fit"]["verdict"].as_str().is_some_and(|it| it != "offload" || rig == "CPU");
                 held += usize::from(advice().any(is_held));
                 if options.contains_key("gpu") {
                     prop_assert_eq!(&report["advice"], &json(&ask(&[index], &on_the_rig).unwrap())["advice"]);
@@ -156,9 +157,7 @@ proptest! {
                 }
             }
             let said = ["None of", "only", "Both"].iter().position(|words| text(sentence).contains(words)).unwrap();
-            // A choice that gives up what was asked for is marked in the table, and not counted.
-            let gives_up = options.contains_key("quant") || options.contains_key("context");
-            prop_assert!(said == held || (said < held && gives_up), "{sentence}");
+            prop_assert_eq!(said, held, "{}", sentence);
         }
     }
 }

@@ -110,7 +110,7 @@ fn nothing_fits_past_the_models_limit_and_the_choice_stays_within_it() {
 fn a_size_typed_over_a_named_model_is_named() {
     let report = User::new().json(&format!("{LLAMA_70B} --params 7B -g 4090"));
     assert!(warning_codes(&report).contains(&"overridden"));
-    assert!(text(&report["headline"][0]).contains("probably"));
+    assert!(text(&report["headline"][0]).contains("resized as typed"));
 }
 
 #[test]

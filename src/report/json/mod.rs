@@ -59,6 +59,8 @@ struct Advice {
     fit: Fit,
     /// The set-up that the answer is about, on this rig; `null` if nothing runs there.
     choice: Option<Alternative>,
+    /// Whether there is a choice that keeps all that was asked for. Otherwise it is the nearest that runs.
+    runs_as_asked: bool,
     /// Changes to the most usual cell that fit with headroom, in the order that a person would choose them.
     alternatives: Vec<Alternative>,
     /// Ways under another engine that run with a part of the model in RAM.
@@ -188,7 +190,7 @@ impl Report {
 }
 
 impl Advice {
-    fn of(RigAdvice { usual, choice, ways, .. }: &RigAdvice) -> Self {
+    fn of(advice @ RigAdvice { usual, choice, ways, .. }: &RigAdvice) -> Self {
         let with = |verdict| {
             let ways = ways
                 .iter()
@@ -201,6 +203,7 @@ impl Advice {
             context: usual.setup.context,
             fit: Fit::of(usual),
             choice: choice.as_ref().map(|way| Alternative::of(way, &usual.setup)),
+            runs_as_asked: advice.as_asked().is_some(),
             alternatives: with(Verdict::Fits),
             offloads: with(Verdict::Offload),
         }

@@ -193,7 +193,7 @@ fn summary(finding: &Finding, unit: Unit) -> String {
         let total = marked(unit.size(finding.total()), finding.basis().is_guess());
         summary += &format!(" It would need {total} of GPU memory.");
     }
-    if let Some(speed) = words::speed(finding) {
+    if let Some(speed) = words::speed(&finding.outcome) {
         summary += &format!(" One sequence gets about {speed} tokens/s.");
     }
     summary
@@ -208,7 +208,10 @@ fn outcome(
     parts.push(format!("{} context", setup.context));
     match outcome.verdict {
         Verdict::Tight => parts.push("little memory to spare".into()),
-        Verdict::Offload => parts.push(format!("{} in RAM", unit.size(outcome.ram()))),
+        Verdict::Offload => {
+            parts.push(format!("{} in RAM", unit.size(outcome.ram())));
+            parts.extend(words::speed(outcome).map(|speed| format!("{speed} tokens/s")));
+        }
         Verdict::Fits | Verdict::No => {}
     }
     parts.join(", ")

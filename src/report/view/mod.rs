@@ -65,7 +65,7 @@ fn quality_cell(quality: Option<Quality>) -> Cell {
 /// What happens on a rig, and at how many tokens a second: `fits 120`, `offload 2.2`, `no`.
 fn outcome_cell(finding: &Finding) -> Cell {
     let words: Vec<_> =
-        [finding.verdict().to_string()].into_iter().chain(words::speed(finding)).collect();
+        [finding.verdict().to_string()].into_iter().chain(words::speed(&finding.outcome)).collect();
     Cell { text: String::new(), verdict: Some((finding.verdict(), words.join(" "))) }
 }
 

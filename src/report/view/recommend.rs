@@ -152,7 +152,7 @@ fn table(ranking: &Ranking, unit: Unit) -> Table {
             candidate.score.map_or("none".into(), |score| format!("{score:.0}")).into(),
             finding.setup.quant.to_string().into(),
             quality_cell(finding.quality),
-            or_dash(words::speed(finding)),
+            or_dash(words::speed(&finding.outcome)),
             marked(finding.setup.context.to_string(), finding.basis().is_guess()).into(),
         ];
         row.extend(

@@ -19,7 +19,7 @@ pub(super) fn document(advice: &RigAdvice, unit: Unit) -> Document {
         let mut cells =
             vec![words::way(finding, &usual.setup, unit).into(), quality_cell(finding.quality)];
         cells.extend(counts_users.then(|| or_dash(finding.sequences().map(text::grouped))));
-        cells.push(or_dash(words::speed(finding)));
+        cells.push(or_dash(words::speed(&finding.outcome)));
         cells
     };
     let title =
@@ -116,11 +116,13 @@ fn introduction(finding: &Finding, usual: &Finding) -> String {
 fn aside(Way { change, finding, .. }: &Way, advice: &RigAdvice, unit: Unit) -> Option<String> {
     let rig = words::servers(&finding.setup);
     match change {
-        Change::LongestContext => Some(format!(
-            "To let one user reach the model's limit of {}, {} takes {rig}.",
-            finding.setup.context,
-            words::weights(finding)
-        )),
+        Change::LongestContext => {
+            let (limit, weights) = (finding.setup.context, words::weights(finding));
+            let layout = words::in_layout(finding);
+            Some(format!(
+                "To let one user reach the model's limit of {limit}, {weights} takes {rig}{layout}."
+            ))
+        }
         Change::Offload if advice.choice.is_none() => Some(format!(
             "As a last resort, {rig} runs it with {} of weights in RAM, which cross the bus at every step{}.",
             unit.size(finding.outcome.ram()),

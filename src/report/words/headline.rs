@@ -5,16 +5,19 @@ use super::{
 };
 use crate::advice::comparison::SideBySide;
 use crate::advice::{Change, RigAdvice, Sizing, Way};
+use crate::caveat::Code;
 use crate::engine::Reason;
 use crate::placement::{Machine, Verdict};
 use crate::planner::Finding;
 use crate::planner::policy::{self, READING_SPEED};
+use crate::quant::Quant;
 use crate::quant::quality::QualityLevel;
 use crate::report::Unit;
 
 /// For one rig, its verdict and why. For several rigs or engines, a line for each.
 pub(crate) fn headline(sizing: &Sizing, unit: Unit) -> Vec<String> {
-    let name = super::model(&sizing.model);
+    let is_resized = sizing.caveats.has(Code::Overridden);
+    let name = super::model(&sizing.model) + if is_resized { ", resized as typed," } else { "" };
     let all: Vec<_> = sizing.advice().collect();
     // The verdicts are those of an engine that refuses the format, whatever the rig.
     if let (true, [first, ..]) = (sizing.is_unloadable, &all[..]) {
@@ -55,7 +58,10 @@ fn verdict(advice: &RigAdvice, unit: Unit) -> String {
         None if usual.setup.machine.rig.is_cpu() || is_refused(usual) => {
             format!("does not run on {rig}")
         }
-        Some(it) if whole(advice, it).is_some() => format!("does not fit {rig} as {}", weights(it)),
+        Some(it) if whole(advice, it).is_some() => match &it.setup.quant {
+            &Quant::NATIVE => format!("does not fit {rig} as published"),
+            quant => format!("does not fit {rig} as {quant}"),
+        },
         _ => format!("does not fit {rig}"),
     };
     let as_asked = if choice.is_none() && advice.choice.is_some() { " as asked" } else { "" };

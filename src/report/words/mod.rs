@@ -11,7 +11,8 @@ pub(crate) use self::caveats::{alerts, message, warnings};
 pub(crate) use self::headline::{comparison_headline, headline};
 pub(crate) use self::outcome::{margin, note, notes, reasons};
 pub(crate) use self::setup::{
-    at_speed, differences, in_ram, layout, longest_context, servers, speed, way, weights, work,
+    at_speed, differences, in_layout, in_ram, layout, longest_context, servers, speed, way,
+    weights, work,
 };
 use crate::format::names;
 use crate::hardware::Rig;

@@ -1,7 +1,7 @@
 //! A set-up in words.
 
 use super::capitalized;
-use crate::engine::Pool;
+use crate::engine::{Outcome, Pool};
 use crate::limits;
 use crate::model::Packing;
 use crate::options::as_flag;
@@ -54,6 +54,12 @@ pub(crate) fn layout(Pool { layout, .. }: Pool) -> String {
     sizes.chain(layout.expert.then(|| "EP".into())).collect::<Vec<_>>().join(", ")
 }
 
+/// ` (TP 8, PP 2)`, or nothing.
+pub(crate) fn in_layout(finding: &Finding) -> String {
+    let layout = finding.outcome.details.pool.map(layout).filter(|it| !it.is_empty());
+    layout.map(|layout| format!(" ({layout})")).unwrap_or_default()
+}
+
 /// What sets a finding apart from the `usual` cell, beyond its weights and context:
 /// ` on 2x RTX 4090 with q8_0 KV cache`.
 pub(crate) fn differences(finding: &Finding, usual: &Setup) -> String {
@@ -96,10 +102,7 @@ pub(crate) fn way(finding: &Finding, usual: &Setup, unit: Unit) -> String {
     if is_plan && setup.gpus() == usual.gpus() {
         way += &format!(" on {}", super::rig(&setup.machine.rig));
     }
-    way += &differences(finding, usual);
-    if let Some(layout) = finding.outcome.details.pool.map(layout).filter(|it| !it.is_empty()) {
-        way += &format!(" ({layout})");
-    }
+    way += &(differences(finding, usual) + &in_layout(finding));
     capitalized(&match (finding.verdict(), longest) {
         (Verdict::Offload, _) => format!("{way}, {} in RAM", unit.size(finding.outcome.ram())),
         (Verdict::Tight, _) => format!("{way}, with little to spare"),
@@ -121,8 +124,8 @@ pub(crate) fn longest_context(finding: &Finding) -> Option<String> {
 }
 
 /// Tokens a second to two significant digits, which is more than the estimate is good for.
-pub(crate) fn speed(finding: &Finding) -> Option<String> {
-    finding.outcome.tokens_per_second().map(|speed| match speed {
+pub(crate) fn speed(outcome: &Outcome) -> Option<String> {
+    outcome.tokens_per_second().map(|speed| match speed {
         ..9.95 => format!("{speed:.1}"),
         ..100.0 => format!("{speed:.0}"),
         _ => format!("{:.0}", (speed / 10.0).round() * 10.0),
@@ -138,5 +141,5 @@ pub(crate) fn in_ram(finding: &Finding, unit: Unit) -> String {
 /// `, at about 35 tokens/s`, or nothing.
 pub(crate) fn at_speed(finding: &Finding) -> String {
     let each = if finding.setup.users > 1 { " for one user alone" } else { "" };
-    speed(finding).map(|it| format!(", at about {it} tokens/s{each}")).unwrap_or_default()
+    speed(&finding.outcome).map(|it| format!(", at about {it} tokens/s{each}")).unwrap_or_default()
 }

@@ -24,6 +24,7 @@ export interface OptionGroup {
 export interface Warning {
   code: string;
   message: string;
+  severity: "footnote" | "alert" | "doubt";
 }
 
 export interface Model {
@@ -64,7 +65,8 @@ export interface Quality {
   level: string;
 }
 
-export interface Estimate {
+/** What an estimate and a way to run the model have in common. */
+export interface Setup {
   engine: string;
   engine_version: string;
   quant: string;
@@ -76,12 +78,14 @@ export interface Estimate {
   basis: Record<"weights" | "cache" | "compute" | "overhead", string>;
   quality: Quality | null;
   download: { repository: string; file: string | null } | null;
+}
+
+export interface Estimate extends Setup {
   fits: Fit[];
 }
 
-export interface Alternative {
+export interface Alternative extends Setup {
   label: string;
-  quality: Quality | null;
   options: Changes;
   fit: Fit;
 }
@@ -91,6 +95,8 @@ export interface Advice {
   quant: string;
   context: number;
   fit: Fit;
+  choice: Alternative | null;
+  runs_as_asked: boolean;
   alternatives: Alternative[];
   offloads: Alternative[];
 }
@@ -109,7 +115,7 @@ export interface Report extends Answer {
 
 export interface Plan {
   change: string;
-  is_within_asked_rig: boolean;
+
   quant: string;
   kv_type: string;
   context: number;
@@ -140,7 +146,7 @@ export interface TrainingFit {
     number
   >;
   devices: Device[];
-  changes: { flag: string; saves_bytes: number }[];
+  changes: { flag: string; options: Options; saves_bytes: number }[];
   changes_suffice: boolean | null;
 }
 
@@ -160,10 +166,12 @@ export interface TrainingReport extends Answer {
   setups: {
     verdict: Verdict;
     flags: string[];
+    options: Options;
     trainer: string;
     total_bytes: number;
     available_bytes: number;
     code: string[];
+    estimate: TrainingEstimate;
   }[];
 }
 

@@ -241,6 +241,8 @@ class Advice(Record):
     """That quantization and context on the rig."""
     choice: Alternative | None
     """The set-up that the answer is about, on this rig; `null` if nothing runs there."""
+    runs_as_asked: bool
+    """Whether there is a choice that keeps all that was asked for. Otherwise it is the nearest that runs."""
     alternatives: list[Alternative]
     """Changes to the most usual cell that fit with headroom, in the order that a person would choose them."""
     offloads: list[Alternative]

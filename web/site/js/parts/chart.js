@@ -3,7 +3,7 @@
 import { card, html, svg } from "../dom.js";
 import { GIB, gib, tokens } from "../format.js";
 
-/** @import { Estimate, Fit } from "../types.js" */
+/** @import { Estimate, Fit, Setup } from "../types.js" */
 
 const MARGIN = { top: 24, right: 76, bottom: 26, left: 40 };
 const LABEL_HEIGHT = 14;
@@ -35,7 +35,7 @@ function spread(wanted, bottom) {
 
 /**
  * @param {Estimate[][]} rows For each quantization, its estimates from the shortest context up.
- * @param {Estimate} chosen
+ * @param {Setup} chosen
  * @param {Fit} fit
  */
 export function chartCard(rows, chosen, fit) {

@@ -7,15 +7,15 @@ import { copyable } from "./copyable.js";
 import { richText } from "./text.js";
 import { figureList } from "./verdict.js";
 
-/** @import { Estimate, Fit } from "../types.js" */
+/** @import { Fit, Setup } from "../types.js" */
 
-/** @param {Estimate} estimate */
+/** @param {Setup} estimate */
 export function setupOf({ quant, context, engine }) {
   return `${quant} at ${tokens(context)} context in ${displayName(engine)}`;
 }
 
 /**
- * @param {Estimate} estimate
+ * @param {Setup} estimate
  * @param {Fit} fit
  */
 export function fitFigures(estimate, fit) {
@@ -34,13 +34,13 @@ export function fitFigures(estimate, fit) {
 }
 
 /**
- * @param {Estimate} estimate
+ * @param {Setup} estimate
  * @param {Fit} fit
  */
 export function fitBreakdown(estimate, fit) {
   /**
    * @param {string} name
-   * @param {keyof Estimate["basis"]} kind
+   * @param {keyof Setup["basis"]} kind
    * @param {number} bytes
    */
   const part = (name, kind, bytes) => ({
@@ -66,11 +66,12 @@ export function fitBreakdown(estimate, fit) {
 }
 
 /**
- * @param {Estimate} estimate
+ * @param {Setup} estimate
  * @param {Fit} fit
  */
-export function launchCard({ download, engine, engine_version: version }, { command, notes }) {
+export function launchCard(estimate, { command, notes }) {
   if (!command) return null;
+  const { download, engine_version: version } = estimate;
   const upload = download && [
     " The weights are a separate upload, which vram-fit has not checked: ",
     html(
@@ -84,7 +85,7 @@ export function launchCard({ download, engine, engine_version: version }, { comm
     "Start it",
     copyable(command, "the command"),
     commandNotes(notes),
-    html("p", { class: "note" }, `For ${displayName(engine)} ${version}.`, upload),
+    html("p", { class: "note" }, `For ${setupOf(estimate)} ${version}.`, upload),
   );
 }
 

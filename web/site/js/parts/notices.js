@@ -8,9 +8,6 @@ import { richText } from "./text.js";
 /** @import { Failure } from "../backend/failure.js" */
 /** @import { View, Warning } from "../types.js" */
 
-/** These warnings are about the method, and come with every answer. */
-const SMALL_PRINT = ["runtime-allowance", "copies-left-out", "untraced"];
-
 /** @type {Record<string, string>} */
 const FAILURE_TITLES = {
   usage: "That cannot be sized as asked",
@@ -21,13 +18,13 @@ const FAILURE_TITLES = {
 /** @param {Warning[]} warnings */
 export function alerts(warnings) {
   return warnings
-    .filter(({ code }) => !SMALL_PRINT.includes(code))
+    .filter(({ severity }) => severity !== "footnote")
     .map(({ message }) => html("p", { class: "warning" }, richText(sentence(message))));
 }
 
 /** @param {Warning[]} warnings */
 export function smallPrint(warnings) {
-  const notes = warnings.filter(({ code }) => SMALL_PRINT.includes(code));
+  const notes = warnings.filter(({ severity }) => severity === "footnote");
   if (notes.length === 0) return null;
   return html(
     "p",

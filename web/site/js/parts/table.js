@@ -4,7 +4,7 @@ import { card, html } from "../dom.js";
 import { gibFigure, speed, tokens } from "../format.js";
 import { change } from "../state.js";
 
-/** @import { Estimate } from "../types.js" */
+/** @import { Estimate, Setup } from "../types.js" */
 
 /** @param {Event} event */
 function pick({ currentTarget }) {
@@ -18,7 +18,7 @@ function pick({ currentTarget }) {
 
 /**
  * @param {Estimate} estimate
- * @param {Estimate} chosen
+ * @param {Setup} chosen
  */
 function cell(estimate, chosen) {
   const { engine, quant, context, total_bytes: total, fits } = estimate;
@@ -48,7 +48,7 @@ function cell(estimate, chosen) {
 
 /**
  * @param {Estimate[][]} rows For each quantization, its estimates from the shortest context up.
- * @param {Estimate} chosen
+ * @param {Setup} chosen
  */
 export function tableCard(rows, chosen) {
   const contexts = rows[0]?.map(({ context }) => context) ?? [];

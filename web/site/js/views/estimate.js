@@ -12,25 +12,27 @@ import { modelLine, verdictCard } from "../parts/verdict.js";
 import { waysCard } from "../parts/ways.js";
 import { EXAMPLE_MODELS } from "./examples.js";
 
-/** @import { Ask, Estimate, Options, Report, View } from "../types.js" */
+/** @import { Alternative, Ask, Estimate, Options, Report, Setup, View } from "../types.js" */
 
 const TABLE_CONTEXTS = [4096, 8192, 32768, 131072];
 const USUAL_LONGEST = 131072;
 
 /**
- * The estimate that the report's verdict and advice are about.
+ * The set-up that the verdict is about, the one that the command starts, and the other ways.
+ * The first two differ where what was asked for does not run.
  * @param {Report} report
  */
-export function chosenOf({ advice: [advice], estimates }) {
-  const isAdvised = (/** @type {Estimate} */ it) =>
-    it.quant === advice?.quant && it.context === advice.context;
-  const estimate = estimates.find(isAdvised) ?? estimates[0];
-  const fit = estimate?.fits[0];
-  if (!estimate || !fit) throw new Error("the report has no estimate");
-  const ways = advice ? [...advice.alternatives, ...advice.offloads] : [];
-  // The best quantization that fits may be the chosen one, which is not another way.
-  const alternatives = ways.filter((way) => JSON.stringify(way.fit) !== JSON.stringify(fit));
-  return { estimate, fit, alternatives };
+function setupsOf({ advice: [advice], estimates }) {
+  const usual = estimates.find((it) => it.quant === advice?.quant && it.context === advice.context);
+  if (!advice || !usual) throw new Error("the report has no advice");
+  const { choice, runs_as_asked: runsAsAsked } = advice;
+  const asked = { ...usual, fit: advice.fit };
+  const judged = choice && runsAsAsked ? choice : asked;
+  const ways = [...present([choice]), ...advice.alternatives, ...advice.offloads];
+  const isNew = (/** @type {Alternative} */ way, /** @type {number} */ at) =>
+    way.fit.command !== judged.fit.command &&
+    ways.findIndex(({ label }) => label === way.label) === at;
+  return { judged, started: choice ?? asked, ways: ways.filter(isNew) };
 }
 
 /**
@@ -47,7 +49,7 @@ function contextsUpTo(longest) {
  * The usual quantizations and the chosen one at every context, and the engine's whole list.
  * None of these questions depends on the chosen context, so moving its slider repeats none.
  * @param {Options} options
- * @param {Estimate} chosen
+ * @param {Setup} chosen
  * @param {number} longest
  * @param {Ask} ask
  */
@@ -95,11 +97,8 @@ export const estimateView = {
         hint: "name one of them, or compare them with `vram-fit` in a terminal",
       });
     }
-    const { estimate, fit: usualFit, alternatives } = chosenOf(report);
-    // The verdict follows a plan that fits this rig where the engine's usual layout does not.
-    const plan = report.plans.find((it) => it.change === "as-asked" && it.is_within_asked_rig);
-    const isHeld = usualFit.verdict === "fits" || usualFit.verdict === "tight";
-    const fit = isHeld || !plan ? usualFit : plan.fit;
+    const { judged: estimate, started, ways } = setupsOf(report);
+    const { fit } = estimate;
     const maxContext = report.model.max_context;
     const longest = maxContext ?? USUAL_LONGEST;
     const isColumn = (/** @type {Estimate} */ { context }) =>
@@ -141,8 +140,8 @@ export const estimateView = {
       ],
       details: present([
         plansCard(report.plans),
-        waysCard(alternatives),
-        launchCard(estimate, fit),
+        waysCard(ways),
+        launchCard(started, started.fit),
         ...cards,
         modelLine(report.model),
         smallPrint(report.warnings),

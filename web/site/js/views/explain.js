@@ -5,7 +5,6 @@ import { copyable } from "../parts/copyable.js";
 import { commandNotes, fitBreakdown } from "../parts/fit.js";
 import { alerts, smallPrint } from "../parts/notices.js";
 import { badge, modelLine, verdictCard } from "../parts/verdict.js";
-import { chosenOf } from "./estimate.js";
 
 /** @type {import("../types.js").View} */
 export const explainView = {
@@ -28,7 +27,9 @@ export const explainView = {
 
   async show(options, ask) {
     const report = await ask("explain", options);
-    const { estimate, fit } = chosenOf(report);
+    const [estimate] = report.estimates;
+    const fit = estimate?.fits[0];
+    if (!estimate || !fit) throw new Error("the report has no estimate");
     const corrections = (report.rigs[0]?.corrections ?? []).map(
       ({ command, verdict, notes }, index) =>
         card(

@@ -11,20 +11,14 @@ import { EXAMPLE_MODELS } from "./examples.js";
 
 /** @import { TrainingEstimate, TrainingFit, TrainingReport, View } from "../types.js" */
 
-/** @param {string} flags Such as `--method lora --checkpointing`. */
-function optionsOf(flags) {
-  const found = [...flags.matchAll(/--(\S+)(?: (?!--)(\S+))?/g)];
-  return Object.fromEntries(found.map(([, name, value]) => [name, value ?? "true"]));
-}
-
 /**
  * Leads to the set-up that the verdict is about, where that is not the one asked for.
  * @param {TrainingReport["setups"][number]} setup
  */
-function setupButton({ flags, verdict, total_bytes: total, available_bytes: available }) {
+function setupButton({ flags, options, verdict, total_bytes: total, available_bytes: available }) {
   if (flags.length === 0 || verdict === "no") return null;
   const typed = flags.join(" ");
-  return wayButton(`Use ${typed}`, `${gibFigure(total)} of ${gib(available)}`, optionsOf(typed));
+  return wayButton(`Use ${typed}`, `${gibFigure(total)} of ${gib(available)}`, options);
 }
 
 /** @param {TrainingReport["setups"][number]} setup */
@@ -50,7 +44,11 @@ function remedy({ method }, { changes, changes_suffice: suffice }) {
       {},
       suffice ? "The cheapest changes that make it fit" : "Changes that bring it closer",
     ),
-    wayButton(flags, savings.join(" · "), { method, ...optionsOf(flags) }),
+    wayButton(
+      flags,
+      savings.join(" · "),
+      Object.assign({ method }, ...changes.map(({ options }) => options)),
+    ),
   ];
 }
 
@@ -58,45 +56,53 @@ function remedy({ method }, { changes, changes_suffice: suffice }) {
  * @param {TrainingEstimate} estimate
  * @param {TrainingFit} fit
  */
-function methodCard(estimate, fit) {
+function peakBars(estimate, fit) {
   const peak = fit.at_peak;
+  const isAssumed = (/** @type {keyof TrainingEstimate["basis"]} */ part) =>
+    estimate.basis[part] === "assumed";
+  return deviceBars(fit.devices, (device) => [
+    {
+      name: "Weights",
+      color: "weights",
+      bytes: peak.weights_bytes,
+      isAssumed: isAssumed("weights"),
+    },
+    { name: "Gradients", color: "gradients", bytes: peak.gradients_bytes },
+    { name: "Optimizer", color: "optimizer", bytes: peak.optimizer_bytes },
+    {
+      name: "Activations",
+      color: "cache",
+      bytes: peak.activations_bytes,
+      isAssumed: isAssumed("compute"),
+    },
+    { name: "Logits", color: "compute", bytes: peak.logits_bytes },
+    {
+      name: "Runtime",
+      color: "overhead",
+      bytes: device.overhead_bytes,
+      isAssumed: isAssumed("overhead"),
+    },
+  ]);
+}
+
+/**
+ * @param {TrainingEstimate} estimate
+ * @param {TrainingFit} fit
+ */
+function methodCard(estimate, fit) {
   const facts = present([
     `${parameters(estimate.trainable_parameters)} trainable parameters`,
     estimate.precision,
     estimate.optimizer,
     fit.max_batch ? `largest batch ${fit.max_batch}` : null,
   ]);
-  const isAssumed = (/** @type {keyof TrainingEstimate["basis"]} */ part) =>
-    estimate.basis[part] === "assumed";
   return html(
     "div",
     { class: "card method" },
     html("h2", {}, displayName(estimate.method), " ", badge(fit.verdict)),
     html("p", {}, sentence(fit.reason)),
     html("p", { class: "note" }, facts.join(" · ")),
-    deviceBars(fit.devices, (device) => [
-      {
-        name: "Weights",
-        color: "weights",
-        bytes: peak.weights_bytes,
-        isAssumed: isAssumed("weights"),
-      },
-      { name: "Gradients", color: "gradients", bytes: peak.gradients_bytes },
-      { name: "Optimizer", color: "optimizer", bytes: peak.optimizer_bytes },
-      {
-        name: "Activations",
-        color: "cache",
-        bytes: peak.activations_bytes,
-        isAssumed: isAssumed("compute"),
-      },
-      { name: "Logits", color: "compute", bytes: peak.logits_bytes },
-      {
-        name: "Runtime",
-        color: "overhead",
-        bytes: device.overhead_bytes,
-        isAssumed: isAssumed("overhead"),
-      },
-    ]),
+    peakBars(estimate, fit),
     remedy(estimate, fit),
   );
 }
@@ -128,6 +134,9 @@ export const trainView = {
         verdictCard(
           report.headline,
           report.setups[0]?.verdict,
+          report.setups.flatMap(({ estimate }) =>
+            estimate.fits.flatMap((fit) => peakBars(estimate, fit)),
+          ),
           report.setups.map(setupButton),
           alerts(report.warnings),
         ),
