@@ -8,7 +8,7 @@ use super::unused_options;
 use crate::caveat::{Caveat, Caveats};
 use crate::engine::Engine;
 use crate::error::{Error, Result, usage};
-use crate::model::Model;
+
 use crate::placement::Machine;
 use crate::planner::policy::{Cost, USUAL_CONTEXT};
 use crate::planner::selection::{self, Rows};
@@ -19,7 +19,7 @@ use crate::units::Tokens;
 
 /// The tables alone, with no advice.
 #[cfg(feature = "native")]
-pub(crate) fn tables(model: &Model, query: &Query) -> Result<Sizing> {
+pub(crate) fn tables(model: &crate::Model, query: &Query) -> Result<Sizing> {
     Asked::new(&Planner::new(model), &*selection::with_rigs_for(&[model], query)?)?.tables()
 }
 
@@ -106,6 +106,10 @@ impl<'q, 'a> Asked<'q, 'a> {
             });
             match rows {
                 Ok(rows) if engines.len() == 1 => return Ok(rows),
+                // Names that select their own engines leave nothing to decide.
+                Ok(rows) if tried.is_empty() && rows.iter().all(|it| it.0 != engine) => {
+                    return Ok(rows);
+                }
                 Ok(rows) if tried.iter().all(|(known, _)| *known != rows) => {
                     let cost = self.least_cost(&rows, engine);
                     if cost.is_some_and(|it| it <= Cost::FairQuality) {
@@ -124,10 +128,7 @@ impl<'q, 'a> Asked<'q, 'a> {
 
     /// The worst cost of the engine's choice on the rig where that is least; `None` if nothing runs.
     fn least_cost(&self, rows: &Rows, engine: Engine) -> Option<Cost> {
-        // Names that select their own engines leave nothing to decide.
-        let Some((_, quants)) = rows.iter().find(|(own, _)| *own == engine) else {
-            return Some(Cost::None);
-        };
+        let (_, quants) = rows.iter().find(|(own, _)| *own == engine)?;
         let mut found = Vec::new();
         for machine in self.machines.iter().rev() {
             let start = self.setup(engine, &quants[0], machine).ok()?;

@@ -225,7 +225,7 @@ pub(super) fn rank(
         Verdict::Offload => {
             let cost = offload_cost(model, setup, prospect);
             let is_kept = is_asked_quant || setup.as_written;
-            let is_for_many = setup.engine.serves() && setup.users > 1 && !prospect.is_told;
+            let is_for_many = setup.users > 1 && !prospect.is_told;
             match cost {
                 Some(Cost::FullRam) if !is_kept => return None,
                 Some(Cost::StreamedOffload) if is_for_many && !is_asked_quant => return None,
@@ -359,7 +359,10 @@ pub(crate) fn engine_order(
     let audience_of = |engine: Engine| engine.capabilities().audience;
     prefer(&|engine| audience_of(engine) != Audience::Wrapper);
     if let Some(model) = model.filter(|model| model.is_requantized()) {
-        prefer(&|it| it.backend().quants(model, Quants::Usual).contains(&Quant::NATIVE));
+        // A library needs a package and a GPU of its own for each format, or silently unpacks it.
+        let loads_it =
+            |it: Engine| it.backend().quants(model, Quants::Usual).contains(&Quant::NATIVE);
+        prefer(&|engine| audience_of(engine) != Audience::Library && loads_it(engine));
     }
     let wanted = audience(model, users, rigs);
     if wanted == Audience::Library || (is_crowd(users) && rigs.iter().all(is_server)) {

@@ -63,14 +63,14 @@ def the_keyboard_is_enough(reports: Reports) -> None:
     page = reports.open(MODEL)
     for key in ("Tab", "Tab", "ArrowUp"):
         page.keyboard.press(key)
-    expect(page.locator(".panel:visible")).to_contain_text("Q5_K_M at 8K")
+    expect(page.locator(".panel:visible")).to_contain_text("Q8_0 at 32K")
 
 
 def it_reads_without_scripts(reports: Reports) -> None:
     page = reports.open(MODEL, java_script_enabled=False)
     expect(page.locator("form")).to_be_hidden()
     expect(page.locator("svg:visible")).to_have_count(1)
-    expect(page.locator(".panel:visible")).to_contain_text("Q4_K_M at 8K")
+    expect(page.locator(".panel:visible")).to_contain_text("Q6_K at 32K")
     expect(page.locator("table:visible").first).to_contain_text("IQ2_XXS")
 
 

@@ -30,17 +30,18 @@ class Hub:
 
 
 def figure(size):
-    """Bytes as GiB, to three digits."""
-    gib = size / 2**30
+    """Bytes as GiB, to three digits. JavaScript rounds a tie up, so half a byte is added."""
+    gib = (size + 0.5) / 2**30
     return f"{gib:.2f}" if gib < 9.995 else f"{gib:.1f}" if gib < 99.95 else f"{gib:,.0f}"
 
 
 def advised(report):
-    """The estimate that a report's verdict is about."""
+    """The set-up that a report's verdict is about: its choice, unless that is not what was asked for."""
     advice = report["advice"][0]
-    return next(
-        it for it in report["estimates"] if (it["quant"], it["context"]) == (advice["quant"], advice["context"])
-    )
+    if advice["runs_as_asked"]:
+        return advice["choice"]
+    usual = (it for it in report["estimates"] if (it["quant"], it["context"]) == (advice["quant"], advice["context"]))
+    return {**next(usual), "fit": advice["fit"]}
 
 
 class Calculator:
@@ -82,7 +83,7 @@ class Calculator:
         """Checks the verdict, the total and the first GPU's bar against the command line's report."""
         self.says(report["headline"])
         estimate = advised(report)
-        device = estimate["fits"][0]["devices"][0]
+        device = estimate["fit"]["devices"][0]
         expect(self.answer.locator(".figures")).to_contain_text(f"{figure(estimate['weights_bytes'])} GiB")
         bar = self.answer.locator("figure").first
         expect(bar).to_contain_text(f"{figure(device['total_bytes'])} of {figure(device['capacity_bytes'])} GiB")

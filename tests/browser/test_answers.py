@@ -18,7 +18,7 @@ def test_a_newcomer_searches_picks_a_gpu_and_copies_the_command(calculator, comm
     calculator.shows(report)
     calculator.button("Copy the command").click()
     expect(calculator.button("Copied")).to_be_visible()
-    assert page.evaluate("navigator.clipboard.readText()") == advised(report)["fits"][0]["command"]
+    assert page.evaluate("navigator.clipboard.readText()") == advised(report)["fit"]["command"]
 
 
 def test_a_pasted_address_needs_no_enter(calculator, command_line):
@@ -72,6 +72,14 @@ def test_the_table_and_chart_have_every_quantization_and_a_click_picks_a_cell(ca
     calculator.button("Q6_K at 32K").click()
     calculator.shows(command_line(LLAMA_70B, "--gpu", "4090", "--quant", "Q6_K", "--context", "32k"))
     expect(calculator.button("Q6_K at 32K")).to_have_attribute("aria-pressed", "true")
+
+
+def test_what_does_not_run_as_asked_is_shown_beside_the_nearest_command(calculator, command_line):
+    calculator.open(model=QWEN, context="128k")
+    report = command_line(QWEN, "--gpu", "4090", "--context", "128k")
+    calculator.shows(report)
+    expect(calculator.answer).to_contain_text("as asked")
+    expect(calculator.details.locator("pre")).to_have_text(report["advice"][0]["choice"]["fit"]["command"])
 
 
 def test_every_way_out_applies_on_a_click(calculator, command_line):

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 def test_a_loaded_model_needs_no_more_requests(calculator, command_line, hub):
     report = command_line(QWEN, "--gpu", "5090", "--context", "24k", "--quant", "Q5_K_M", "--batch", "2")
     hub.say("log")
-    calculator.open(model=QWEN)
+    calculator.open(model=QWEN, context="8K")
     assert hub.say("log") != []
 
     for _ in range(3):
@@ -20,7 +20,7 @@ def test_a_loaded_model_needs_no_more_requests(calculator, command_line, hub):
 
 
 def test_a_drag_is_answered_as_it_goes_and_is_one_step_back(calculator, command_line):
-    calculator.open(model=QWEN)
+    calculator.open(model=QWEN, context="8K")
     mouse, box = calculator.page.mouse, calculator.field("Context slider").bounding_box()
     middle = box["y"] + box["height"] / 2
     mouse.move(box["x"] + box["width"] / 2, middle)
@@ -31,7 +31,7 @@ def test_a_drag_is_answered_as_it_goes_and_is_one_step_back(calculator, command_
     assert calculator.state()["context"] == "40K"
 
     calculator.page.go_back()
-    calculator.shows(command_line(QWEN, "--gpu", "4090"))
+    calculator.shows(command_line(QWEN, "--gpu", "4090", "--context", "8k"))
     expect(calculator.field("Context slider")).to_have_attribute("aria-valuetext", "8K tokens")
 
 

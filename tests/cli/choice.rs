@@ -43,6 +43,18 @@ fn a_crowd_gets_a_servers_engine_and_a_household_does_not() {
 }
 
 #[test]
+fn transformers_is_no_fallback_for_a_crowd_or_for_fp8_on_a_mac() {
+    let user = User::new();
+    for (line, engine) in [
+        ("Qwen/Qwen3-32B-FP8 -g 'M4 Max 64GB'", "llama.cpp"),
+        ("Qwen/Qwen3-32B-FP8 -g 4090 --users 8", "vllm"),
+        ("meta-llama/Llama-3.1-70B -g 4090 --users 8 -q bf16", "vllm"),
+    ] {
+        assert_eq!(user.estimate(line)["engine"], engine, "{line}");
+    }
+}
+
+#[test]
 fn a_legacy_format_is_never_the_best_of_all() {
     let user = User::new();
     for gigabytes in [6, 7, 8, 9] {
