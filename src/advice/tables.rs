@@ -8,7 +8,6 @@ use super::unused_options;
 use crate::caveat::{Caveat, Caveats};
 use crate::engine::Engine;
 use crate::error::{Error, Result, usage};
-
 use crate::placement::Machine;
 use crate::planner::policy::{Cost, USUAL_CONTEXT};
 use crate::planner::selection::{self, Rows};

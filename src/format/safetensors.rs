@@ -60,10 +60,10 @@ pub(crate) fn parse(start: &[u8], file_size: u64) -> Result<Parsed<Vec<Entry>>, 
 }
 
 /// Joins entries that are alike, such as one layer's experts from several shards.
-pub(crate) fn merge(entries: impl IntoIterator<Item = Entry>) -> Vec<Entry> {
+pub(crate) fn merge<'a>(entries: impl IntoIterator<Item = &'a Entry>) -> Vec<Entry> {
     let mut merged = Merged::default();
     for entry in entries {
-        merged.add(&entry.name, &entry.dtype, entry.shape, entry.copies, entry.bytes);
+        merged.add(&entry.name, &entry.dtype, &entry.shape, entry.copies, entry.bytes);
     }
     merged.entries
 }
@@ -75,7 +75,7 @@ struct Merged {
 }
 
 impl Merged {
-    fn add(&mut self, name: &str, dtype: &str, shape: Vec<u64>, copies: u64, bytes: Bytes) {
+    fn add(&mut self, name: &str, dtype: &str, shape: &[u64], copies: u64, bytes: Bytes) {
         let known = self.latest_named.get(name).map(|&at| &mut self.entries[at]);
         if let Some(entry) = known.filter(|entry| entry.shape == shape && entry.dtype == dtype) {
             entry.copies += copies;
@@ -83,7 +83,7 @@ impl Merged {
             return;
         }
         self.latest_named.insert(name.to_owned(), self.entries.len());
-        let (name, dtype) = (name.to_owned(), dtype.to_owned());
+        let (name, dtype, shape) = (name.to_owned(), dtype.to_owned(), shape.to_vec());
         self.entries.push(Entry { name, dtype, shape, copies, bytes });
     }
 }
@@ -121,7 +121,7 @@ impl<'de> Visitor<'de> for Tensors {
             let at_fault = |cause: &dyn fmt::Display| de::Error::custom(format!("{name}: {cause}"));
             let stored: HeaderEntry = map.next_value().map_err(|cause| at_fault(&cause))?;
             let bytes = stored.span(self.data).map_err(|cause| at_fault(&cause))?;
-            merged.add(&without_expert_number(&name), &stored.dtype, stored.shape, 1, bytes);
+            merged.add(&without_expert_number(&name), &stored.dtype, &stored.shape, 1, bytes);
         }
         Ok(merged.entries)
     }

@@ -39,7 +39,8 @@ pub(super) async fn records(reader: &Reader<'_>, files: &[String]) -> Result<Sto
         let headers: Option<Vec<_>> =
             reader.safetensors(files).await?.into_iter().map(tensors).collect();
         if let Some(headers) = headers {
-            return Ok(StoredWeights::Headers(safetensors::merge(headers.into_iter().flatten())));
+            let entries = headers.iter().flat_map(|header| header.iter());
+            return Ok(StoredWeights::Headers(safetensors::merge(entries)));
         }
     }
     Ok(StoredWeights::SizeOnly(reader.total_size(files).await?))

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::ops::Range;
 use std::slice;
+use std::sync::Arc;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
@@ -40,7 +41,7 @@ pub(super) type Memo = BTreeMap<String, Record>;
 pub(super) enum Record {
     Text(String),
     Index(Vec<String>),
-    Tensors(Vec<Entry>),
+    Tensors(Arc<[Entry]>),
     Gguf(gguf::Header),
     /// An LFS pointer to a file of this size.
     Pointer(Bytes),
@@ -121,7 +122,8 @@ impl<'a> Reader<'a> {
         let first_read = self.first_safetensors_read(paths);
         let read = async |path: &String| {
             let pieces = slice::from_ref(path);
-            self.header(pieces, first_read, safetensors::parse, Record::Tensors).await
+            self.header(pieces, first_read, safetensors::parse, |it| Record::Tensors(it.into()))
+                .await
         };
         all_of(paths, self.files.concurrency(), read).await
     }

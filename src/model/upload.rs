@@ -73,9 +73,11 @@ impl Uploads {
     /// The GGUF file of exactly this quantization: `Q4_K_M` does not match `UD-Q4_K_M`.
     pub(crate) fn gguf(&self, quant: &str) -> Option<Download> {
         // Uploaders shorten llama.cpp's MXFP4_MOE to MXFP4.
-        let key = |name: &str| name.to_ascii_uppercase().replace("_MOE", "");
+        let short = quant.strip_suffix("_MOE").unwrap_or(quant);
+        let names = [short, &format!("{short}_MOE")];
+        let is_it = |own: &str| names.iter().any(|name| name.eq_ignore_ascii_case(own));
         self.0.iter().find_map(|upload| {
-            let (_, path) = upload.ggufs.iter().find(|(own, _)| key(own) == key(quant))?;
+            let (_, path) = upload.ggufs.iter().find(|(own, _)| is_it(own))?;
             Some(Download { repository: upload.repository.clone(), file: Some(path.clone()) })
         })
     }

@@ -9,6 +9,7 @@ use crate::engine::Quants;
 use crate::options::Options;
 use crate::placement::Verdict;
 use crate::placement::search::smallest;
+use crate::placement::speed::seconds_to_read;
 use crate::quant::Quant;
 use crate::units::{Bytes, Tokens};
 
@@ -201,14 +202,11 @@ impl<'s, 'a> Search<'s, 'a> {
             _ => Verdict::Offload,
         };
         let is_roomy = verdict == Verdict::Fits || machine.rig.is_cpu();
-        Prospect {
-            verdict,
-            speed: f64::INFINITY,
-            ram,
-            lacks_weights: false,
-            is_roomy,
-            is_told: true,
-        }
+        // At best, all that is in RAM is experts. Unified memory is faster than other RAM.
+        let read =
+            ram.scaled(if machine.rig.gpus[0].unified { 0.0 } else { model.dims.active_share() });
+        let speed = seconds_to_read(read, machine.ram_bandwidth).recip();
+        Prospect { verdict, speed, ram, lacks_weights: false, is_roomy, is_told: true }
     }
 
     fn attempt(

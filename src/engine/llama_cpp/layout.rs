@@ -3,7 +3,7 @@
 use super::cache::PADDING;
 use super::model::{LlamaModel, Offload};
 use super::settings::DEFAULT_FIT_TARGET;
-use crate::placement::{GpuBudget, Verdict, layers, search};
+use crate::placement::{GpuBudget, layers, search};
 use crate::units::{Bytes, Tokens};
 
 /// `--fit-ctx`.
@@ -55,21 +55,13 @@ impl LlamaModel<'_> {
         LayerSplit { offload, split }
     }
 
-    /// The least offloading that gets `verdict` on these GPUs: by whole layers, and by experts
-    /// first. Either is `None` if it cannot get there.
-    pub(super) fn least_offloads(
-        &self,
-        context: Tokens,
-        budgets: &[GpuBudget],
-        verdict: Verdict,
-    ) -> [Option<Offload>; 2] {
+    /// The least offloading that `fits`: by whole layers, and by experts first. Either is `None` if
+    /// none does.
+    pub(super) fn least_offloads(&self, fits: impl Fn(Offload) -> bool) -> [Option<Offload>; 2] {
         let (base, layers) = (self.offload_by_options(), self.model.layers.len());
         let most = |up_to: usize, offload: &dyn Fn(usize) -> Offload| {
-            let fits = |kept: u64| {
-                let sequence = self.layer_sequence(context, offload(kept as usize), budgets.len());
-                layers::best_verdict(&sequence, budgets) <= verdict
-            };
-            search::largest(0..=up_to as u64, fits).map(|kept| offload(kept as usize))
+            let kept = search::largest(0..=up_to as u64, |kept| fits(offload(kept as usize)))?;
+            Some(offload(kept as usize))
         };
         let short_of_all = self.layer_count() - 1;
         let by_layers = most(short_of_all, &|gpu_layers| Offload { gpu_layers, ..base });
@@ -93,10 +85,11 @@ impl LlamaModel<'_> {
     ) -> LayerSplit {
         let budgets = with_margin(budgets, margin);
         let whole = self.offload_by_options();
-        let offload = if self.holds(context, whole, &budgets) {
+        let holds = |offload| self.holds(context, offload, &budgets);
+        let offload = if holds(whole) {
             whole
         } else {
-            let [by_layers, by_experts] = self.least_offloads(context, &budgets, Verdict::Tight);
+            let [by_layers, by_experts] = self.least_offloads(holds);
             by_experts.or(by_layers).unwrap_or(Offload { gpu_layers: 0, ..whole })
         };
         let sequence = self.layer_sequence(context, offload, budgets.len());

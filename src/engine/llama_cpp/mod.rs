@@ -110,7 +110,8 @@ impl Backend for LlamaCpp {
             LlamaModel::new(workload.model, workload.quant.clone(), workload.batch, settings)?;
         let warnings = warnings::of_request(&llama, &workload);
         llama.caveats.extend(warnings);
-        Ok(Box::new(LlamaServer { llama, asked_cache_type: workload.cache_type }))
+        let (asked_cache_type, sequences) = (workload.cache_type, Default::default());
+        Ok(Box::new(LlamaServer { llama, asked_cache_type, sequences }))
     }
 }
 

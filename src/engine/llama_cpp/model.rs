@@ -17,7 +17,7 @@ use crate::units::{Bytes, Tokens};
 pub(in crate::engine) const RUNTIME: Bytes = Bytes::mib(400);
 
 /// What stays off the GPUs.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(in crate::engine) struct Offload {
     /// `-ngl`, which counts from the output head backwards.
     pub gpu_layers: usize,

@@ -1,6 +1,8 @@
 //! llama.cpp on a rig: the verdict, its reason and the speed.
 
 use std::borrow::Cow;
+use std::cell::RefCell;
+use std::collections::HashMap;
 
 use super::layout::LayerSplit;
 use super::model::{LlamaModel, Offload};
@@ -13,7 +15,9 @@ use crate::engine::{CacheType, Details, Outcome, Profile, Reason, Runner};
 use crate::error::{Result, usage};
 use crate::options::Options;
 use crate::placement::speed::{SECONDS_PER_LAYER, seconds_to_read};
-use crate::placement::{Footprint, GpuBudget, Machine, Placement, Verdict, headroom, layers};
+use crate::placement::{
+    Footprint, GpuBudget, LayerSequence, Machine, Placement, Verdict, headroom, layers,
+};
 use crate::units::Tokens;
 
 /// A model as llama.cpp itself runs it.
@@ -21,6 +25,9 @@ pub(super) struct LlamaServer<'a> {
     pub llama: LlamaModel<'a>,
     /// `--kv-type`, which `--cache-type-k` and `--cache-type-v` may each replace.
     pub asked_cache_type: Option<CacheType>,
+    /// Those of the last context, by offload and by whether there are several GPUs.
+    /// The searches of every rig ask for much the same ones.
+    pub sequences: RefCell<(Tokens, HashMap<(Offload, bool), LayerSequence>)>,
 }
 
 impl Runner for LlamaServer<'_> {
@@ -65,10 +72,7 @@ impl Runner for LlamaServer<'_> {
         if budgets.is_empty() || llama.batch > MAX_SEQUENCES {
             return Verdict::No;
         }
-        layers::best_verdict(
-            &llama.layer_sequence(context, llama.fully_on_gpus(), budgets.len()),
-            &budgets,
-        )
+        self.verdict(context, llama.fully_on_gpus(), &budgets)
     }
 
     fn place(&self, context: Tokens, machine: &Machine) -> Result<Outcome> {
@@ -100,6 +104,18 @@ impl Runner for LlamaServer<'_> {
 }
 
 impl LlamaServer<'_> {
+    fn verdict(&self, context: Tokens, offload: Offload, budgets: &[GpuBudget]) -> Verdict {
+        let (last_context, known) = &mut *self.sequences.borrow_mut();
+        if std::mem::replace(last_context, context) != context {
+            known.clear();
+        }
+        let made = || self.llama.layer_sequence(context, offload, budgets.len());
+        layers::best_verdict(
+            known.entry((offload, budgets.len() > 1)).or_insert_with(made),
+            budgets,
+        )
+    }
+
     /// The GPUs that `--device` leaves, in its order.
     fn used<'b>(&self, budgets: &'b [GpuBudget]) -> Cow<'b, [GpuBudget]> {
         match &self.llama.settings.devices {
@@ -157,8 +173,9 @@ impl LlamaServer<'_> {
         if whole.verdict != Verdict::No {
             return (layout, whole);
         }
+        let fits = |offload| self.verdict(context, offload, budgets) == Verdict::Fits;
         // The offload that reads the least from RAM is the fastest.
-        let offloads = llama.least_offloads(context, budgets, Verdict::Fits).into_iter().flatten();
+        let offloads = llama.least_offloads(fits).into_iter().flatten();
         let best =
             offloads.map(with).min_by_key(|(_, it)| (it.verdict, it.placement.host.read_per_token));
         let why_not = match best {
