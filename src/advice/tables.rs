@@ -41,12 +41,9 @@ impl<'q, 'a> Asked<'q, 'a> {
 
     /// `rows` are the table's quantizations.
     pub(super) fn wishes<'w>(&'w self, rows: &'w [Quant]) -> Wishes<'w> {
+        let is_open = self.query.quants.iter().all(|it| selection::is_all(it));
         Wishes {
-            quants: if self.query.quants.iter().all(|it| selection::is_all(it)) {
-                &[]
-            } else {
-                rows
-            },
+            quants: if is_open { &[] } else { rows },
             contexts: if self.query.contexts.is_empty() { &[] } else { &self.contexts },
             ..Wishes::default()
         }
@@ -122,7 +119,7 @@ impl<'q, 'a> Asked<'q, 'a> {
         }
         let best =
             tried.into_iter().min_by_key(|&(_, cost)| (cost.is_none(), cost)).map(|(rows, _)| rows);
-        best.ok_or_else(|| first_error.unwrap_or_else(|| usage!("no engine takes these options")))
+        best.ok_or_else(|| first_error.unwrap_or(usage!("no engine takes these options")))
     }
 
     /// The worst cost of the engine's choice on the rig where that is least; `None` if nothing runs.
@@ -154,10 +151,7 @@ impl<'q, 'a> Asked<'q, 'a> {
             self.machines.iter().map(on).collect::<Result<_>>().map(TableCell)
         };
         let row = |quant| contexts.iter().map(|&context| cell(quant, context)).collect();
-        Ok(EngineTable {
-            engine,
-            rows: quants.iter().map(row).collect::<Result<_>>()?,
-            advice: Vec::new(),
-        })
+        let rows = quants.iter().map(row).collect::<Result<_>>()?;
+        Ok(EngineTable { engine, rows, advice: Vec::new() })
     }
 }

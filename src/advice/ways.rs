@@ -28,16 +28,14 @@ pub(super) fn within_engine(
 
     let quants = choice::quants_to_try(planner, start, asked);
     let as_it_is = Goal { quants: vec![start.quant.clone()], ..Goal::default() };
-    let holds_more = |setup: &Setup| planner.longest_context(setup) > usual.longest_context;
+    let holds_more =
+        |(it, _): &(Trial, _)| planner.longest_context(&it.setup) > usual.longest_context;
+    let smaller_cache = pulling(Lever::QuantizedCache).allowing(Lever::ShorterContext);
+    let has_16_bits = !usual.profile.cache_type.is_quantized();
     let mut found = vec![
         (Change::AsAsked, Search::new(planner, start, as_it_is).best()),
         (Change::BestQuant, best(pulling(Lever::Quant(&quants)))),
-        (
-            Change::QuantizedCache,
-            best(pulling(Lever::QuantizedCache).allowing(Lever::ShorterContext)).filter(
-                |(trial, _)| holds_more(&trial.setup) && !usual.profile.cache_type.is_quantized(),
-            ),
-        ),
+        (Change::QuantizedCache, best(smaller_cache).filter(|it| has_16_bits && holds_more(it))),
     ];
     if usual.verdict() != Verdict::Fits {
         let one_user = [BATCH.name().to_owned()];
@@ -63,9 +61,8 @@ fn stretched(
     (mut trial, costs): (Trial, Costs),
     most: Tokens,
 ) -> Option<Way> {
-    let longest = planner
-        .longest_context(&trial.setup)
-        .map(|it| if it < most { it.in_whole_k() } else { most });
+    let longest = planner.longest_context(&trial.setup);
+    let longest = longest.map(|it| if it < most { it.in_whole_k() } else { most });
     if let Some(longer) = longest.filter(|&it| it > trial.setup.context) {
         trial = planner.trial(trial.setup.at(longer)).ok()?;
     }

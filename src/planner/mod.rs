@@ -33,6 +33,8 @@ const CONTEXT_STEP: u64 = 256;
 /// Tries set-ups of one model. Loading a quantization is the costly step, so each is kept.
 pub(crate) struct Planner<'a> {
     pub model: &'a Model,
+    /// The weights in the model's layers, which no engine leaves in RAM unasked.
+    in_layers: u64,
     loaded: RefCell<Vec<Rc<Loaded<'a>>>>,
 }
 
@@ -73,7 +75,9 @@ pub(crate) struct Finding {
 
 impl<'a> Planner<'a> {
     pub(crate) fn new(model: &'a Model) -> Self {
-        Self { model, loaded: RefCell::default() }
+        let tensors = model.loaded().filter(|it| it.layer().is_some());
+        let in_layers = tensors.map(|it| it.elements()).fold(0, u64::saturating_add);
+        Self { model, in_layers, loaded: RefCell::default() }
     }
 
     fn load(&self, setup: &Setup) -> Result<Rc<Loaded<'a>>> {
@@ -94,11 +98,8 @@ impl<'a> Planner<'a> {
         let mut profile = runner.profile();
         if cache_type.is_some_and(|asked| asked != profile.cache_type) {
             let (engine, quant) = (engine.to_string(), setup.quant.to_string());
-            profile.caveats.add(Caveat::CacheType {
-                engine,
-                quant,
-                used: profile.cache_name.clone(),
-            });
+            let used = profile.cache_name.clone();
+            profile.caveats.add(Caveat::CacheType { engine, quant, used });
         }
         if self.unloadable_format(setup).is_some() {
             let why = format!("{engine}'s stands in for that of the format's own engine");

@@ -145,7 +145,7 @@ pub(super) struct Rank {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Bits {
-    WorthTheirMemory(Grade),
+    Worthwhile(Grade),
     /// Among these, the fewest win.
     Wasted(Reverse<Grade>),
 }
@@ -245,11 +245,8 @@ pub(super) fn rank(
     let is_worth_it = rung.width <= USUAL_WIDTH
         || (adds_quality
             && (goal.roomy_context.is_none() || (prospect.is_roomy && is_comfortable)));
-    let bits = if is_worth_it {
-        Bits::WorthTheirMemory(rung.grade)
-    } else {
-        Bits::Wasted(Reverse(rung.grade))
-    };
+    let grade = rung.grade;
+    let bits = if is_worth_it { Bits::Worthwhile(grade) } else { Bits::Wasted(Reverse(grade)) };
     Some(Rank { costs, gpus: setup.gpus(), bits, context: Reverse(setup.context) })
 }
 
@@ -310,13 +307,9 @@ pub(super) fn buildable_sizes(setup: &Setup) -> Vec<usize> {
 
 /// Only whole nodes are repeated behind a load balancer: within one, replicas do the same.
 pub(super) fn most_servers(setup: &Setup) -> u64 {
-    let is_served = setup.engine.serves();
     let is_whole = setup.machine.budgets.len().is_multiple_of(GPUS_PER_NODE);
-    if is_served && is_whole && is_server(&setup.machine.rig) {
-        MOST_SERVERS.min(setup.users)
-    } else {
-        1
-    }
+    let repeats = setup.engine.serves() && is_whole && is_server(&setup.machine.rig);
+    if repeats { MOST_SERVERS.min(setup.users) } else { 1 }
 }
 
 pub(crate) fn is_crowd(users: u64) -> bool {

@@ -1,6 +1,5 @@
 //! The one search: pull levers on a set-up, and take what runs in the policy's order.
 
-use std::cell::OnceCell;
 use std::sync::Arc;
 
 use super::policy::{self, Costs, Goal, Prospect, Rank, Rung, USEFUL_CONTEXT, USUAL_CONTEXT};
@@ -35,8 +34,6 @@ pub(crate) struct Search<'s, 'a> {
     start: Setup,
     goal: Goal,
     variants: Vec<Variant>,
-    /// The weights in the model's layers, which no engine leaves in RAM unasked.
-    layer_weights: OnceCell<u64>,
 }
 
 #[derive(Clone)]
@@ -56,7 +53,7 @@ enum Queued {
 impl<'s, 'a> Search<'s, 'a> {
     pub(crate) fn new(planner: &'s Planner<'a>, start: &Setup, goal: Goal) -> Self {
         let variants = vec![Variant { setup: start.clone(), shortens: false, repeats: false }];
-        Self { planner, start: start.clone(), goal, variants, layer_weights: OnceCell::new() }
+        Self { planner, start: start.clone(), goal, variants }
     }
 
     /// Every set-up so far is tried with and without the lever.
@@ -85,21 +82,15 @@ impl<'s, 'a> Search<'s, 'a> {
         match lever {
             Lever::Quant(quants) => quants.iter().map(|it| with(setup.with_quant(it))).collect(),
             Lever::QuantizedCache => {
-                let smaller = policy::smaller_cache(setup.engine)
-                    .filter(|_| setup.cache_type.is_none_or(|it| !it.is_quantized()));
-                smaller
-                    .map(|kind| with(Setup { cache_type: Some(kind), ..setup.clone() }))
-                    .into_iter()
-                    .collect()
+                let has_16_bits = setup.cache_type.is_none_or(|it| !it.is_quantized());
+                let cache_type = policy::smaller_cache(setup.engine).filter(|_| has_16_bits);
+                Vec::from_iter(cache_type.map(|_| with(Setup { cache_type, ..setup.clone() })))
             }
             Lever::ShorterContext => {
                 // Where no context fits whole, an offload may still need a shorter one.
-                let fixed =
-                    [self.planner.context_limit(setup), Some(USUAL_CONTEXT), Some(USEFUL_CONTEXT)];
-                let fixed = fixed
-                    .into_iter()
-                    .flatten()
-                    .filter(|&it| it < setup.context && !self.goal.needs_headroom);
+                let limit = self.planner.context_limit(setup);
+                let fixed = limit.into_iter().chain([USUAL_CONTEXT, USEFUL_CONTEXT]);
+                let fixed = fixed.filter(|&it| it < setup.context && !self.goal.needs_headroom);
                 let longest = Variant { shortens: true, ..variant.clone() };
                 [longest].into_iter().chain(fixed.map(|context| with(setup.at(context)))).collect()
             }
@@ -108,20 +99,16 @@ impl<'s, 'a> Search<'s, 'a> {
                 names.chunks(1).chain(all).map(|names| with(setup.without(names))).collect()
             }
             Lever::Gpus => {
-                let machines = policy::buildable_sizes(setup)
-                    .into_iter()
-                    .filter_map(|size| setup.machine.grown_to(size));
+                let sizes = policy::buildable_sizes(setup).into_iter();
+                let machines = sizes.filter_map(|size| setup.machine.grown_to(size));
                 let setups = machines.map(|it| Setup { machine: Arc::new(it), ..setup.clone() });
                 setups.map(|setup| Variant { repeats: true, ..with(setup) }).collect()
             }
             Lever::WiredLimit => {
                 let raised = setup.machine.rig.with_highest_wired_limit().map(|rig| {
                     let raised_limit = Some(rig.gpus[0].capacity);
-                    with(Setup {
-                        machine: Arc::new(setup.machine.with_rig(rig)),
-                        raised_limit,
-                        ..setup.clone()
-                    })
+                    let machine = Arc::new(setup.machine.with_rig(rig));
+                    with(Setup { machine, raised_limit, ..setup.clone() })
                 });
                 raised.into_iter().collect()
             }
@@ -133,10 +120,8 @@ impl<'s, 'a> Search<'s, 'a> {
                     sets.retain(|settings| !settings.is_empty());
                 }
                 let add = |settings: Options| {
-                    with(Setup {
-                        options: setup.options.iter().chain(settings.iter()).collect(),
-                        ..setup.clone()
-                    })
+                    let options = setup.options.iter().chain(settings.iter()).collect();
+                    with(Setup { options, ..setup.clone() })
                 };
                 sets.into_iter().map(add).collect()
             }
@@ -189,11 +174,10 @@ impl<'s, 'a> Search<'s, 'a> {
     /// The best outcome that the nominal size of the weights allows, at this many bits or more.
     fn hope(&self, Variant { setup, shortens, .. }: &Variant, width: u32) -> Prospect {
         let (model, machine) = (self.planner.model, &setup.machine);
-        let in_layers = || model.loaded().filter(|it| it.layer().is_some()).map(|it| it.elements());
-        let count = *self.layer_weights.get_or_init(|| in_layers().fold(0, u64::saturating_add));
         // A file or a checkpoint may mix in narrower types than its name says.
         let is_nominal = !matches!(setup.quant, Quant::File(..)) && setup.quant != Quant::NATIVE;
-        let least = Bytes::new(count / 8) * u64::from(if is_nominal { width } else { 0 });
+        let least =
+            Bytes::new(self.planner.in_layers / 8) * u64::from(if is_nominal { width } else { 0 });
         let ram = least - machine.free();
         let verdict = match ram {
             _ if !shortens && self.planner.passed_limit(setup).is_some() => Verdict::No,

@@ -247,13 +247,8 @@ impl Served<'_> {
         let holds_one = attempt.need.longest <= pool;
         let sequences = if holds_one { attempt.batch } else { 1 };
         let starts = holds_one || self.rules.starts_with_short_pool;
-        Reason::PoolTooSmall {
-            engine,
-            starts,
-            sequences,
-            need: attempt.need.for_batch(sequences),
-            pool,
-        }
+        let need = attempt.need.for_batch(sequences);
+        Reason::PoolTooSmall { engine, starts, sequences, need, pool }
     }
 
     fn notes(&self, layout: Layout, machine: &Machine) -> Vec<Note> {
@@ -277,16 +272,12 @@ impl Served<'_> {
         if let Some(average) = self.average_context
             && average > context
         {
-            idle.push(Caveat::no_effect(
-                &format!("average-context {average}"),
-                format!("the context of {context} is shorter"),
-            ));
+            let why = format!("the context of {context} is shorter");
+            idle.push(Caveat::no_effect(&format!("average-context {average}"), why));
         }
         if layout.expert && self.model.dims.experts > 0 && self.expert_ways(layout) == 1 {
-            idle.push(Caveat::no_effect(
-                "expert-parallel",
-                "one GPU holds all of a layer's experts",
-            ));
+            let why = "one GPU holds all of a layer's experts";
+            idle.push(Caveat::no_effect("expert-parallel", why));
         }
         idle
     }

@@ -32,6 +32,7 @@ impl SglangServer<'_> {
             _ => Some("bfloat16"),
         };
         let replicas_flag = if layout.dp_attention { "--attn-dp-size" } else { "--dp-size" };
+        let chunk = unless_default(launch.step.chunk, launch.usual_chunk);
         let expert_ways = if layout.expert { layout.tensor } else { 1 };
         command
             .option("--context-length", context.get())
@@ -42,14 +43,8 @@ impl SglangServer<'_> {
             .optional("--pp-size", unless_default(layout.pipeline, 1))
             .optional(replicas_flag, unless_default(layout.data, 1))
             .optional("--ep-size", unless_default(expert_ways, 1))
-            .optional(
-                "--mem-fraction-static",
-                if launch.states_fraction { Some(launch.fraction) } else { None },
-            )
-            .optional(
-                "--chunked-prefill-size",
-                unless_default(launch.step.chunk, launch.usual_chunk),
-            )
+            .optional("--mem-fraction-static", launch.states_fraction.then_some(launch.fraction))
+            .optional("--chunked-prefill-size", chunk)
             .optional("--cuda-graph-max-bs-decode", settings.largest_graph)
             .optional("--max-running-requests", self.running_requests)
             .switch("--disable-radix-cache", !setup.has_prefix_caching)

@@ -161,12 +161,8 @@ impl SglangServer<'_> {
                 break;
             }
             let step = Step { chunk, ..step };
-            let launch = SglangLaunch {
-                step,
-                fraction: step.highest_fraction(free),
-                states_fraction: true,
-                ..usual
-            };
+            let fraction = step.highest_fraction(free);
+            let launch = SglangLaunch { step, fraction, states_fraction: true, ..usual };
             let raised = self.attempt(context, layout, launch, ranked);
             if raised.verdict < best.verdict || best.verdict == Verdict::No {
                 best = raised;
@@ -236,30 +232,16 @@ impl SglangServer<'_> {
         if launch.states_fraction && launch.outside() < LEAST_OUTSIDE {
             let cause =
                 format!("SGLang runs out of memory: --mem-fraction-static {}", launch.fraction);
-            return Some(phrase![
-                cause,
-                " leaves only ",
-                launch.outside(),
-                " for activations and graphs"
-            ]);
+            let left = launch.outside();
+            return Some(phrase![cause, " leaves only ", left, " for activations and graphs"]);
         }
-        if self.setup.as_written {
-            self.why_too_large_to_quantize(layout, launch.free)
-        } else {
-            None
-        }
+        self.setup.as_written.then(|| self.why_too_large_to_quantize(layout, launch.free))?
     }
 
     fn why_too_large_to_quantize(&self, layout: Layout, free: Bytes) -> Option<Phrase> {
         let stages = self.before_quantizing.as_ref()?.stages(layout);
         let weights = stages.iter().map(|stage| stage.weights).max()?;
-        if weights <= free {
-            return None;
-        }
-        Some(phrase![
-            "SGLang runs out of memory: --quantization fp8 first loads ",
-            weights,
-            " at 16 bits; name an FP8 checkpoint"
-        ])
+        let cause = "SGLang runs out of memory: --quantization fp8 first loads ";
+        (weights > free).then(|| phrase![cause, weights, " at 16 bits; name an FP8 checkpoint"])
     }
 }

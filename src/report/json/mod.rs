@@ -173,14 +173,12 @@ impl Report {
         cells: impl Iterator<Item = &'a TableCell> + Clone,
         headline: Vec<String>,
     ) -> Self {
+        let machine = cells.clone().next().map(|it| &it.first().setup.machine);
         Self {
             schema: SCHEMA,
             warnings: words::warnings(caveats, Unit::default()),
             model: model.clone(),
-            ram_bandwidth_gbs: cells
-                .clone()
-                .next()
-                .map_or(0.0, |it| it.first().setup.machine.ram_bandwidth),
+            ram_bandwidth_gbs: machine.map_or(0.0, |it| it.ram_bandwidth),
             estimates: cells.map(Estimate::of).collect(),
             advice: Vec::new(),
             plans: Vec::new(),

@@ -120,17 +120,11 @@ fn particulars(advice: &RigAdvice, unit: Unit) -> Vec<String> {
         && engine.capabilities().picks_context
         && it.setup.context != usual.setup.context
     {
-        sentences.push(format!(
-            "Left to itself, it takes {} context{}.",
-            usual.setup.context,
-            in_ram(usual, unit)
-        ));
+        let (context, ram) = (usual.setup.context, in_ram(usual, unit));
+        sentences.push(format!("Left to itself, it takes {context} context{ram}."));
     } else if !loss(it).is_empty() && loss(usual).is_empty() {
-        sentences.push(format!(
-            "{} would need {}.",
-            capitalized(&work(usual)),
-            unit.size(usual.total())
-        ));
+        let total = unit.size(usual.total());
+        sentences.push(format!("{} would need {total}.", capitalized(&work(usual))));
     }
     sentences
 }
@@ -206,9 +200,8 @@ pub(crate) fn comparison_headline(SideBySide { sizings, .. }: &SideBySide) -> Ve
     let on_rig = |machine: &Machine| {
         let best = |sizing: &Sizing| {
             let choices = sizing.advice_on(&machine.rig).filter_map(RigAdvice::as_asked);
-            let held = choices
-                .filter(|it| !it.finding.is_offloaded())
-                .min_by_key(|it| it.costs.worst())?;
+            let held = choices.filter(|it| !it.finding.is_offloaded());
+            let held = held.min_by_key(|it| it.costs.worst())?;
             Some((super::model(&sizing.model), loss(&held.finding)))
         };
         let (fitting, losses): (Vec<_>, Vec<_>) = sizings.iter().filter_map(best).unzip();
