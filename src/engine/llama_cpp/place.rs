@@ -25,10 +25,12 @@ pub(super) struct LlamaServer<'a> {
     pub llama: LlamaModel<'a>,
     /// `--kv-type`, which `--cache-type-k` and `--cache-type-v` may each replace.
     pub asked_cache_type: Option<CacheType>,
-    /// Those of the last context, by offload and by whether there are several GPUs.
-    /// The searches of every rig ask for much the same ones.
-    pub sequences: RefCell<(Tokens, HashMap<(Offload, bool), LayerSequence>)>,
+    /// Those of the last context, since the searches of every rig ask for much the same ones.
+    pub sequences: RefCell<(Tokens, Sequences)>,
 }
+
+/// By their offload, and by whether there are several GPUs.
+type Sequences = HashMap<(Offload, bool), LayerSequence>;
 
 impl Runner for LlamaServer<'_> {
     fn profile(&self) -> Profile {
