@@ -108,7 +108,7 @@ impl<'q, 'a> Asked<'q, 'a> {
                 }
                 Ok(rows) if tried.iter().all(|(known, _)| *known != rows) => {
                     let cost = self.least_cost(&rows, engine);
-                    if cost.is_some_and(|it| it <= Cost::FairQuality) {
+                    if cost.is_some_and(Cost::is_small) {
                         return Ok(rows);
                     }
                     tried.push((rows, cost));

@@ -92,7 +92,13 @@ impl Costs {
 
     /// Whether it runs well enough to be recommended, with no need to look further.
     pub(crate) fn are_small(&self) -> bool {
-        self.worst() <= Cost::FairQuality
+        self.worst().is_small()
+    }
+}
+
+impl Cost {
+    pub(crate) fn is_small(self) -> bool {
+        self <= Self::FairQuality
     }
 }
 

@@ -11,6 +11,14 @@ use crate::options::workload::DRAFT;
 use crate::quant::{Quant, WeightFormat};
 use crate::units::Bytes;
 
+impl Workload<'_> {
+    pub(in crate::engine) fn without_draft(&self) -> Self {
+        let mut plain = self.clone();
+        plain.options.remove(DRAFT.name());
+        plain
+    }
+}
+
 pub(super) const DEFAULT_TOKENS: u64 = 3;
 
 #[derive(Clone, Debug)]

@@ -7,7 +7,6 @@ use crate::engine::serving::{Loading, Rules, Served};
 use crate::engine::{Engine, Workload};
 use crate::error::{Result, usage};
 use crate::model::{Kind, Model, Place};
-use crate::options::workload::DRAFT;
 use crate::quant::{Quant, WeightFormat};
 
 /// With a draft, SGLang runs this many requests at most, unless it is told another number.
@@ -80,9 +79,7 @@ impl<'a> SglangServer<'a> {
             settings,
         };
         if server.setup.draft.is_some() {
-            let mut plain = workload.clone();
-            plain.options.remove(DRAFT.name());
-            server.without_draft = Some(Box::new(Self::new(&plain)?));
+            server.without_draft = Some(Box::new(Self::new(&workload.without_draft())?));
             server.setup.parallelism.pipeline.get_or_insert(1);
         }
         if server.setup.checkpoint.loading == Loading::Quantizing && model.dims.experts == 0 {

@@ -11,7 +11,6 @@ use crate::engine::{CacheType, Engine, Workload};
 use crate::error::{Result, usage};
 use crate::hardware::Gpu;
 use crate::model::{DraftKind, Kind, Model, Packing, Place};
-use crate::options::workload::DRAFT;
 use crate::quant::{Quant, WeightFormat};
 
 /// The values that `--max-lora-rank` takes (`config/lora.py`).
@@ -79,9 +78,7 @@ impl<'a> VllmServer<'a> {
             settings,
         };
         if server.setup.draft.is_some() {
-            let mut plain = workload.clone();
-            plain.options.remove(DRAFT.name());
-            server.without_draft = Some(Box::new(Self::new(&plain)?));
+            server.without_draft = Some(Box::new(Self::new(&workload.without_draft())?));
         }
         let is_plain =
             server.setup.checkpoint.packing.is_none() && server.setup.checkpoint.dtype.is_none();
