@@ -45,6 +45,7 @@ mod report;
 mod request;
 mod rules;
 mod serve;
+mod shell;
 mod source;
 mod text;
 mod training;

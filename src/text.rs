@@ -48,6 +48,11 @@ pub(crate) fn some_of(names: &[impl AsRef<str>]) -> String {
     }
 }
 
+/// `0,1,2`, as the engines take a list.
+pub(crate) fn with_commas(items: impl IntoIterator<Item = impl ToString>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(",")
+}
+
 /// `1 card`, `2 cards`.
 pub(crate) fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })

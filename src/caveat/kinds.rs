@@ -1,8 +1,6 @@
 //! Every kind of warning. A variant's name is its code, and its comment is its line in
-//! `docs/warnings.md`. `report/words/caveats.rs` has the messages.
-
-use schemars::JsonSchema;
-use serde::Serialize;
+//! `docs/warnings.md`. `bearing.rs` says what each means for a verdict, and
+//! `report/words/caveats.rs` has the messages.
 
 use super::Phrase;
 use crate::error::Error;
@@ -29,6 +27,8 @@ pub(crate) enum Caveat {
     TextOnly(&'static str),
     /// The version asked for is newer than the one modelled
     NewerEngine { asked: String, modelled: String },
+    /// An image's tag names a release that is not modelled
+    OtherRelease { asked: String, modelled: String },
     /// The figures are for a copy of the model in another format
     OtherCheckpoint { stored: String, sized: String },
     /// The GGUF repository has no such quantization, so its size is predicted
@@ -54,6 +54,8 @@ pub(crate) enum Caveat {
     Batch(u64),
     /// The engine's settings let fewer sequences run at once than `--batch`
     BatchCut { batch: u64, most: u64, flag: &'static str },
+    /// The engine or the command runs fewer sequences than `--batch`, and the figures are for those
+    FewerSequences { batch: u64, most: u64, why: String },
     /// The engine keeps its KV cache in another type than `--kv-type`
     CacheType { engine: String, quant: String, used: String },
     /// `--sharding` does nothing on one GPU
@@ -63,6 +65,12 @@ pub(crate) enum Caveat {
 
     /// The engine cannot load this checkpoint, so there is no command
     UnloadableFormat(String),
+    /// The engine has no code for this model, or does not read its files
+    CannotLoad(String),
+    /// The weights hold only some of the config's layers
+    MissingLayers { stored: usize, declared: usize },
+    /// The model may need its repository's own code, which the command does not allow
+    RemoteCode,
     /// llama.cpp's stock CUDA build has no fast kernel for these cache types
     SlowCacheType { keys: String, values: String },
     /// The draft model's vocabulary differs, so it will not be used
@@ -128,15 +136,25 @@ pub(crate) enum Caveat {
     /// The old table's marker could not be read, so its options were not kept
     DamagedMarker(String),
 
-    /// A pasted flag is not known, and may change the figures
-    UnknownFlag { engine: String, flags: Vec<String> },
+    /// The engine has no such flag
+    UnknownFlag { engine: String, flag: String, meant: Option<&'static str> },
+    /// The engine stops at a flag's value, or at a word that belongs to no flag
+    RefusedFlag { engine: String, written: String, why: String },
+    /// The command is for a release whose flags are not known, and the modelled one refuses this
+    UncheckedFlag { release: String, written: String },
+    /// The engine takes a flag or variable otherwise than was probably meant
+    Misread { written: String, why: String },
     /// A pasted flag bears on memory in a way that is not modelled
     UnmodelledFlag { flag: String, instead: String },
-    /// The current release no longer has a pasted flag
+    /// The release no longer has a pasted flag
     RemovedFlag { release: String, flag: String, instead: String },
     /// A variable or a substitution was left as text
     NotExpanded(String),
-    /// Lines with no continuation mark were read as one command
+    /// The text has a character or a placeholder at which the shell or the engine would stop
+    Mistyped(Typo),
+    /// Secrets were taken out of the command, and the message names the variables in their place
+    Redacted(Vec<String>),
+    /// A line has no continuation mark, so the shell would end the command there
     BrokenLine { before: String },
     /// The text starts more than one model, and the last was sized
     SeveralCommands,
@@ -144,6 +162,8 @@ pub(crate) enum Caveat {
     ServerVariable { name: String, is_left_out: bool },
     /// The container is given no GPU
     NoContainerGpu,
+    /// The command asks for a GPU that the rig does not have
+    AbsentGpu { written: String, rig: String },
     /// `CUDA_VISIBLE_DEVICES` does not match the rig
     VisibleGpus { written: String, rig: String, taken: String },
     /// The command leaves the context open, and the message says what was sized
@@ -162,17 +182,16 @@ pub(crate) enum TrendingFault {
     NoneSuits,
 }
 
-/// How much a warning matters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Severity {
-    /// It describes the method, and is printed at the end of the answer.
-    Footnote,
-    /// It is printed on stderr, before the answer.
-    Alert,
-    /// An alert under which a claim may mislead, so that `check --strict` fails the claim.
-    Doubt,
+/// What copying from a page or a document does to a command.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Typo {
+    OddSpace,
+    OddDash,
+    CurledQuote,
+    /// The mark that continues a line is not the line's last character.
+    SpaceAfterMark(char),
+    /// Such as `<model>`.
+    Placeholder(String),
 }
 
 impl Caveat {
@@ -187,55 +206,5 @@ impl Caveat {
 
     pub(crate) fn code(&self) -> Code {
         self.into()
-    }
-}
-
-impl Code {
-    /// Every code is listed, so that a new one cannot be left without a decision.
-    #[rustfmt::skip]
-    pub(crate) fn severity(self) -> Severity {
-        use Code::*;
-        match self {
-            RuntimeAllowance | Untraced | TextOnly | CopiesLeftOut => Severity::Footnote,
-            AssumedWeights | AssumedCache | NoSuchFile | PastTheLimit | UnknownFlag | NotExpanded
-            | BrokenLine | NoContainerGpu => Severity::Doubt,
-            AssumedCompute | NewerEngine | OtherCheckpoint | ExpertsNotQuantized | Overridden
-            | RuleLeftOut | NoOwnFigure | NoEffect | DigitGrouping | ContextCut | Batch | BatchCut
-            | CacheType | Sharding | GpuOrder | UnloadableFormat | SlowCacheType | DraftVocabulary
-            | CacheCrash | NotBatched | HighFraction | Float32Fallback | PlugIn | EagerAttention
-            | AdaptedExperts | NoBf16 | NotCuda | Preset | PresetUnchecked | Cached | TokenRejected
-            | Trending | LeftOut | WeightsLeftOut | DanglingLinks | DraftsLeftOut | OtherModels
-            | Incomplete | NotAModel | Subfolder | OneFile | StaleIndex | UnreadableConfig
-            | CardElsewhere | CardCatalog | DamagedMarker | UnmodelledFlag | RemovedFlag
-            | SeveralCommands | ServerVariable | VisibleGpus | UnstatedContext | UnstatedQuant
-            | UnboundedContext => Severity::Alert,
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use strum::{EnumMessage, VariantArray};
-
-    use super::*;
-
-    #[test]
-    fn the_published_list_is_that_of_the_codes() {
-        let mut page = "# Warnings\n\n<!-- Generated: UPDATE_DOCS=1 cargo test -->\n\n\
-            Each of the JSON's `warnings` has one of these codes, and its `severity`. Codes are stable,\n\
-            later releases may add more, and the messages may change.\n"
-            .to_owned();
-        for (severity, heading) in [
-            (Severity::Doubt, "`doubt`: printed on stderr, and fails `check --strict`"),
-            (Severity::Alert, "`alert`: printed on stderr"),
-            (Severity::Footnote, "`footnote`: printed at the end of the answer"),
-        ] {
-            page += &format!("\n## {heading}\n\n| Code | Meaning |\n|---|---|\n");
-            for code in Code::VARIANTS.iter().filter(|code| code.severity() == severity) {
-                let (name, meaning) = (<&str>::from(code), code.get_documentation().unwrap());
-                page += &format!("| `{name}` | {meaning} |\n");
-            }
-        }
-        crate::harness::assert_published("docs/warnings.md", &page);
     }
 }

@@ -1,13 +1,15 @@
 //! How far a figure can be trusted, and the warnings that say why.
 
+mod bearing;
 mod kinds;
 mod phrase;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-pub use self::kinds::Severity;
-pub(crate) use self::kinds::{Caveat, Code, TrendingFault};
+pub(crate) use self::bearing::Bearing;
+pub use self::bearing::Severity;
+pub(crate) use self::kinds::{Caveat, Code, TrendingFault, Typo};
 pub(crate) use self::phrase::{Fragment, Phrase, phrase};
 use crate::options::Options;
 
@@ -107,6 +109,10 @@ impl Caveats {
 
     pub(crate) fn has(&self, code: Code) -> bool {
         self.iter().any(|caveat| caveat.code() == code)
+    }
+
+    pub(crate) fn bearing(&self, bearing: Bearing) -> impl Iterator<Item = &Caveat> {
+        self.iter().filter(move |caveat| caveat.bearing() == bearing)
     }
 
     pub(crate) fn bases(&self) -> Bases {

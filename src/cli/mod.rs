@@ -77,7 +77,9 @@ fn answer(command: Command, matches: &ArgMatches) -> Result<Exit> {
     let layout = output::Appearance::of(&request.options)?;
     match &answer.body {
         Body::Check(results) => model_card::show(&answer, results, layout),
-        _ => layout.show(&answer).map(|()| Exit::Answered),
+        _ => layout
+            .show(&answer)
+            .map(|()| if answer.passed() { Exit::Answered } else { Exit::CheckFailed }),
     }
 }
 

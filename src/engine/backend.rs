@@ -1,8 +1,10 @@
 //! What an engine's folder implements. Nothing outside `engine/` knows more of an engine than this.
 
-use super::arguments::{ParsedCommand, ShellCommand};
+use std::sync::Arc;
+
 use super::cache_type::CacheType;
 use super::outcome::Outcome;
+use super::pasted::{ParsedCommand, ShellCommand, Stated};
 use crate::caveat::{Caveats, Phrase};
 use crate::error::Result;
 use crate::hardware::Gpu;
@@ -10,6 +12,7 @@ use crate::model::{Download, Model};
 use crate::options::{OptionList, Options};
 use crate::placement::{Footprint, GpuBudget, Machine, Verdict};
 use crate::quant::Quant;
+use crate::shell::Shell;
 use crate::units::Tokens;
 
 /// One engine: what it can load, and the way to its memory figures.
@@ -29,7 +32,7 @@ pub(crate) trait Backend: Sync {
     }
 
     /// Reads a pasted command; `None` if it starts another program.
-    fn parse_command(&self, _command: &ShellCommand) -> Option<Result<ParsedCommand>> {
+    fn parse_command(&self, _command: &ShellCommand) -> Option<ParsedCommand> {
         None
     }
 
@@ -128,9 +131,12 @@ pub(crate) struct Workload<'a> {
     pub batch: u64,
     /// All options of the request, from which the engine reads its own.
     pub options: Options,
-    /// The options come from a pasted command. What they leave unset has the engine's own default,
-    /// and no flag may be improved to make it fit.
+    /// A pasted command's settings, which take the place of the engine's own options.
+    pub stated: Option<Arc<Stated>>,
+    /// What is left unset has the engine's own default, and no flag may be improved to make it fit.
     pub as_written: bool,
+    /// The one to write commands for.
+    pub shell: Shell,
 }
 
 /// An engine with one quantization of a model loaded, at any context and on any rig.

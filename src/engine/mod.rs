@@ -1,15 +1,15 @@
 //! The engines that run models. Each is whole in its own folder, behind the [`Backend`] trait.
 
-pub(crate) mod arguments;
 mod backend;
 mod cache_type;
 mod choice;
-pub(crate) mod command_line;
+pub(crate) mod flags;
 mod llama_cpp;
 mod mlx;
 mod ollama;
 pub(crate) mod options;
 mod outcome;
+mod pasted;
 mod serving;
 mod sglang;
 pub(crate) mod transformers;
@@ -23,6 +23,7 @@ pub(crate) use self::cache_type::CacheType;
 pub(crate) use self::choice::ENGINE;
 pub use self::ollama::OllamaStatus;
 pub(crate) use self::outcome::{Details, Note, Outcome, Reason};
+pub(crate) use self::pasted::{Files, ParsedCommand, ShellCommand, Stated};
 pub(crate) use self::serving::{GPUS_PER_NODE, Pool};
 
 /// Makes [`Engine`] from the list below: a variant, its name in JSON, its name for people, any

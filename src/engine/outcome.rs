@@ -68,6 +68,8 @@ pub(crate) enum Reason {
     },
     /// The engine stops for a cause of its own, which more GPUs would not mend.
     Refused(Phrase),
+    /// The shell or the engine stops at a fault of a pasted command or of its files.
+    Stopped(Caveat),
     /// What else the engine has to say of the memory.
     Remark(Phrase),
     /// What would happen with nothing offloaded.

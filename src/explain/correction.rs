@@ -1,31 +1,27 @@
 //! The nearest command that does start.
 //!
-//! The planner is asked for set-ups that run: with a shorter context, with one or all of the
-//! command's settings left to the engine, or in another quantization. The flags of each one's
-//! command are moved into the pasted command, and every move that is not needed is taken back.
+//! That is the pasted one with its faults mended, if it has the memory. Otherwise the planner is
+//! asked for set-ups that run: with a shorter context, with one or all of the command's flags left
+//! to the engine, or in another quantization. The flags of each one's command are moved into the
+//! pasted command, and every move that is not needed is taken back. Each correction is read and
+//! judged as a pasted command is.
 
 use super::as_written::AsWritten;
-use super::edit::{Editable, FlagChange};
+use super::edit::{Edit, Edited, FlagChange};
 use super::pasted::Pasted;
-use super::shell::Word;
 use super::visible_gpus;
-use crate::caveat::Caveats;
-use crate::engine::arguments::ShellCommand;
-use crate::engine::options::{ENGINE_VERSION, KV_TYPE};
-use crate::engine::{ENGINE, Note, Quants};
-use crate::options::workload::{
-    BATCH, CONTEXT, DRAFT, QUANT, RAM, RAM_BANDWIDTH, RESERVE, REVISION,
-};
-use crate::options::{AnyOption, Options};
+use crate::caveat::{Caveat, Caveats, Code, Typo};
+use crate::engine::flags::{Argument, Role};
+use crate::engine::{Note, Quants};
 use crate::placement::Verdict;
 use crate::placement::search::minimize;
 use crate::planner::policy::{self, Goal};
 use crate::planner::{Lever, Search, Setup, Trial};
 use crate::quant::Quant;
+use crate::shell::{Action, Step};
 
-/// The options that say what to run and where, which no correction leaves out.
-const KEPT: [&dyn AnyOption; 9] =
-    [&ENGINE, &ENGINE_VERSION, &QUANT, &CONTEXT, &DRAFT, &REVISION, &RESERVE, &RAM, &RAM_BANDWIDTH];
+/// Each flag that is tried without takes a search, and real commands have far fewer.
+const MOST_FLAGS: usize = 40;
 
 /// A command that starts where the pasted one does not.
 #[derive(Clone, Debug)]
@@ -42,37 +38,58 @@ pub(crate) struct Correction {
 pub(super) struct Corrector<'p, 'a> {
     pub written: AsWritten<'p, 'a>,
     pub pasted: &'p Pasted,
-    /// The pasted command's, on the GPUs that it can see.
+    /// The pasted command's, on the GPUs that it means to use.
     pub setup: &'p Setup,
+    /// What gives it those GPUs.
+    pub mends: &'p [Edit],
+    /// The engine cannot load the files that the command names.
+    pub lacks_files: bool,
 }
 
-impl Corrector<'_, '_> {
+/// A set-up that runs, and the command's flags that were left to the engine to find it.
+type Candidate<'c> = (Trial, &'c [&'c Argument]);
+
+/// One move of a flag: the argument that replaces all of its uses, or none.
+#[derive(Clone)]
+struct Move<'m> {
+    flag: &'m Argument,
+    to: Option<&'m Argument>,
+}
+
+impl<'p, 'a> Corrector<'p, 'a> {
     /// The nearest command that starts. If that one offloads, one that does not may follow.
     pub(super) fn corrections(&self) -> Vec<Correction> {
-        let (planner, asked) = (self.written.planner, self.setup.context);
-        let editable = Editable::new(self.pasted);
-        let correct = |(trial, _)| self.correct(editable.as_ref(), trial);
-        let search = |start: &Setup| {
-            Search::new(planner, start, Goal::default()).allowing(Lever::ShorterContext)
-        };
-
-        let kept = self.setup.options.only(&KEPT);
-        let names = self.setup.options.iter().map(|(name, _)| name.to_owned());
-        let loose: Vec<_> = names.filter(|name| kept.text(name).is_none()).collect();
-        let improved = Setup { as_written: false, ..self.setup.clone() };
-        let without_all_but = |kept: &[&str]| {
-            let left_out = loose.iter().filter(|it| !kept.contains(&it.as_str()));
-            improved.without(&left_out.cloned().collect::<Vec<_>>())
-        };
-        let searches = [
-            search(self.setup),
-            search(&improved).allowing(Lever::LeaveOut(&loose)),
-            search(&without_all_but(&[BATCH.name(), KV_TYPE.name()])),
-        ];
-        let mut found: Vec<_> = searches.into_iter().flat_map(Search::ranked).collect();
+        // Only the reader knows what belongs there.
+        if self
+            .pasted
+            .warnings
+            .iter()
+            .any(|it| matches!(it, Caveat::Mistyped(Typo::Placeholder(_))))
+        {
+            return Vec::new();
+        }
+        if let Some(mended) = self.checked(&self.edited(&[]), self.written, Verdict::Offload) {
+            return vec![mended];
+        }
+        let mut loose: Vec<&Argument> = Vec::new();
+        for argument in self.arguments().iter().filter(|it| it.role == Role::Read) {
+            if loose.len() < MOST_FLAGS && loose.iter().all(|it| !it.is_same_flag(argument)) {
+                loose.push(argument);
+            }
+        }
+        let asked = self.setup.context;
+        let mut found: Vec<Candidate> =
+            self.search(self.setup).ranked().map(|(it, _)| (it, &[][..])).collect();
+        let tuning = self.without_the_workload(&loose);
+        for left_out in
+            [&[][..]].into_iter().chain(loose.chunks(1)).chain([&tuning[..], &loose[..]])
+        {
+            let ranked = self.improvable(left_out).map(|setup| self.search(&setup).ranked());
+            found.extend(ranked.into_iter().flatten().map(|(it, _)| (it, left_out)));
+        }
         let mut seen = std::collections::BTreeSet::new();
         found.retain(|(it, _)| seen.insert(it.outcome.command.clone()));
-        let corrections = found.into_iter().filter_map(correct);
+        let corrections = found.into_iter().filter_map(|it| self.correct(it));
         let nearest =
             corrections.min_by_key(|it| policy::distance(asked, &it.trial, it.changes.len()));
 
@@ -81,73 +98,183 @@ impl Corrector<'_, '_> {
         if nearest.as_ref().is_some_and(|it| is_sound(&it.trial)) {
             return nearest.into_iter().collect();
         }
-        let mut others = self.setup.engine.backend().quants(planner.model, Quants::Usual);
+        let mut others =
+            self.setup.engine.backend().quants(self.written.planner.model, Quants::Usual);
         others.retain(|quant| *quant != self.setup.quant);
-        let requantized = search(&without_all_but(&[BATCH.name()])).pulling(Lever::Quant(&others));
-        let requantized = requantized.ranked().find(|(it, _)| nearest.is_none() || is_sound(it));
-        nearest.into_iter().chain(requantized.and_then(correct)).collect()
+        let ranked = self
+            .improvable(&tuning)
+            .map(|it| self.search(&it).pulling(Lever::Quant(&others)).ranked());
+        let mut requantized =
+            ranked.into_iter().flatten().filter(|(it, _)| nearest.is_none() || is_sound(it));
+        let requantized = requantized.find_map(|(it, _)| self.correct((it, &tuning)));
+        nearest.into_iter().chain(requantized).collect()
     }
 
-    fn correct(&self, pasted: Option<&Editable>, trial: Trial) -> Option<Correction> {
-        let (command, verdict) = (trial.outcome.command.clone()?, trial.outcome.verdict);
-        let printed = Pasted::read(std::slice::from_ref(&command)).ok()?;
-        let quant = Some(trial.setup.quant.clone()).filter(|it| *it != self.setup.quant);
-        let notes = trial.outcome.notes.clone();
-        let mut correction = Correction { command, changes: Vec::new(), trial, quant, notes };
-        let (Some(pasted), Some(suggested)) = (pasted, Editable::new(&printed)) else {
-            return Some(correction);
+    fn arguments(&self) -> &[Argument] {
+        &self.pasted.parsed.arguments.list
+    }
+
+    fn search(&self, start: &Setup) -> Search<'p, 'a> {
+        Search::new(self.written.planner, start, Goal::default()).allowing(Lever::ShorterContext)
+    }
+
+    /// The command's set-up without these flags, at the same context, for the engine to improve on.
+    fn improvable(&self, left_out: &[&Argument]) -> Option<Setup> {
+        let moves: Vec<_> = left_out.iter().map(|&flag| Move { flag, to: None }).collect();
+        let pasted = self.read(self.edited(&moves).text())?;
+        let setup = self
+            .written
+            .setup(&pasted, self.setup.machine.rig.clone(), &mut Caveats::default())
+            .ok()?;
+        Some(Setup {
+            as_written: false,
+            machine: self.setup.machine.clone(),
+            ..setup.at(self.setup.context)
+        })
+    }
+
+    /// The flags but for those that set the users and the cache's type.
+    fn without_the_workload<'l>(&self, flags: &[&'l Argument]) -> Vec<&'l Argument> {
+        let workload = |it: &Setup| (it.users, it.cache_type);
+        let leaves_it = |flag: &&Argument| {
+            self.improvable(&[flag]).is_some_and(|it| workload(&it) == workload(self.setup))
         };
-        let edits = pasted.edits_toward(&suggested);
-        let needs_other_files =
-            correction.quant.is_some() && printed.parsed.model != self.pasted.parsed.model;
-        let try_out = |edits: &[_]| self.try_out(&pasted.text(edits), verdict);
-        if pasted.stands_alone() && !needs_other_files && try_out(&edits).is_some() {
-            let edits = minimize(edits, |edits| try_out(edits).is_some());
-            return Some(Correction {
-                command: pasted.text(&edits),
-                changes: edits.iter().map(|edit| pasted.describe(edit)).collect(),
-                trial: try_out(&edits)?,
-                // The notes are about the printed command, such as how to get the file that it names.
-                notes: Vec::new(),
-                ..correction
-            });
-        }
-        // The remedy is not in the flags alone, so the printed command takes the pasted one's place.
-        let (ours, theirs) = (&self.pasted.invocation.command, &printed.invocation.command);
-        if !needs_other_files {
-            correction.changes = edits.iter().map(|edit| pasted.describe(edit)).collect();
-            correction.changes.extend(variable_changes(ours, theirs));
-        }
-        let mut words = Vec::new();
-        for name in visible_gpus::VARIABLES {
-            if let Some(list) = ours.variable(name) {
-                words.push(Word::quoting(&format!("{name}={list}")).written);
-            }
-        }
-        words.push(correction.command);
-        words.extend(pasted.flags_to_carry_to(&suggested));
-        Some(Correction { command: words.join(" "), ..correction })
+        flags.iter().copied().filter(leaves_it).collect()
     }
 
-    /// What comes of a command, if it is read back and is at least as good as `wanted`.
-    fn try_out(&self, command: &str, wanted: Verdict) -> Option<Trial> {
-        let pasted = Pasted::read(&[command.to_owned()]).ok()?;
-        let trial = self.written.trial(&pasted, &self.setup.machine.rig, &mut Caveats::default());
-        trial.ok().filter(|trial| trial.outcome.verdict <= wanted)
+    fn correct(&self, (trial, left_out): Candidate) -> Option<Correction> {
+        let printed = self.read(trial.outcome.command.clone()?)?;
+        let names_other_files = (self.lacks_files || trial.setup.quant != self.setup.quant)
+            && printed.parsed.model != self.pasted.parsed.model;
+        let is_contained =
+            self.pasted.server().container.is_some() || self.pasted.invocation.container.is_some();
+        // A file that is fetched by hand would not be in the container.
+        let must_be_fetched =
+            trial.outcome.notes.iter().any(|it| matches!(it, Note::GetFiles { .. }));
+        if names_other_files && (trial.outcome.lacks_weights() || must_be_fetched && is_contained) {
+            return None;
+        }
+        let is_requantized = trial.setup.quant != self.setup.quant;
+        let written = AsWritten {
+            other_files: (names_other_files || is_requantized).then_some(&trial.setup.quant),
+            ..self.written
+        };
+        let check = |edited: &Edited| self.checked(edited, written, trial.outcome.verdict);
+
+        let theirs = &printed.parsed.arguments.list;
+        let set = theirs
+            .iter()
+            .filter(|it| it.role == Role::Read)
+            .map(|flag| Move { flag, to: Some(flag) });
+        let dropped = left_out.iter().filter(|ours| theirs.iter().all(|it| !it.is_same_flag(ours)));
+        let moves: Vec<_> = dropped.map(|&flag| Move { flag, to: None }).chain(set).collect();
+        let edited = |moves: &[Move]| {
+            let mut edited = self.edited(moves);
+            if names_other_files {
+                replace_model(&mut edited.arguments, theirs);
+            }
+            edited
+        };
+        // Without its flags, a quantization that is made while loading would only seem to hold.
+        let in_place = printed.parsed.preparations.is_empty() || !names_other_files;
+        if in_place && check(&edited(&moves)).is_some() {
+            let keeps_quant = |moves: &[Move]| {
+                !is_requantized
+                    || names_other_files
+                    || self.quant_of(&edited(moves)) == printed.parsed.quant
+            };
+            let moves =
+                minimize(moves, |moves| keeps_quant(moves) && check(&edited(moves)).is_some());
+            let notes = if names_other_files { trial.outcome.notes.clone() } else { Vec::new() };
+            return keeps_quant(&moves)
+                .then(|| Some(Correction { notes, ..check(&edited(&moves))? }))?;
+        }
+        if is_contained || trial.outcome.lacks_weights() {
+            return None;
+        }
+        // The remedy needs further commands, so the printed ones take the pasted one's place.
+        let command = self.with_visible_gpus(&printed);
+        let replaced = AsWritten { other_files: Some(&trial.setup.quant), ..self.written };
+        let checked = self.started(command, replaced, trial.outcome.verdict)?;
+        Some(Correction {
+            changes: edited(&moves).changes(),
+            notes: trial.outcome.notes.clone(),
+            ..checked
+        })
+    }
+
+    fn quant_of(&self, edited: &Edited) -> Option<String> {
+        self.read(edited.text())?.parsed.quant
+    }
+
+    fn edited(&self, moves: &[Move]) -> Edited<'_> {
+        let mut arguments = self.arguments().to_vec();
+        for Move { flag, to } in moves {
+            let last = arguments.iter().rposition(|it| it.is_same_flag(flag));
+            let new = match (last, to) {
+                (Some(last), Some(to)) => match arguments[last].set_as(to) {
+                    None => continue,
+                    new => new,
+                },
+                (None, Some(to)) => Some(to.added()),
+                (_, None) => None,
+            };
+            let at =
+                arguments.iter().position(|it| it.is_same_flag(flag)).unwrap_or(arguments.len());
+            arguments.retain(|it| !it.is_same_flag(flag));
+            arguments.splice(at..at, new);
+        }
+        Edited { pasted: self.pasted, arguments, mends: self.mends }
+    }
+
+    /// A printed script, for the GPUs that the pasted one can see.
+    fn with_visible_gpus(&self, printed: &Pasted) -> String {
+        let (mut script, ours) = (printed.script.clone(), &self.pasted.server().command);
+        let variables = visible_gpus::VARIABLES
+            .iter()
+            .filter_map(|&name| Some((name.to_owned(), ours.variable(name)?.clone())));
+        let variables: Vec<_> = variables.collect();
+        if !variables.is_empty() {
+            script.0.insert(0, Step { action: Action::Export(variables), typos: Vec::new() });
+        }
+        self.pasted.shell.script(&script)
+    }
+
+    fn read(&self, command: String) -> Option<Pasted> {
+        let mut given = self.written.given.clone();
+        given.set(crate::shell::SHELL.name(), self.pasted.shell);
+        Pasted::read(&[command], &given).ok()
+    }
+
+    fn checked(&self, edited: &Edited, written: AsWritten, wanted: Verdict) -> Option<Correction> {
+        Some(Correction {
+            changes: edited.changes(),
+            ..self.started(edited.text(), written, wanted)?
+        })
+    }
+
+    /// The command as a correction, if it is read back and is at least as good as `wanted`.
+    fn started(&self, command: String, written: AsWritten, wanted: Verdict) -> Option<Correction> {
+        let (trial, caveats) = written.judge(&self.read(command.clone())?).ok()?;
+        // A variable that does not reach the server mends nothing.
+        let is_good = trial.outcome.verdict <= wanted && !caveats.has(Code::ServerVariable);
+        let quant = Some(trial.setup.quant.clone()).filter(|it| *it != self.setup.quant);
+        is_good.then_some(Correction {
+            command,
+            changes: Vec::new(),
+            trial,
+            quant,
+            notes: Vec::new(),
+        })
     }
 }
 
-/// The variables that `printed` sets otherwise than `pasted`, in either's earlier commands too.
-fn variable_changes(pasted: &ShellCommand, printed: &ShellCommand) -> Vec<FlagChange> {
-    let variables = |command: &ShellCommand| -> Options {
-        let commands = command.earlier.iter().chain([command]);
-        commands.flat_map(|command| command.variables.clone()).collect()
-    };
-    let (ours, theirs) = (variables(pasted), variables(printed));
-    let changed = theirs.iter().filter(|&(name, value)| ours.text(name) != Some(value));
-    let describe = |(name, value)| FlagChange {
-        written: ours.text(name).map(|own| crate::text::printable(&format!("{name}={own}"))),
-        corrected: Some(format!("{name}={value}")),
-    };
-    changed.map(describe).collect()
+/// Puts the arguments that name `theirs`' model where those of `ours` were.
+fn replace_model(ours: &mut Vec<Argument>, theirs: &[Argument]) {
+    let is_model = |it: &Argument| it.role == Role::Model;
+    let at = ours.iter().position(is_model).unwrap_or(0);
+    let old = ours.get(at).filter(|it| is_model(it)).cloned();
+    let new = theirs.iter().filter(|it| is_model(it)).map(|it| it.in_the_place_of(old.as_ref()));
+    ours.retain(|it| !is_model(it));
+    ours.splice(at..at, new);
 }

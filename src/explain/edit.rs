@@ -1,17 +1,16 @@
-//! Moves flags from one command of an engine into another, with no table of that engine's flags:
-//! what a flag means is found by parsing the command without it, or with it renamed.
+//! Changes a pasted script in place, so that its wrappers, container and other flags stay as they were.
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::invocation::{Place, program_name};
 use super::pasted::Pasted;
-use super::secrets::typed;
-use super::shell::{self, Word};
-use crate::engine::arguments::{ParsedCommand, ShellCommand};
-use crate::options::workload::DRAFT;
+use crate::engine::flags::{Argument, Form};
+use crate::shell::{Action, Run, Script, Shell, Word};
 
-/// Finding out what the flags mean takes a parse for each pair of them.
-const MOST_FLAGS: usize = 100;
+/// Commands whose effect a later one may depend on.
+const SETS_THE_SCENE: [&str; 8] =
+    ["cd", "pushd", "source", ".", "conda", "mamba", "micromamba", "module"];
 
 /// One difference between a command and its correction.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -22,182 +21,224 @@ pub(crate) struct FlagChange {
     pub corrected: Option<String>,
 }
 
-/// A flag's word, and the words up to the next flag.
-#[derive(Clone, PartialEq)]
-struct TypedFlag(Vec<Word>);
-
-#[derive(Clone)]
-pub(super) struct Edit {
-    /// The index of the flag that is taken out.
-    removed: Option<usize>,
-    added: Option<TypedFlag>,
+/// A change outside of the engine's own words.
+#[derive(Clone, Debug)]
+pub(super) enum Edit {
+    Variable {
+        name: String,
+        from: Option<Word>,
+        to: Option<Word>,
+    },
+    /// Adds these to `docker run`.
+    ContainerFlags(&'static str),
+    /// Puts `all` in the place of this value of `--gpus`.
+    AllContainerGpus(String),
 }
 
-/// A command whose flags can be changed.
-pub(super) struct Editable<'a> {
-    launch: &'a Pasted,
-    /// The arguments before the first flag.
-    operands: Vec<Word>,
-    flags: Vec<TypedFlag>,
-    roles: Vec<FlagRole>,
+/// A pasted command with other arguments.
+pub(super) struct Edited<'a> {
+    pub pasted: &'a Pasted,
+    pub arguments: Vec<Argument>,
+    pub mends: &'a [Edit],
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum FlagRole {
-    /// It names the model or its draft, and so it is never changed.
-    NamesAModel,
-    BearsOnMemory,
-    Other,
-}
-
-impl TypedFlag {
-    fn name(&self) -> &str {
-        self.0[0].text.split('=').next().unwrap_or_default()
-    }
-
-    fn values(&self) -> Vec<&str> {
-        let attached = self.0[0].text.split_once('=').map(|(_, value)| value);
-        attached.into_iter().chain(self.0[1..].iter().map(|word| word.text.as_str())).collect()
-    }
-
-    fn renamed(&self, name: &str) -> Self {
-        Self([name].into_iter().chain(self.values()).map(Word::quoting).collect())
-    }
-}
-
-impl<'a> Editable<'a> {
-    /// `None` if the command has too many flags.
-    pub(super) fn new(launch: &'a Pasted) -> Option<Self> {
-        let (mut operands, mut flags) = (Vec::new(), Vec::<TypedFlag>::new());
-        for word in launch.invocation.arguments.iter().cloned() {
-            let is_flag = word.text.starts_with('-') && word.text.parse::<f64>().is_err();
-            match flags.last_mut() {
-                _ if is_flag => flags.push(TypedFlag(vec![word])),
-                Some(flag) => flag.0.push(word),
-                None => operands.push(word),
+impl Edited<'_> {
+    /// On one line, without the commands that it does not need.
+    pub(super) fn text(&self) -> String {
+        let (pasted, mut script) = (self.pasted, self.pasted.script.clone());
+        let words = self.arguments.iter().flat_map(|it| match &it.form {
+            Form::Words(words) => &words[..],
+            Form::Variable(..) => &[],
+        });
+        change_run(&mut script, &pasted.invocation.path, true, &mut |run, at| {
+            run.words.splice(at.., words.clone().cloned());
+        });
+        // Words are added at their index before any are taken out by name.
+        let mut edits = self.edits();
+        edits.sort_by_key(|edit| match edit {
+            Edit::AllContainerGpus(_) => 0,
+            Edit::ContainerFlags(_) | Edit::Variable { from: None, .. } => 1,
+            Edit::Variable { .. } => 2,
+        });
+        for edit in &edits {
+            self.apply(edit, &mut script);
+        }
+        let needed: Vec<_> =
+            pasted.needed().chain([&pasted.invocation]).map(|it| it.path[0].step).collect();
+        let is_kept = |(index, action): &(usize, Action)| match action {
+            Action::Run(run) if !needed.contains(index) => {
+                run.words.first().is_none_or(|it| SETS_THE_SCENE.contains(&program_name(&it.text)))
             }
-        }
-        if flags.len() > MOST_FLAGS {
-            return None;
-        }
-        let mut editable = Self { launch, operands, flags, roles: Vec::new() };
-        editable.roles = (0..editable.flags.len()).map(|index| editable.role(index)).collect();
-        Some(editable)
-    }
-
-    fn role(&self, index: usize) -> FlagRole {
-        let models = |it: &ParsedCommand| {
-            (it.model.clone(), it.options.text(DRAFT.name()).map(str::to_owned))
+            Action::Export(variables) => !variables.is_empty(),
+            _ => true,
         };
-        match self.parse(&[Edit { removed: Some(index), added: None }]) {
-            Some(without) if models(&without) != models(&self.launch.parsed) => {
-                FlagRole::NamesAModel
-            }
-            Some(without) if means_the_same(&without, &self.launch.parsed) => FlagRole::Other,
-            _ => FlagRole::BearsOnMemory,
+        let actions = script.0.into_iter().map(|step| step.action).enumerate();
+        pasted.shell.script(&actions.filter(is_kept).map(|(_, action)| action).collect())
+    }
+
+    pub(super) fn changes(&self) -> Vec<FlagChange> {
+        let shell = self.pasted.shell;
+        let written = |forms: Vec<&Form>| {
+            let each: Vec<_> =
+                forms.iter().map(|it| it.written(shell)).filter(|it| !it.is_empty()).collect();
+            Some(each.join(" ")).filter(|it| !it.is_empty())
+        };
+        let mut changes: Vec<_> = self.mends.iter().map(|edit| edit.describe(shell)).collect();
+        for (origin, typed) in self.pasted.parsed.arguments.typed.iter().enumerate() {
+            let now = self.arguments.iter().filter(|it| it.origin == Some(origin));
+            changes.push(FlagChange {
+                written: written(vec![typed]),
+                corrected: written(now.map(|it| &it.form).collect()),
+            });
         }
+        let added = self.arguments.iter().filter(|it| it.origin.is_none());
+        changes.extend(
+            added.map(|it| FlagChange { written: None, corrected: written(vec![&it.form]) }),
+        );
+        changes.retain(|it| it.written != it.corrected);
+        changes
     }
 
-    /// The edits that give this command the memory flags of `other`, in this one's spellings.
-    pub(super) fn edits_toward(&self, other: &Editable) -> Vec<Edit> {
-        let (mut edits, mut is_matched) = (Vec::new(), vec![false; self.flags.len()]);
-        for (theirs, flag) in other.flags_with(FlagRole::BearsOnMemory) {
-            let mut is_new = true;
-            for (ours, own) in self.flags.iter().enumerate() {
-                if self.roles[ours] == FlagRole::NamesAModel
-                    || !other.is_spelled(theirs, own.name())
-                {
-                    continue;
-                }
-                (is_matched[ours], is_new) = (true, false);
-                if own.values() != flag.values() {
-                    edits.push(Edit { removed: Some(ours), added: Some(flag.renamed(own.name())) });
-                }
-            }
-            if is_new {
-                edits.push(Edit { removed: None, added: Some(flag.clone()) });
-            }
-        }
-        let unmatched =
-            self.flags_with(FlagRole::BearsOnMemory).filter(|(ours, _)| !is_matched[*ours]);
-        edits.extend(unmatched.map(|(ours, _)| Edit { removed: Some(ours), added: None }));
-        edits
-    }
-
-    /// Whether `name` is a spelling of the flag at `index`.
-    fn is_spelled(&self, index: usize, name: &str) -> bool {
-        let renaming = Edit { removed: Some(index), added: Some(self.flags[index].renamed(name)) };
-        self.flags[index].name() == name || self.is_unmoved_by(renaming)
-    }
-
-    fn is_unmoved_by(&self, edit: Edit) -> bool {
-        self.parse(&[edit]).is_some_and(|parsed| means_the_same(&parsed, &self.launch.parsed))
-    }
-
-    /// This command's flags that have no bearing on memory here or in `other`, as typed.
-    pub(super) fn flags_to_carry_to(&self, other: &Editable) -> Vec<String> {
-        let carried = self.flags_with(FlagRole::Other).map(|(_, flag)| flag).filter(|&flag| {
-            other.flags.iter().all(|theirs| theirs.name() != flag.name())
-                && other.is_unmoved_by(Edit { removed: None, added: Some(flag.clone()) })
+    /// The mends, and what has changed among the engine's variables.
+    fn edits(&self) -> Vec<Edit> {
+        let variables = |forms: Vec<&Form>| -> Vec<(String, Word)> {
+            let variable = |form: &Form| match form {
+                Form::Variable(name, value) => Some((name.clone(), value.clone())),
+                Form::Words(_) => None,
+            };
+            forms.into_iter().filter_map(variable).collect()
+        };
+        let before = variables(self.pasted.parsed.arguments.typed.iter().collect());
+        let after = variables(self.arguments.iter().map(|it| &it.form).collect());
+        let value = |all: &[(String, Word)], name: &str| {
+            all.iter().find(|it| it.0 == name).map(|it| it.1.clone())
+        };
+        let new = after.iter().filter(|(name, _)| value(&before, name).is_none());
+        let changed = before.iter().chain(new).filter_map(|(name, _)| {
+            let (from, to) = (value(&before, name), value(&after, name));
+            (from != to).then(|| Edit::Variable { name: name.clone(), from, to })
         });
-        carried.map(|flag| typed(&flag.0)).collect()
+        self.mends.iter().cloned().chain(changed).collect()
     }
 
-    /// Whether the command means the same without the commands before it.
-    pub(super) fn stands_alone(&self) -> bool {
-        let alone = ShellCommand { earlier: Vec::new(), ..self.launch.invocation.command.clone() };
-        let parsed = self.launch.engine.backend().parse_command(&alone);
-        matches!(parsed, Some(Ok(parsed)) if means_the_same(&parsed, &self.launch.parsed))
-    }
-
-    pub(super) fn describe(&self, edit: &Edit) -> FlagChange {
-        FlagChange {
-            written: edit.removed.map(|index| typed(&self.flags[index].0)),
-            corrected: edit.added.as_ref().map(|flag| typed(&flag.0)),
-        }
-    }
-
-    /// The edited command on one line, with its variables, wrappers and container.
-    pub(super) fn text(&self, edits: &[Edit]) -> String {
-        let invocation = &self.launch.invocation;
-        let mut line = String::new();
-        for export in &invocation.exports {
-            // cmd has no `;`, and would take a space before `&&` as part of the value.
-            let is_cmd = export[0].text.eq_ignore_ascii_case("set");
-            line += &format!("{}{} ", typed(export), if is_cmd { "&&" } else { ";" });
-        }
-        line += &typed(&[&invocation.head[..], &self.arguments(edits)].concat());
-        for shell in invocation.enclosing.iter().rev() {
-            line = format!("{} {}", typed(shell), shell::quote(&line));
-        }
-        line
-    }
-
-    fn flags_with(&self, role: FlagRole) -> impl Iterator<Item = (usize, &TypedFlag)> {
-        self.flags.iter().enumerate().filter(move |(index, _)| self.roles[*index] == role)
-    }
-
-    fn arguments(&self, edits: &[Edit]) -> Vec<Word> {
-        let kept = self.flags.iter().enumerate().filter_map(|(index, flag)| {
-            match edits.iter().find(|edit| edit.removed == Some(index)) {
-                Some(edit) => edit.added.as_ref(),
-                None => Some(flag),
+    fn apply(&self, edit: &Edit, script: &mut Script) {
+        let server = self.pasted.server();
+        let mut in_container = |change: &mut dyn FnMut(&mut Vec<Word>)| {
+            let depth = server.container.as_ref().map_or(0, |it| it.depth);
+            change_run(script, &server.path[..=depth], false, &mut |run, _| change(&mut run.words));
+        };
+        match (edit, &server.container) {
+            (Edit::Variable { name, from: None, to: Some(value) }, Some(container)) => {
+                let (at, flag) =
+                    (container.flags_at, [Word::new("-e"), value.after(&format!("{name}="))]);
+                in_container(&mut |words| _ = words.splice(at..at, flag.clone()));
             }
-        });
-        let new = edits.iter().filter(|edit| edit.removed.is_none()).flat_map(|edit| &edit.added);
-        self.operands.iter().chain(kept.chain(new).flat_map(|flag| &flag.0)).cloned().collect()
-    }
-
-    fn parse(&self, edits: &[Edit]) -> Option<ParsedCommand> {
-        let arguments = self.arguments(edits).into_iter().map(|word| word.text).collect();
-        let command = ShellCommand { arguments, ..self.launch.invocation.command.clone() };
-        self.launch.engine.backend().parse_command(&command)?.ok()
+            (Edit::Variable { name, from: None, to: Some(value) }, None) => {
+                change_run(script, &server.path, false, &mut |run, _| {
+                    run.variables.push((name.clone(), value.clone()))
+                });
+            }
+            (Edit::Variable { name, to, .. }, _) => {
+                set_variable(script, &server.path, name, to.as_ref())
+            }
+            (Edit::ContainerFlags(flags), Some(container)) => {
+                let at = container.flags_at;
+                in_container(&mut |words| {
+                    _ = words.splice(at..at, flags.split(' ').map(Word::new))
+                });
+            }
+            (Edit::AllContainerGpus(_), Some(container)) => {
+                let Some((_, at)) = container.gpus else { return };
+                let all = |word: &Word| {
+                    Word::new(if word.text.starts_with("--") { "--gpus=all" } else { "all" })
+                };
+                in_container(&mut |words| {
+                    words.iter_mut().skip(at).take(1).for_each(|it| *it = all(it))
+                });
+            }
+            (_, None) => {}
+        }
     }
 }
 
-fn means_the_same(a: &ParsedCommand, b: &ParsedCommand) -> bool {
-    let has_all_of = |a: &ParsedCommand, b: &ParsedCommand| {
-        b.options.iter().all(|(name, value)| a.options.text(name) == Some(value))
+impl Edit {
+    fn describe(&self, shell: Shell) -> FlagChange {
+        let (written, corrected) = match self {
+            Self::Variable { name, from, to } => {
+                let written = |value: &Option<Word>| {
+                    Some(Form::Variable(name.clone(), value.clone()?).written(shell))
+                };
+                (written(from), written(to))
+            }
+            Self::ContainerFlags(flags) => (None, Some((*flags).to_owned())),
+            Self::AllContainerGpus(gpus) => (
+                Some(format!("--gpus {}", crate::text::printable(gpus))),
+                Some("--gpus all".into()),
+            ),
+        };
+        FlagChange { written, corrected }
+    }
+}
+
+/// Changes the command at the end of `path`, which is also given the index of its arguments. With
+/// `ends_there`, each script on the way loses the steps after it, such as a `| tee`.
+fn change_run(
+    script: &mut Script,
+    path: &[Place],
+    ends_there: bool,
+    change: &mut dyn FnMut(&mut Run, usize),
+) {
+    let Some((place, further)) = path.split_first() else { return };
+    if ends_there {
+        script.0.truncate(place.step + 1);
+    }
+    let Some(Action::Run(run)) = script.0.get_mut(place.step).map(|it| &mut it.action) else {
+        return;
     };
-    a.model == b.model && a.refusal == b.refusal && has_all_of(a, b) && has_all_of(b, a)
+    match (further, run.words.get_mut(place.word)) {
+        ([], _) => change(run, place.word.min(run.words.len())),
+        (_, Some(word)) => {
+            change_inner(word, |inner| change_run(inner, further, ends_there, change))
+        }
+        (_, None) => {}
+    }
+}
+
+fn change_inner(word: &mut Word, change: impl FnOnce(&mut Script)) {
+    if let Ok(mut inner) = Shell::Posix.read(&word.text) {
+        change(&mut inner);
+        *word = word.rewritten(&Shell::Posix.script(&inner));
+    }
+}
+
+/// Sets a variable wherever the script does, or takes it out.
+fn set_variable(script: &mut Script, path: &[Place], name: &str, value: Option<&Word>) {
+    let prefixes = ["", "-e", "--env="].map(|flag| format!("{flag}{name}="));
+    let prefix_of = |word: &Word| prefixes.iter().find(|prefix| word.text.starts_with(*prefix));
+    for (index, step) in script.0.iter_mut().enumerate() {
+        let (variables, words) = match &mut step.action {
+            Action::Export(variables) => (variables, &mut Vec::new()),
+            Action::Run(run) => (&mut run.variables, &mut run.words),
+            _ => continue,
+        };
+        variables.retain_mut(|(known, old)| {
+            known != name || value.map(|new| *old = new.clone()).is_some()
+        });
+        if let ([place, further @ ..], Some(word)) =
+            (path, words.iter_mut().rfind(|it| it.text.contains(' ')))
+            && place.step == index
+            && !further.is_empty()
+        {
+            change_inner(word, |inner| set_variable(inner, further, name, value));
+        }
+        for word in std::mem::take(words) {
+            match (prefix_of(&word).filter(|_| !word.text.contains(' ')), value) {
+                (None, _) => words.push(word),
+                (Some(prefix), Some(value)) => words.push(value.after(prefix)),
+                (Some(_), None) => {
+                    _ = words.pop_if(|flag| flag.text == "-e" || flag.text == "--env")
+                }
+            }
+        }
+    }
 }

@@ -1,12 +1,12 @@
 //! Finds the programs that a pasted text starts, behind variables, wrappers and containers.
 
-use super::shell::{self, Statement, Word};
-use crate::engine::arguments::ShellCommand;
+use super::container::{self, Container};
+use crate::caveat::Caveat;
+use crate::engine::ShellCommand;
 use crate::error::{Result, usage};
+use crate::shell::{Action, MOST_SHELLS, Script, Shell, Word};
 
 const MOST_COMMANDS: usize = 256;
-/// How deep `bash -c "…"` may be nested.
-const MOST_SHELLS: usize = 3;
 
 /// Programs that run another one: their first words, their flags that take a value, and how many
 /// other words come before that program.
@@ -40,14 +40,12 @@ const UV_FLAGS: &str = "-p -w --python --with --from --extra --group --project -
     --index-url --extra-index-url --with-requirements --env-file --torch-backend --prerelease";
 const CONDA_FLAGS: &str = "-n -p --name --prefix --cwd";
 
-const CONTAINER_TOOLS: [&str; 3] = ["docker", "podman", "nerdctl"];
-/// The long flags of `docker run` that take no value. All others take one.
-const DOCKER_SWITCHES: &str = "--rm --detach --interactive --tty --init --privileged --read-only \
-    --publish-all --quiet --no-healthcheck --oom-kill-disable --replace --sig-proxy";
-/// Its short flags that take a value.
-const DOCKER_VALUE_LETTERS: &str = "acehlmpuvw";
-
-type Variables = Vec<(String, String)>;
+/// Where a word stands in a script.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Place {
+    pub step: usize,
+    pub word: usize,
+}
 
 /// One reading of one command. A container has two: its image, and the words after the image.
 #[derive(Clone, Debug, Default)]
@@ -55,23 +53,17 @@ pub(super) struct Invocation {
     pub command: ShellCommand,
     /// Which of the text's commands it is a reading of.
     pub position: usize,
-    /// The words before the program's arguments: variables, wrappers and the program.
-    pub head: Vec<Word>,
-    pub arguments: Vec<Word>,
-    /// The commands before it that set variables.
-    pub exports: Vec<Statement>,
-    /// The words before each `bash -c` string that it is inside, from the outermost.
-    pub enclosing: Vec<Vec<Word>>,
-    /// The GPUs that `docker run` passes on: `all`, a count, or `device=` and a list.
-    pub container_gpus: Option<String>,
-    /// It is started by `docker run` with nothing that gives it a GPU.
-    pub lacks_container_gpus: bool,
+    /// The script of each `bash -c` that it is inside, from the outermost, and last its arguments.
+    pub path: Vec<Place>,
+    pub container: Option<Container>,
+    /// What is wrong with the text of its steps, and of those that set its variables.
+    pub typos: Vec<Caveat>,
 }
 
 /// Every reading of every command, in order. Of one command's readings, the likelier comes last.
-pub(super) fn find(statements: Vec<Statement>) -> Result<Vec<Invocation>> {
+pub(super) fn find(script: &Script) -> Result<Vec<Invocation>> {
     let mut finder = Finder::default();
-    finder.script(statements, Invocation::default())?;
+    finder.script(script, Invocation::default())?;
     Ok(finder.found)
 }
 
@@ -82,136 +74,102 @@ struct Finder {
 }
 
 impl Finder {
-    /// `scope` has what the commands inherit: variables, enclosing shells and a container's GPUs.
-    fn script(&mut self, statements: Vec<Statement>, mut scope: Invocation) -> Result<()> {
-        for words in statements {
+    /// `scope` has what the commands inherit: variables, enclosing shells and a container.
+    fn script(&mut self, script: &Script, mut scope: Invocation) -> Result<()> {
+        for (index, step) in script.0.iter().enumerate() {
             self.commands += 1;
             if self.commands > MOST_COMMANDS {
                 return Err(usage!("the text has more than the limit of {MOST_COMMANDS} commands"));
             }
             scope.position = self.commands;
-            match exported(&words) {
-                Some(variables) => {
-                    scope.command.variables.extend(variables);
-                    scope.exports.push(words);
+            match &step.action {
+                Action::Export(variables) => {
+                    scope.command.variables.extend(variables.iter().cloned());
+                    scope.typos.extend(step.typos.iter().cloned());
                 }
-                None => self.command(&words, 0, scope.clone())?,
+                Action::Write { lines, .. } => {
+                    scope.command.written_lines.extend(lines.iter().cloned())
+                }
+                // Without `export`, a shell keeps a variable to itself or to one command.
+                Action::Run(run) => {
+                    let mut own = scope.clone();
+                    own.command.variables.extend(run.variables.iter().cloned());
+                    own.typos.extend(step.typos.iter().cloned());
+                    self.command(&run.words, Place { step: index, word: 0 }, own)?;
+                }
+                Action::Sleep { .. } | Action::Join { .. } => {}
             }
         }
         Ok(())
     }
 
-    /// Reads the command that starts at `words[at]`.
-    fn command(&mut self, words: &[Word], mut at: usize, mut scope: Invocation) -> Result<()> {
-        let mut is_in_container = at > 0;
-        while let Some(word) = words.get(at) {
+    /// Reads the command that starts at this word.
+    fn command(&mut self, words: &[Word], mut at: Place, mut scope: Invocation) -> Result<()> {
+        while let Some(word) = words.get(at.word) {
             let program = program_name(&word.text);
-            let after = &words[at + 1..];
-            if let Some(variable) = assignment(&word.text) {
+            if let Some(variable) = word.assignment() {
                 scope.command.variables.push(variable);
-                at += 1;
-            } else if let Some(length) = wrapper_length(program, after) {
-                at += 1 + length;
-            } else if CONTAINER_TOOLS.contains(&program)
-                && !is_in_container
-                && let Some(container) = Container::read(after, &scope.command)
+                at.word += 1;
+            } else if let Some(length) = wrapper_length(program, &words[at.word + 1..]) {
+                at.word += 1 + length;
+            } else if container::TOOLS.contains(&program)
+                && scope.container.is_none()
+                && let Some(container) = Container::read(words, at.word, &scope.command)
             {
-                is_in_container = true;
-                at += 1 + container.length;
-                scope.command.variables = container.variables;
-                scope.container_gpus = container.gpus;
-                scope.lacks_container_gpus = container.lacks_gpus;
-                if let Some(entrypoint) = &container.entrypoint {
-                    return self.program(program_name(entrypoint), words, at, scope);
+                at.word = container.image_at + 1;
+                scope.command.variables.clone_from(&container.variables);
+                scope.command.image.clone_from(&container.image);
+                scope.container = Some(Container { depth: scope.path.len(), ..container.clone() });
+                match container.entrypoint.as_deref() {
+                    Some("") => {}
+                    Some(entrypoint) => {
+                        return self.program(program_name(entrypoint), words, at, scope);
+                    }
+                    // An engine's own image hands every word to its entry point.
+                    None => {
+                        self.command(words, at, scope.clone())?;
+                        self.add(&words[container.image_at].text, words, at, scope);
+                        break;
+                    }
                 }
-                self.add(&words[at - 1].text, words, at, scope.clone());
             } else {
-                return self.program(program, words, at + 1, scope);
+                return self.program(program, words, Place { word: at.word + 1, ..at }, scope);
             }
         }
         Ok(())
     }
 
-    /// Reads a program whose arguments start at `words[at]`.
+    /// Reads a program whose arguments start at this word.
     fn program(
         &mut self,
         name: &str,
         words: &[Word],
-        at: usize,
+        at: Place,
         mut scope: Invocation,
     ) -> Result<()> {
-        let flags = words[at..].iter().take_while(|word| word.text.starts_with('-'));
+        let flags = words[at.word..].iter().take_while(|word| word.text.starts_with('-'));
         let value_after = |is_wanted: fn(&str) -> bool| {
-            let value = at + flags.clone().position(|word| is_wanted(&word.text))? + 1;
+            let value = at.word + flags.clone().position(|word| is_wanted(&word.text))? + 1;
             (value < words.len()).then_some(value)
         };
         let is_python = name == "py" || name.starts_with("python");
-        let is_shell = ["sh", "bash", "zsh"].contains(&name) && scope.enclosing.len() < MOST_SHELLS;
+        let is_shell = ["sh", "bash", "zsh"].contains(&name) && scope.path.len() < MOST_SHELLS;
         if is_python && let Some(module) = value_after(|flag| flag == "-m") {
-            self.add(&words[module].text, words, module + 1, scope);
-        } else if is_shell && let Some(script) = value_after(|flag| flag.ends_with('c')) {
-            scope.enclosing.push(words[..script].to_vec());
-            scope.exports.clear();
-            self.script(shell::split(&words[script].text)?.0, scope)?;
+            self.add(&words[module].text, words, Place { word: module + 1, ..at }, scope);
+        } else if is_shell && let Some(word) = value_after(|flag| flag.ends_with('c')) {
+            scope.path.push(Place { word, ..at });
+            self.script(&Shell::Posix.read(&words[word].text)?, scope)?;
         } else {
             self.add(name, words, at, scope);
         }
         Ok(())
     }
 
-    fn add(&mut self, program: &str, words: &[Word], arguments_at: usize, mut found: Invocation) {
-        let (head, arguments) = words.split_at(arguments_at);
+    fn add(&mut self, program: &str, words: &[Word], arguments: Place, mut found: Invocation) {
         found.command.program = program.to_owned();
-        found.command.arguments = arguments.iter().map(|word| word.text.clone()).collect();
-        self.found.push(Invocation { head: head.into(), arguments: arguments.into(), ..found });
-    }
-}
-
-/// The flags of `docker run` or `docker exec`.
-#[derive(Default)]
-struct Container {
-    /// The number of words after `docker`, up to and with the image or the container's name.
-    length: usize,
-    variables: Variables,
-    entrypoint: Option<String>,
-    gpus: Option<String>,
-    lacks_gpus: bool,
-}
-
-impl Container {
-    fn read(words: &[Word], outside: &ShellCommand) -> Option<Self> {
-        let mut rest = words.iter().map(|word| word.text.as_str());
-        let verb = rest.find(|word| !["container", "compose"].contains(word))?;
-        if verb != "run" && verb != "exec" {
-            return None;
-        }
-        let mut container = Self { lacks_gpus: verb == "run", ..Self::default() };
-        // The first word that belongs to no flag is the image.
-        while let Some(letters) = rest.next()?.strip_prefix('-') {
-            let (flag, value) = match letters.strip_prefix('-') {
-                Some(long) if DOCKER_SWITCHES.split(' ').any(|it| it[2..] == *long) => continue,
-                Some(long) => long.split_once('=').unwrap_or((long, "")),
-                None => match letters.find(|letter| DOCKER_VALUE_LETTERS.contains(letter)) {
-                    Some(at) => (&letters[at..=at], letters[at + 1..].trim_start_matches('=')),
-                    None => continue,
-                },
-            };
-            let value = if value.is_empty() { rest.next()? } else { value };
-            match flag {
-                "e" | "env" => {
-                    let passed_on =
-                        || Some((value.to_owned(), outside.variable(value)?.to_owned()));
-                    container.variables.extend(assignment(value).or_else(passed_on));
-                }
-                "entrypoint" if !value.is_empty() => container.entrypoint = Some(value.to_owned()),
-                "gpus" => container.gpus = Some(value.trim_matches(['"', '\'']).to_owned()),
-                _ => {}
-            }
-            if ["gpus", "device", "runtime"].contains(&flag) {
-                container.lacks_gpus = false;
-            }
-        }
-        Some(Self { length: words.len() - rest.len(), ..container })
+        found.command.arguments = words[arguments.word..].to_vec();
+        found.path.push(arguments);
+        self.found.push(found);
     }
 }
 
@@ -232,30 +190,8 @@ fn wrapper_length(program: &str, after: &[Word]) -> Option<usize> {
     })
 }
 
-/// The variables that a command sets for those after it; `None` if it does something else.
-fn exported(words: &[Word]) -> Option<Variables> {
-    let texts: Vec<_> = words.iter().map(|word| word.text.as_str()).collect();
-    let first = texts.first()?.to_ascii_lowercase();
-    if first == "export" || first == "set" {
-        return Some(texts[1..].iter().filter_map(|word| assignment(word)).collect());
-    }
-    if first.starts_with("$env:") {
-        // PowerShell allows spaces around the sign.
-        return Some(assignment(&texts.concat()["$env:".len()..]).into_iter().collect());
-    }
-    // Without `export`, a shell keeps its variables to itself.
-    if texts.iter().all(|word| assignment(word).is_some()) { Some(Vec::new()) } else { None }
-}
-
-pub(super) fn assignment(word: &str) -> Option<(String, String)> {
-    let (name, value) = word.split_once('=')?;
-    let is_name = name.starts_with(|c: char| !c.is_ascii_digit())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
-    if is_name { Some((name.to_owned(), value.to_owned())) } else { None }
-}
-
 /// A program's name without its folder or `.exe`.
-fn program_name(path: &str) -> &str {
+pub(super) fn program_name(path: &str) -> &str {
     let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
     name.strip_suffix(".exe").or(name.strip_suffix(".EXE")).unwrap_or(name)
 }
@@ -264,8 +200,12 @@ fn program_name(path: &str) -> &str {
 mod tests {
     use super::*;
 
-    fn last(text: &str) -> ShellCommand {
-        find(shell::split(text).unwrap().0).unwrap().pop().unwrap().command
+    fn readings(text: &str) -> Vec<Invocation> {
+        find(&Shell::Posix.of_text(text).read(text).unwrap()).unwrap()
+    }
+
+    fn texts(words: &[Word]) -> String {
+        words.iter().map(|word| &*word.text).collect::<Vec<_>>().join(" ")
     }
 
     #[test]
@@ -280,18 +220,23 @@ mod tests {
             "A=1 podman run -de A --entrypoint /app/server some/image -c 8",
             "docker exec -it box bash -lc 'export A=1; server -c 8'",
         ] {
-            let ShellCommand { variables, program, arguments, .. } = last(text);
-            assert_eq!(variables, [("A".into(), "1".into())], "{text}");
-            assert_eq!((&*program, arguments.join(" ")), ("server", "-c 8".into()), "{text}");
+            let command = readings(text)
+                .into_iter()
+                .rfind(|it| it.command.program == "server")
+                .unwrap()
+                .command;
+            let variables: Vec<_> =
+                command.variables.iter().map(|(name, value)| (&**name, &*value.text)).collect();
+            assert_eq!(variables, [("A", "1")], "{text}");
+            assert_eq!(texts(&command.arguments), "-c 8", "{text}");
         }
     }
 
     #[test]
     fn an_image_is_a_program_too() {
-        let words = shell::split("docker run -v a:b --shm-size 1g ghcr.io/o/i:t -m x").unwrap().0;
-        let image = find(words).unwrap().remove(0);
+        let image = readings("docker run -v a:b --shm-size 1g ghcr.io/o/i:t -m x").pop().unwrap();
         assert_eq!(image.command.program, "ghcr.io/o/i:t");
-        assert_eq!(image.command.arguments, ["-m", "x"]);
-        assert!(image.lacks_container_gpus);
+        assert_eq!(texts(&image.command.arguments), "-m x");
+        assert!(image.container.unwrap().lacks_gpus);
     }
 }

@@ -1,18 +1,17 @@
 //! Whether a pasted command starts. The text is read, and never run or expanded.
 //!
-//! `shell` splits it into words, `invocation` finds the programs behind wrappers and containers,
-//! and `pasted` has the engines read them. `as_written` makes a set-up of that. If
-//! the command does not start, `correction` finds the nearest one that does.
+//! `invocation` finds the programs behind wrappers and containers, and `pasted` has the engines read
+//! them. `as_written` makes a set-up of that, and judges it. If the command does not start,
+//! `correction` finds the nearest one that does, and `edit` writes it.
 
 mod as_written;
+mod container;
 mod correction;
 mod edit;
-
+mod files;
 mod invocation;
 mod options;
 mod pasted;
-mod secrets;
-mod shell;
 mod visible_gpus;
 
 use self::as_written::AsWritten;
@@ -20,10 +19,10 @@ pub(crate) use self::correction::Correction;
 use self::correction::Corrector;
 pub(crate) use self::edit::FlagChange;
 use self::options::MODEL;
-pub(crate) use self::options::OPTIONS;
-pub(crate) use self::pasted::Pasted;
+pub(crate) use self::options::{OPTIONS, STRICT};
+pub(crate) use self::pasted::{Pasted, without_secrets};
 use crate::advice::TableCell;
-use crate::caveat::{Caveat, Caveats};
+use crate::caveat::{Bearing, Caveat, Caveats, Code};
 use crate::error::{Error, Result, usage};
 use crate::hardware::{self, Catalog, Rig};
 use crate::load::Target;
@@ -40,11 +39,15 @@ pub(crate) struct Explanation {
     pub model: Summary,
     pub caveats: Caveats,
     pub rigs: Vec<RigExplanation>,
+    /// `--strict` was given.
+    is_strict: bool,
 }
 
 pub(crate) struct RigExplanation {
     /// On the GPUs that the command can see.
     pub finding: Finding,
+    /// Nothing that decides whether it starts had to be left out.
+    pub is_certain: bool,
     /// Commands that start there if this one does not, the nearest first.
     pub corrections: Vec<Correction>,
     /// If the command hides some GPUs: the whole rig, and whether it starts only there.
@@ -59,6 +62,12 @@ impl RigExplanation {
 }
 
 impl Explanation {
+    /// False under `--strict`, unless the command starts and no warning is a fault.
+    pub(crate) fn passed(&self) -> bool {
+        let is_sound = self.caveats.iter().all(|it| it.bearing() < Bearing::Mismatch);
+        !self.is_strict || is_sound && self.rigs.iter().all(RigExplanation::starts)
+    }
+
     /// The nearest command that starts on the first rig where this one does not.
     pub(crate) fn corrected_command(&self) -> Option<&str> {
         Some(&self.rigs.iter().find(|rig| !rig.starts())?.corrections.first()?.command)
@@ -73,22 +82,27 @@ impl Explanation {
 
 /// The model that the command needs. This looks at no file, since the text may be a web request's.
 pub(crate) fn model(command: &[String], given: &Options) -> Result<ModelRequest> {
-    let launch = Pasted::read(command)?;
+    let launch = Pasted::read(command, given)?;
     let options = launch.loading_options(given);
     if let Some(name) = given.get(&MODEL)? {
         return Ok(ModelRequest::new(Some(&name), &options));
     }
-    let name = match launch.parsed.model.as_deref() {
+    let name = match &launch.parsed.model {
         None => return Err(usage!("the command names no model").with_hint(NAME_THE_MODEL)),
-        Some(name) if pasted::is_variable(name) => {
-            let why = format_args!("the command's model is {name}, and variables are not expanded");
+        Some(model) if model.has_expansion => {
+            let why = format_args!(
+                "the command's model is {}, and variables are not expanded",
+                model.name
+            );
             return Err(Error::usage(why).with_hint(NAME_THE_MODEL));
         }
         // The loader would ask the Hub for a missing `models/a.gguf`.
-        Some(name) if launch.remote_model().is_none() && Target::parse_name(name).is_ok() => {
-            format!("./{name}")
+        Some(model)
+            if launch.remote_model().is_none() && Target::parse_name(&model.name).is_ok() =>
+        {
+            format!("./{}", model.name)
         }
-        Some(name) => name.to_owned(),
+        Some(model) => model.name.clone(),
     };
     Ok(ModelRequest::new(Some(&name), &options))
 }
@@ -114,40 +128,40 @@ pub(crate) fn explain(
     model: &Model,
     catalog: &Catalog,
 ) -> Result<Explanation> {
-    let (pasted, planner) = (Pasted::read(command)?, Planner::new(model));
-    let written = AsWritten { planner: &planner, catalog, given };
-    let mut caveats = Caveats::default();
-    caveats.extend(pasted.parsed.warnings.iter().cloned());
-    let rigs = hardware::options::rigs(given, catalog, &mut caveats)?;
-    let rigs = rigs
-        .iter()
-        .map(|rig| explain_on(written, &pasted, rig, &mut caveats))
-        .collect::<Result<_>>()?;
+    let (pasted, planner) = (Pasted::read(command, given)?, Planner::new(model));
+    let (mut caveats, mut rigs) = (Caveats::default(), Vec::new());
+    for rig in &hardware::options::rigs(given, catalog, &mut caveats)? {
+        let written = AsWritten { planner: &planner, catalog, given, rig, other_files: None };
+        rigs.push(explain_on(written, &pasted, &mut caveats)?);
+    }
     caveats.add(Caveat::RuntimeAllowance((pasted.engine.capabilities().allowance)()));
-    Ok(Explanation { model: model.summary(), caveats, rigs })
+    Ok(Explanation { model: model.summary(), caveats, rigs, is_strict: given.is_on(&STRICT) })
 }
 
-fn explain_on(
-    written: AsWritten,
-    pasted: &Pasted,
-    whole: &Rig,
-    caveats: &mut Caveats,
-) -> Result<RigExplanation> {
-    let rig = match visible_gpus::of(whole, &pasted.invocation, caveats) {
-        Some(rig) => rig,
-        None => Rig { ram: whole.ram, ..written.catalog.rig("cpu")? },
-    };
-    let mut finding = written.planner.finding(written.trial(pasted, &rig, caveats)?)?;
-    // No number of GPUs mends a command that the engine's parser refuses.
-    finding.cards_needed.take_if(|_| pasted.parsed.refusal.is_some());
-    caveats.absorb(&finding.caveats());
+fn explain_on(written: AsWritten, pasted: &Pasted, all: &mut Caveats) -> Result<RigExplanation> {
+    let ((trial, caveats), whole) = (written.judge(pasted)?, written.rig);
+    all.absorb(&caveats);
+    let mut finding = written.planner.finding(trial)?;
+    let is_stopped = caveats.bearing(Bearing::Refusal).next().is_some();
+    // No number of GPUs mends a command that the shell or the engine refuses.
+    finding.cards_needed.take_if(|_| is_stopped);
 
     let starts = finding.verdict() != Verdict::No;
-    let corrector = Corrector { written, pasted, setup: &finding.setup };
+    let (mends, lacks_files) =
+        (visible_gpus::of(whole, pasted).mends, caveats.has(Code::CannotLoad));
+    let corrector =
+        Corrector { written, pasted, setup: &finding.setup, mends: &mends, lacks_files };
     let corrections = if starts { Vec::new() } else { corrector.corrections() };
-    let whole_rig = (rig.name() != whole.name() && rig.gpus.len() <= whole.gpus.len()).then(|| {
-        let on_all = written.trial(pasted, whole, &mut Caveats::default());
-        (whole.clone(), !starts && on_all.is_ok_and(|it| it.outcome.verdict != Verdict::No))
+    let seen = &finding.setup.machine.rig;
+    let hides_some = seen.name() != whole.name() && !pasted.parsed.is_cpu_build;
+    let whole_rig = hides_some.then(|| {
+        let on_all = written.setup(pasted, whole.clone(), &mut Caveats::default());
+        let on_all = on_all.and_then(|setup| written.planner.trial(setup));
+        (
+            whole.clone(),
+            !starts && !is_stopped && on_all.is_ok_and(|it| it.outcome.verdict != Verdict::No),
+        )
     });
-    Ok(RigExplanation { finding, corrections, whole_rig })
+    let is_certain = is_stopped || caveats.bearing(Bearing::Unverified).next().is_none();
+    Ok(RigExplanation { finding, is_certain, corrections, whole_rig })
 }

@@ -15,7 +15,7 @@ use super::tensors::classify::{self, Skeleton};
 use super::tensors::packing::{self, Packing, Scheme};
 use super::tensors::tensor::{self, Part, Place, Role, Tensor, count_parameters};
 use super::tensors::{from_config, from_file_size};
-use crate::caveat::Caveats;
+use crate::caveat::{Caveat, Caveats};
 use crate::error::{Error, Result};
 use crate::format::json::Object;
 use crate::text::contains_any;
@@ -135,6 +135,10 @@ fn layers(
         );
         caveats.weights_assumed(&why);
         caveats.cache_assumed(&why);
+        // With none found, the tensors are more likely named in a way that is not known.
+        caveats.extend(
+            (stored > 0).then_some(Caveat::MissingLayers { stored, declared: skeleton.layers }),
+        );
         derived = implied();
         count_parameters(&derived, "the config")?;
         grouped = tensor::by_layer(&derived, skeleton.layers);

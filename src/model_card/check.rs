@@ -10,7 +10,7 @@ use super::results::Position;
 use super::staleness::{BlockText, Writer};
 use super::{FILE_NAME, Flaw, Results, as_flow, claims, table};
 use crate::advice;
-use crate::caveat::Caveat;
+use crate::caveat::{Caveat, Code};
 use crate::error::{Error, Result, usage};
 use crate::explain::{self, Pasted};
 use crate::hardware::Catalog;
@@ -20,6 +20,7 @@ use crate::options::Options;
 use crate::options::workload::{CONTEXT, QUANT, REVISION};
 use crate::placement::Verdict;
 use crate::report::{UNITS, Unit};
+use crate::shell::{Run, SHELL, Shell};
 use crate::source::folder::folder_of;
 
 /// A stale table lists this many of its differences.
@@ -112,7 +113,11 @@ impl Checker<'_> {
             match claim {
                 Ok(claim) => {
                     let judged = self.judge_claim(&repository, &claim.options);
-                    self.results.add(at(claim.line), &as_flow(&claim.options), judged);
+                    self.results.add(
+                        at(claim.line),
+                        &as_flow(&without_secrets(&claim.options)),
+                        judged,
+                    );
                 }
                 Err(flaw) => self.results.add(at(flaw.line), "a claim", refusal(flaw)),
             }
@@ -168,12 +173,13 @@ impl Checker<'_> {
     ) -> Result<Judgement> {
         let expected = self.expectation(claim, Wanted::ToStart)?;
         let (command, mut given) = ([command], claim.clone());
-        let launch = Pasted::read(&command)?;
+        given.set(SHELL.name(), Shell::Posix);
+        let launch = Pasted::read(&command, &given)?;
         let mut subject = self.models.subject(repository, claim)?;
         match launch.remote_model() {
             _ if claim.has(&MODEL) => {}
             Some(target) => {
-                let revision = launch.parsed.options.get(&REVISION)?;
+                let revision = launch.parsed.revision.clone();
                 subject = ModelToRead { target, revision, base_model: None, is_typed: false };
             }
             None => given.set(MODEL.name(), THIS_REPOSITORY),
@@ -181,7 +187,22 @@ impl Checker<'_> {
         let model = self.models.load(&subject, &launch.loading_options(&given))?;
         let explanation = explain::explain(&command, &given, &model, self.models.catalog)?;
         self.results.warn(explanation.caveats.iter().cloned());
-        Ok(judge::judge_command(&explanation, claim, &expected))
+        let mut judgement = judge::judge_command(&explanation, &without_secrets(claim), &expected);
+        if let (Some(named), Some(other)) = (launch.remote_model(), claim.get(&MODEL)?)
+            && Target::parse_name(&other).is_ok_and(|it| it != named)
+        {
+            judgement.faults.push(format!(
+                "`model: {other}` is sized in the place of the one that the command downloads"
+            ));
+        }
+        if let (Some(named), Some(other)) = (&launch.parsed.quant, claim.text(QUANT.name()))
+            && !named.eq_ignore_ascii_case(other)
+        {
+            judgement
+                .faults
+                .push(format!("`quant: {other}` is sized in the place of the command's {named}"));
+        }
+        Ok(judgement)
     }
 
     /// `usual` is what a claim that names a GPU says of it, unless it has `expect`.
@@ -220,21 +241,31 @@ impl Checker<'_> {
             Judgement { facts: vec!["it is up to date".into()], ..Judgement::default() };
         for report in &reports {
             self.results.warn(report.caveats.iter().cloned());
-            let doubts = judge::doubts(&report.caveats, &options, self.unit).into_iter();
-            let new: Vec<_> = doubts.filter(|doubt| !judgement.doubts.contains(doubt)).collect();
-            judgement.doubts.extend(new);
+            // A row past the limit says so, and is as true as the others.
+            let caveats = report.caveats.iter().filter(|it| it.code() != Code::ContextCut);
+            judgement.weigh(caveats, &options, self.unit);
         }
         if !differences.is_empty() {
             let (shown, rest) = differences.split_at(differences.len().min(DIFFERENCES_SHOWN));
             let more =
                 if rest.is_empty() { String::new() } else { format!("; and {} more", rest.len()) };
             let model = options.text(MODEL.name()).unwrap_or(THIS_REPOSITORY);
-            let model = shlex::try_quote(model).unwrap_or_default();
-            judgement.faults.push(format!(
-                "it is stale: {}{more}. Run `vram-fit card {model} --write {file_name}`",
-                shown.join("; ")
-            ));
+            let renew = Shell::default()
+                .command(Run::new("vram-fit card").word(model).option("--write", file_name));
+            judgement
+                .faults
+                .push(format!("it is stale: {}{more}. Run `{renew}`", shown.join("; ")));
         }
         Ok(judgement.under(self.strict))
     }
+}
+
+/// The claim as a log may show it. A command that cannot be read may still hold a secret.
+fn without_secrets(claim: &Options) -> Options {
+    let mut shown = claim.clone();
+    if let Some(command) = claim.text(COMMAND.name()) {
+        let safe = explain::without_secrets(command, Shell::Posix).map(|(it, _)| it.text);
+        shown.set(COMMAND.name(), safe.unwrap_or_else(|_| "…".into()));
+    }
+    shown
 }

@@ -3,8 +3,8 @@
 use super::as_flow;
 use super::recorded::{COMMAND, EXPECT, MAX_VRAM};
 use crate::advice::{Change, RigAdvice, Sizing, TableCell};
-use crate::caveat::{Caveats, Severity};
-use crate::engine::ENGINE;
+use crate::caveat::{Bearing, Caveat, Caveats, Code, Severity};
+use crate::engine::{ENGINE, Reason};
 use crate::explain::Explanation;
 use crate::hardware::options::GPU;
 use crate::load::request::DIMENSION_OPTIONS;
@@ -14,6 +14,7 @@ use crate::placement::Verdict;
 use crate::planner::Finding;
 use crate::planner::policy::DESKTOP_RAM;
 use crate::report::{Unit, words};
+use crate::text;
 use crate::units::Bytes;
 
 /// What a claim says, beyond the options that size the model.
@@ -50,7 +51,9 @@ pub(super) fn judge(sizing: &Sizing, claim: &Options, expected: &Expectation) ->
     {
         mend(&mut mended, advice, wanted, expected.strict);
     }
-    if mended != *claim && sizing.cells().count() == 1 {
+    // No other GPU or context makes a claim true that is about something else.
+    let is_about_the_model = sizing.caveats.iter().all(|it| it.bearing() < Bearing::Mismatch);
+    if mended != *claim && sizing.cells().count() == 1 && is_about_the_model {
         found.nearest = Some(as_flow(&mended));
     }
     found.under(expected.strict)
@@ -85,6 +88,8 @@ fn findings<'a>(
     let (mut found, unit) = (Judgement::default(), expected.unit);
     let in_whole_gib = |size: Bytes| format!("{}GiB", size.get().div_ceil(Bytes::gib(1).get()));
     let states_ram = claim.has(&RAM);
+    // The warnings that a verdict has as its reason, and that need not be said again.
+    let mut stopped = Vec::new();
     for cell in cells {
         let (name, total) = (name(cell.first()), cell.first().total());
         let need = format!("{name} needs {}", unit.size(total));
@@ -120,28 +125,54 @@ fn findings<'a>(
         // A total under the ceiling says little if the engine refuses the model on any GPU.
         let never_runs = |fit: &Finding| fit.verdict() == Verdict::No && fit.cards_needed.is_none();
         if expected.on_rigs == Wanted::Nothing && cell.0.iter().all(never_runs) {
-            found.doubts.extend(cell.0.last().map(|fit| on_rig(fit, unit)));
+            found.faults.extend(cell.0.last().map(|fit| on_rig(fit, unit)));
         }
+        stopped.extend(cell.0.iter().flat_map(|fit| &fit.outcome.reasons).filter_map(|reason| {
+            match reason {
+                Reason::Stopped(caveat) => Some(caveat.code()),
+                Reason::PastTheLimit { .. } => Some(Code::PastTheLimit),
+                _ => None,
+            }
+        }));
     }
-    // A context past the limit is a doubt about a total, and a fault of a verdict.
-    let is_said = |doubt: &String| found.faults.iter().any(|fault| fault.contains(doubt));
-    found.doubts.extend(doubts(caveats, claim, unit).into_iter().filter(|it| !is_said(it)));
+    // What stops an engine is no fault of a claim that it does not run.
+    let denies = expected.on_rigs == Wanted::Verdict(Verdict::No);
+    let is_settled =
+        |it: &Caveat| stopped.contains(&it.code()) || denies && it.bearing() == Bearing::Refusal;
+    found.weigh(caveats.iter().filter(|it| !is_settled(it)), claim, unit);
     found
 }
 
-/// What makes a table or a claim less than it seems, although its figures are right.
-pub(super) fn doubts(caveats: &Caveats, options: &Options, unit: Unit) -> Vec<String> {
-    let doubts =
-        words::warnings(caveats, unit).into_iter().filter(|it| it.severity == Severity::Doubt);
-    let mut doubts: Vec<_> = doubts.map(|warning| warning.message).collect();
-    let dimensions = options.only(DIMENSION_OPTIONS);
-    if !dimensions.is_empty() {
-        doubts.push(format!("{} replaces the model's own dimensions", as_flow(&dimensions)));
-    }
-    doubts
-}
-
 impl Judgement {
+    /// Adds what makes a claim or a table less than it seems, by the kind of each warning.
+    pub(super) fn weigh<'a>(
+        &mut self,
+        caveats: impl Iterator<Item = &'a Caveat>,
+        options: &Options,
+        unit: Unit,
+    ) {
+        let dimensions = options.only(DIMENSION_OPTIONS);
+        let resized = (!dimensions.is_empty()).then(|| {
+            (
+                Severity::Fault,
+                format!("{} replaces the model's own dimensions", as_flow(&dimensions)),
+            )
+        });
+        let caveats = caveats.filter(|it| it.code() != Code::Overridden);
+        let worded =
+            caveats.map(|it| (it.code().severity(), text::inert(&words::message(it, unit))));
+        for (severity, message) in worded.chain(resized) {
+            let list = match severity {
+                Severity::Fault => &mut self.faults,
+                Severity::Doubt => &mut self.doubts,
+                Severity::Alert | Severity::Footnote => continue,
+            };
+            if !list.contains(&message) {
+                list.push(message);
+            }
+        }
+    }
+
     pub(super) fn under(mut self, strict: bool) -> Self {
         if strict {
             self.faults.extend(self.doubts.drain(..).map(|doubt| format!("{doubt} (--strict)")));

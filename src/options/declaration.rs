@@ -35,7 +35,7 @@ impl OptionInfo {
         self.value_name.is_none()
     }
 
-    pub(super) fn is_named(&self, name: &str) -> bool {
+    pub(crate) fn is_named(&self, name: &str) -> bool {
         self.name == name || self.aliases.contains(&name) || self.hidden_aliases.contains(&name)
     }
 
@@ -152,6 +152,10 @@ impl<T> NamedOption<T> {
 
     pub(crate) const fn name(&self) -> &'static str {
         self.info.name
+    }
+
+    pub(crate) fn parser(&self) -> fn(&str) -> Result<T, String> {
+        self.parser
     }
 
     pub(super) fn parse(&self, value: &str) -> Result<T> {

@@ -15,8 +15,8 @@ use std::sync::Arc;
 
 pub(crate) use self::search::{Lever, Search};
 pub(crate) use self::setup::{OptionChanges, Setup};
-use crate::caveat::{Bases, Caveat, Caveats};
-use crate::engine::{CacheType, Note, Outcome, Profile, Reason, Runner, Workload};
+use crate::caveat::{Bases, Bearing, Caveat, Caveats};
+use crate::engine::{CacheType, Note, Outcome, Profile, Reason, Runner, Suitability, Workload};
 use crate::error::{Error, Result, usage};
 use crate::hardware::metal;
 use crate::limits;
@@ -25,6 +25,7 @@ use crate::placement::search::{largest, smallest};
 use crate::placement::{Device, Footprint, Machine, Placement, Verdict};
 use crate::quant::Quant;
 use crate::quant::quality::Quality;
+use crate::shell::Shell;
 use crate::units::{Bytes, Tokens};
 
 /// The longest context is found to a multiple of this, which is also llama.cpp's rounding.
@@ -43,6 +44,8 @@ struct Loaded<'a> {
     setup: Setup,
     runner: Box<dyn Runner + 'a>,
     profile: Arc<Profile>,
+    /// The engine cannot load the model, though it may give figures for it.
+    is_unable: bool,
     /// Searches cross each other's paths, and finding an offload is a search of its own.
     outcomes: RefCell<Vec<(Arc<Machine>, Tokens, Outcome)>>,
     longest_contexts: RefCell<Vec<(Arc<Machine>, Tokens)>>,
@@ -81,8 +84,10 @@ impl<'a> Planner<'a> {
     }
 
     fn load(&self, setup: &Setup) -> Result<Rc<Loaded<'a>>> {
-        let key =
-            |it: &Setup| (it.engine, it.cache_type, it.batch(), it.as_written, it.context_factor);
+        let key = |it: &Setup| {
+            let stated = it.stated.as_ref().map(Arc::as_ptr);
+            (it.engine, it.cache_type, it.batch(), stated, it.as_written, it.context_factor)
+        };
         let is_same = |Loaded { setup: known, .. }: &Loaded| {
             key(known) == key(setup) && known.quant == setup.quant && known.options == setup.options
         };
@@ -92,8 +97,9 @@ impl<'a> Planner<'a> {
         let Setup { engine, cache_type, as_written, .. } = *setup;
         self.check_cache_type(setup)?;
         let (model, quant, options) = (self.model, setup.quant.clone(), setup.options.clone());
+        let (batch, stated, shell) = (setup.batch(), setup.stated.clone(), Shell::of(&options));
         let workload =
-            Workload { model, quant, cache_type, batch: setup.batch(), options, as_written };
+            Workload { model, quant, cache_type, batch, options, stated, as_written, shell };
         let runner = engine.backend().runner(workload)?;
         let mut profile = runner.profile();
         if cache_type.is_some_and(|asked| asked != profile.cache_type) {
@@ -107,7 +113,9 @@ impl<'a> Planner<'a> {
         }
         let (setup, profile) = (setup.clone(), Arc::new(profile));
         let (outcomes, longest_contexts) = Default::default();
-        let loaded = Rc::new(Loaded { setup, runner, profile, outcomes, longest_contexts });
+        let is_unable = engine.backend().suitability(model) == Suitability::Unable;
+        let loaded =
+            Rc::new(Loaded { setup, runner, profile, is_unable, outcomes, longest_contexts });
         self.loaded.borrow_mut().push(loaded.clone());
         Ok(loaded)
     }
@@ -151,7 +159,18 @@ impl<'a> Planner<'a> {
     }
 
     pub(crate) fn trial(&self, setup: Setup) -> Result<Trial> {
-        let mut outcome = self.load(&setup)?.place(setup.context, &setup.machine)?;
+        let loaded = self.load(&setup)?;
+        let mut outcome = loaded.place(setup.context, &setup.machine)?;
+        let is_said = || {
+            matches!(outcome.reasons[0], Reason::Refused(_))
+                || loaded.profile.caveats.bearing(Bearing::Refusal).next().is_some()
+        };
+        if loaded.is_unable && !is_said() {
+            let engine = setup.engine.with_its_version(&loaded.profile.version);
+            outcome.caveats.push(Caveat::CannotLoad(format!(
+                "{engine} cannot load this model as it is stored"
+            )));
+        }
         if let Some(limit) = self.passed_limit(&setup) {
             // An engine that loads nothing would not do so at a shorter context either.
             let Placement { gpus, host } = &outcome.placement;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::engine::options::KV_TYPE;
-use crate::engine::{CacheType, ENGINE, Engine, GPUS_PER_NODE};
+use crate::engine::{CacheType, ENGINE, Engine, GPUS_PER_NODE, Stated};
 use crate::error::Result;
 use crate::hardware::Rig;
 use crate::hardware::options::{GPU, WIRED_LIMIT};
@@ -29,6 +29,8 @@ pub(crate) struct Setup {
     pub cache_type: Option<CacheType>,
     /// The request's options, among which the engine finds its settings.
     pub options: Options,
+    /// A pasted command's settings, which take the place of those in `options`.
+    pub stated: Option<Arc<Stated>>,
     /// It is a pasted command, which the engine may not improve on.
     pub as_written: bool,
     /// How many times the model's limit the command scales its positions to reach.
@@ -58,6 +60,7 @@ impl Setup {
             servers: 1,
             cache_type: query.kv_type,
             options: query.options.clone(),
+            stated: None,
             as_written: false,
             context_factor: 1.0,
             machine: machine.clone(),

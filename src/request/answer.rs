@@ -126,10 +126,12 @@ impl Answer {
         Some(self.report.get_or_init(|| sizing.into()))
     }
 
-    /// False if this is `check`'s answer, and a claim was false or could not be checked.
+    /// False if this is `check`'s answer, and a claim was false or could not be checked, or
+    /// `explain`'s under `--strict`, and the command is not known to start.
     pub fn passed(&self) -> bool {
         match &self.body {
             Body::Check(results) => results.passed(),
+            Body::Explain(explanation) => explanation.passed(),
             _ => true,
         }
     }

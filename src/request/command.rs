@@ -8,6 +8,7 @@ use crate::load::request::{DIMENSION_OPTIONS, HUB_OPTIONS};
 use crate::model_card::recorded::{CARD_OPTIONS, CHECK_OPTIONS};
 use crate::options::workload::{QUANT, RAM, RAM_BANDWIDTH, RESERVE};
 use crate::options::{AnyOption, OptionInfo};
+use crate::shell::SHELL;
 use crate::{explain, hardware, query, recommend, report, training};
 
 /// One of the program's jobs. Its name is the subcommand's, and the main job's is `estimate`.
@@ -100,8 +101,10 @@ impl Command {
             || group("Dimensions, in MODEL's place or over its own", DIMENSION_OPTIONS);
         let model = || [dimensions(), group("Hub", HUB_OPTIONS)].concat();
         let output = || group("Output", report::OPTIONS);
+        let with_commands =
+            || vec![OptionGroup::new("Output", &[report::OPTIONS, &[&SHELL]].concat())];
         match self {
-            Self::Estimate => [inference(), model(), output()].concat(),
+            Self::Estimate => [inference(), model(), with_commands()].concat(),
             Self::Recommend => {
                 let mut sizing = query::inference_options();
                 sizing.retain(|option| option.info().name != QUANT.name());
@@ -111,16 +114,19 @@ impl Command {
                 [
                     own,
                     vec![OptionGroup::what_to_size(&sizing), OptionGroup::new("Hub", &hub)],
-                    output(),
+                    with_commands(),
                 ]
                 .concat()
             }
             Self::Explain => {
                 let machine =
                     [hardware::options::OPTIONS, &[&RESERVE, &RAM, &RAM_BANDWIDTH]].concat();
-                let (own, hub) =
-                    (group("The command", explain::OPTIONS), group("Hub", HUB_OPTIONS));
-                [own, vec![OptionGroup::what_to_size(&machine)], hub, output()].concat()
+                let own = OptionGroup::new(
+                    "The command",
+                    &[explain::OPTIONS, &[&explain::STRICT]].concat(),
+                );
+                let hub = group("Hub", HUB_OPTIONS);
+                [vec![own, OptionGroup::what_to_size(&machine)], hub, with_commands()].concat()
             }
             Self::Inspect => [model(), output()].concat(),
             Self::Train => {

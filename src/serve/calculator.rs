@@ -11,8 +11,10 @@ use super::loaded::LoadedModels;
 use crate::error::{Result, usage};
 use crate::recommend::{TRENDING_MODELS, Trending};
 use crate::request::Body;
+use crate::shell::Shell;
 use crate::{
-    Catalog, Command, Engine, Error, ErrorKind, Model, ModelRequest, OptionInfo, Request, SearchHit,
+    Catalog, Command, Engine, Error, ErrorKind, Model, ModelRequest, OptionInfo, Request,
+    SearchHit, explain,
 };
 
 /// The commands that the page may run. The others read and write files.
@@ -56,7 +58,7 @@ impl Calculator {
         self.models.clear();
     }
 
-    /// The JSON for a command, `options` or `search`, given the parameters of a URL's query.
+    /// The JSON for a command, `options`, `search` or `redact`, given the parameters of a URL's query.
     ///
     /// # Errors
     /// As the command would fail. [`error_json`](Self::error_json) writes the error for the page.
@@ -72,6 +74,10 @@ impl Calculator {
             ("options", []) => Ok(to_json(&described_options())),
             ("search", [(name, words)]) if name == "text" => {
                 Ok(to_json(&json!({ "models": reader.search(words, SUGGESTED_MODELS).await? })))
+            }
+            ("redact", [(name, command)]) if name == "command" => {
+                let (safe, _) = explain::without_secrets(command, Shell::Posix)?;
+                Ok(to_json(&json!({ "command": safe.text })))
             }
             _ => self.answer(command_named(call)?, &parameters, reader).await,
         }
@@ -148,8 +154,9 @@ async fn read_trending(reader: &impl ModelReader) -> Result<Trending> {
 fn command_named(name: &str) -> Result<Command> {
     COMMANDS.into_iter().find(|command| command.to_string() == name).ok_or_else(|| {
         let names = COMMANDS.map(|command| command.to_string()).join(", ");
-        usage!("`{name}` is not a call of this page")
-            .with_hint(format_args!("the calls are {names}, options, and search?text=WORDS"))
+        usage!("`{name}` is not a call of this page").with_hint(format_args!(
+            "the calls are {names}, options, search?text=WORDS and redact?command=TEXT"
+        ))
     })
 }
 

@@ -5,11 +5,12 @@ use super::layout::LayerSplit;
 use super::model::LlamaModel;
 use super::model_files::{self, Location};
 use super::settings::{DEFAULT_LOGICAL_BATCH, DEFAULT_UBATCH, ProjectorPlace, cache_type_name};
-use crate::engine::command_line::{CommandLine, joined};
 use crate::engine::{CacheType, Note};
 use crate::hardware::Vendor;
 use crate::model::Kind;
 use crate::placement::Machine;
+use crate::shell::{Run, Shell};
+use crate::text::with_commas;
 use crate::units::{Bytes, Tokens};
 
 impl LlamaModel<'_> {
@@ -20,30 +21,31 @@ impl LlamaModel<'_> {
         context: Tokens,
         layout: &LayerSplit,
         machine: &Machine,
+        shell: Shell,
     ) -> (Option<String>, Vec<Note>) {
         let mut notes = Vec::new();
-        let mut command = CommandLine::new("llama-server");
+        let mut command = Run::new("llama-server");
         if has_unlike_nvidia_gpus(machine) {
             // CUDA puts the fastest GPU first, which would give it another GPU's share.
-            command = CommandLine::new("CUDA_DEVICE_ORDER=PCI_BUS_ID llama-server");
+            command.variable("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
             notes.push(Note::remark(
                 "The GPUs are taken to be in the order that nvidia-smi lists them.",
             ));
         }
-        if self.name_the_model(&mut command, &mut notes).is_none() {
+        if self.name_the_model(&mut command, &mut notes, shell).is_none() {
             return (None, Vec::new());
         }
         self.add_context_flags(&mut command, context);
         self.add_placement_flags(&mut command, layout, machine);
-        if self.name_the_draft(&mut command, &mut notes).is_none() {
+        if self.name_the_draft(&mut command, &mut notes, shell).is_none() {
             return (None, Vec::new());
         }
-        (Some(command.finish()), notes)
+        (Some(shell.command(&command)), notes)
     }
 
-    fn name_the_model(&self, command: &mut CommandLine, notes: &mut Vec<Note>) -> Option<()> {
+    fn name_the_model(&self, command: &mut Run, notes: &mut Vec<Note>, shell: Shell) -> Option<()> {
         let is_projector_sized = self.projector.weights > Bytes::ZERO;
-        match model_files::locate(self.model, &self.quant, self.settings.build, "MODEL")? {
+        match model_files::locate(self.model, &self.quant, self.settings.build, "MODEL", shell)? {
             // `-hf ID:QUANT` takes the first file whose name has that tag, which may be another.
             Location::Hub { repository, file, has_projector } => {
                 command.option("-hf", repository).option("-hff", file);
@@ -62,7 +64,7 @@ impl LlamaModel<'_> {
         Some(())
     }
 
-    fn add_context_flags(&self, command: &mut CommandLine, context: Tokens) {
+    fn add_context_flags(&self, command: &mut Run, context: Tokens) {
         let settings = &self.settings;
         command.option("-c", context.get() * self.batch);
         // Without `-np` the server runs four sequences, which takes more memory in some models.
@@ -89,12 +91,7 @@ impl LlamaModel<'_> {
         command.switch("--embeddings", self.model.kind == Kind::Encoder);
     }
 
-    fn add_placement_flags(
-        &self,
-        command: &mut CommandLine,
-        layout: &LayerSplit,
-        machine: &Machine,
-    ) {
+    fn add_placement_flags(&self, command: &mut Run, layout: &LayerSplit, machine: &Machine) {
         let LayerSplit { offload, split } = layout;
         // `all` is right whether or not the file has an MTP layer, which older uploads may lack.
         if offload.gpu_layers == self.layer_count() {
@@ -118,17 +115,20 @@ impl LlamaModel<'_> {
                 Some(Vendor::Intel) => "SYCL",
                 Some(Vendor::Apple) => "MTL",
             };
-            command.option("-dev", joined(devices.iter().map(|gpu| format!("{backend}{gpu}"))));
+            command
+                .option("-dev", with_commas(devices.iter().map(|gpu| format!("{backend}{gpu}"))));
         }
         if split.len() > 1 && offload.gpu_layers > 0 {
-            command.option("-ts", joined(split));
+            command.option("-ts", with_commas(split));
         }
     }
 
-    fn name_the_draft(&self, command: &mut CommandLine, notes: &mut Vec<Note>) -> Option<()> {
+    fn name_the_draft(&self, command: &mut Run, notes: &mut Vec<Note>, shell: Shell) -> Option<()> {
         let Some(draft) = &self.draft else { return Some(()) };
         if let Some(llama) = &draft.llama {
-            match model_files::locate(llama.model, &llama.quant, self.settings.build, "DRAFT")? {
+            match model_files::locate(
+                llama.model, &llama.quant, self.settings.build, "DRAFT", shell,
+            )? {
                 Location::Hub { repository, file, .. } => {
                     command.option("-hfd", repository).option("-md", file);
                 }
@@ -140,6 +140,7 @@ impl LlamaModel<'_> {
         }
         // Without a type, llama.cpp loads a draft model and never uses it.
         command.option("--spec-type", draft.spec_type());
+        command.optional("--spec-draft-n-max", self.settings.drafted_tokens);
         Some(())
     }
 }

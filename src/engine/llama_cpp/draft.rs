@@ -10,7 +10,7 @@ use crate::placement::{LayerSequence, Usage};
 use crate::quant::{Quant, Recipe};
 use crate::units::{Bytes, Tokens};
 
-/// `--spec-draft-n-max`: the tokens that are drafted at a time.
+/// The default of `--spec-draft-n-max`: the tokens that are drafted at a time.
 const DRAFTED_TOKENS: u64 = 3;
 /// `SPEC_VOCAB_MAX_SIZE_DIFFERENCE`.
 const MAX_VOCABULARY_DIFFERENCE: u64 = 128;
@@ -90,9 +90,11 @@ impl<'a> LlamaDraft<'a> {
     }
 
     /// The copies of each recurrent state that the model keeps, to roll rejected tokens back.
-    pub(super) fn state_copies(&self, model: &Model) -> u64 {
-        let rolls_back = model.gguf_architecture.as_ref().is_some_and(|it| it.rolls_back_state());
-        if rolls_back && self.method != DraftKind::Model { DRAFTED_TOKENS } else { 0 }
+    pub(super) fn state_copies(&self, target: &LlamaModel) -> u64 {
+        let drafted = target.settings.drafted_tokens.unwrap_or(DRAFTED_TOKENS);
+        let rolls_back =
+            target.model.gguf_architecture.as_ref().is_some_and(|it| it.rolls_back_state());
+        if rolls_back && self.method != DraftKind::Model { drafted } else { 0 }
     }
 
     /// The draft's layers and buffers, all on the GPUs. It costs no runtime overhead of its own.

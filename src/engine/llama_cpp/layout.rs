@@ -117,7 +117,7 @@ impl LlamaModel<'_> {
         // Sequences on a unified cache share one trained context.
         let sharing = if self.settings.kv_unified { self.batch } else { 1 };
         let trained = Tokens::new((self.model.dims.max_context?.get() / sharing).max(1));
-        if fits(trained) {
+        if self.settings.keeps_trained_context || fits(trained) {
             return Some(trained);
         }
         let least = self.settings.fit_min_context.map_or(DEFAULT_FIT_MIN_CONTEXT, Tokens::get);

@@ -46,7 +46,7 @@ impl<'a> LlamaModel<'a> {
         gpus: usize,
     ) -> LayerSequence {
         let Some(draft) = &self.draft else { return self.own_layers(context, offload, gpus, 0) };
-        let own = self.own_layers(context, offload, gpus, draft.state_copies(self.model));
+        let own = self.own_layers(context, offload, gpus, draft.state_copies(self));
         let draft = draft.layers(self, context, gpus);
         let (mut layers, mut host) = (own.layers.clone(), own.host);
         host.add_layer(&draft.host);

@@ -24,8 +24,8 @@ use self::builds::Build;
 use self::model::{LlamaModel, RUNTIME};
 use self::place::LlamaServer;
 use self::settings::LlamaSettings;
-use super::arguments::{ParsedCommand, ShellCommand};
 use super::backend::{Audience, Backend, Capabilities, Quants, Runner, Suitability, Workload};
+use super::pasted::{ParsedCommand, ShellCommand};
 use crate::caveat::{Phrase, phrase};
 use crate::error::Result;
 use crate::model::{Kind, Model};
@@ -100,7 +100,7 @@ impl Backend for LlamaCpp {
             .or(recipe.map(Quant::Recipe))
     }
 
-    fn parse_command(&self, command: &ShellCommand) -> Option<Result<ParsedCommand>> {
+    fn parse_command(&self, command: &ShellCommand) -> Option<ParsedCommand> {
         parse::parse(command)
     }
 
@@ -111,7 +111,7 @@ impl Backend for LlamaCpp {
         let warnings = warnings::of_request(&llama, &workload);
         llama.caveats.extend(warnings);
         let (asked_cache_type, sequences) = (workload.cache_type, Default::default());
-        Ok(Box::new(LlamaServer { llama, asked_cache_type, sequences }))
+        Ok(Box::new(LlamaServer { llama, asked_cache_type, shell: workload.shell, sequences }))
     }
 }
 

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use super::builds::Build;
 use super::checks;
-use crate::engine::command_line::CommandLine;
 use crate::engine::{Engine, Note};
 use crate::format::names;
 use crate::model::{Download, GgufFile, Model, Packing, Source};
 use crate::quant::{Quant, Recipe};
+use crate::shell::{Action, Run, Script, Shell};
 
 pub(super) enum Location {
     /// llama.cpp downloads it, along with the repository's projector unless told not to.
@@ -29,12 +29,18 @@ pub(in crate::engine) fn upload(model: &Model, quant: &Quant) -> Option<Download
 }
 
 /// `None` if there is no file that this build would load. `stem` names a file that must be made.
-pub(super) fn locate(model: &Model, quant: &Quant, build: Build, stem: &str) -> Option<Location> {
+pub(super) fn locate(
+    model: &Model,
+    quant: &Quant,
+    build: Build,
+    stem: &str,
+    shell: Shell,
+) -> Option<Location> {
     if checks::only_ollama_loads(model).is_some() {
         return None;
     }
     if let Quant::File(index, _) = quant {
-        return own_file(model, &model.gguf_files[*index]);
+        return own_file(model, &model.gguf_files[*index], shell);
     }
     if let Some(download) = upload(model, quant) {
         let has_projector = model.uploads.has_projector(&download);
@@ -49,7 +55,10 @@ pub(super) fn locate(model: &Model, quant: &Quant, build: Build, stem: &str) -> 
     }
     let file = format!("{stem}-{quant}.gguf");
     let preparation = match quant {
-        Quant::Recipe(recipe) => conversion(model, *recipe, stem),
+        Quant::Recipe(recipe) => conversion(model, *recipe, stem).map(|script| Note::MakeFile {
+            engine: Engine::LlamaCpp,
+            command: shell.script(&script),
+        }),
         _ => None,
     };
     let preparation = Some(preparation.unwrap_or_else(|| Note::Placeholder {
@@ -59,7 +68,7 @@ pub(super) fn locate(model: &Model, quant: &Quant, build: Build, stem: &str) -> 
     Some(Location::Disk { file, projector: None, preparation })
 }
 
-fn own_file(model: &Model, file: &GgufFile) -> Option<Location> {
+fn own_file(model: &Model, file: &GgufFile, shell: Shell) -> Option<Location> {
     let origin = &model.origin;
     let projector = model.projector.as_ref().map(|projector| projector.path.as_str());
     // `-hf` reads only the default branch, and only whole files.
@@ -78,7 +87,7 @@ fn own_file(model: &Model, file: &GgufFile) -> Option<Location> {
     let on_disk = |path: &str| folder.join(path).display().to_string();
     let mut steps = Vec::new();
     if origin.source == Source::Hub {
-        let mut download = CommandLine::new("hf download");
+        let mut download = Run::new("hf download");
         download.word(&origin.id).optional("--revision", origin.revision.as_ref());
         let whole = [names::all_splits(&file.path).unwrap_or(file.path.clone())];
         let wanted = if file.pieces.is_empty() { &whole[..] } else { &file.pieces };
@@ -86,15 +95,14 @@ fn own_file(model: &Model, file: &GgufFile) -> Option<Location> {
             download.option("--include", path);
         }
         download.option("--local-dir", ".");
-        steps.push(download.finish());
+        steps.push(Action::Run(download));
     }
     if !file.pieces.is_empty() {
-        let (mut join, mut target) = (CommandLine::new("cat"), CommandLine::new(">"));
-        file.pieces.iter().for_each(|piece| _ = join.word(on_disk(piece)));
-        target.word(on_disk(&file.path));
-        steps.push(format!("{} {}", join.finish(), target.finish()));
+        let pieces = file.pieces.iter().map(|piece| on_disk(piece)).collect();
+        steps.push(Action::Join { pieces, path: on_disk(&file.path) });
     }
-    let preparation = (!steps.is_empty()).then(|| Note::GetFiles { command: steps.join(" && ") });
+    let preparation = (!steps.is_empty())
+        .then(|| Note::GetFiles { command: shell.script(&Script::from_iter(steps)) });
     Some(Location::Disk {
         file: on_disk(&file.path),
         projector: projector.map(on_disk),
@@ -103,7 +111,7 @@ fn own_file(model: &Model, file: &GgufFile) -> Option<Location> {
 }
 
 /// How to make the file, if this repository holds weights that the converter reads.
-fn conversion(model: &Model, recipe: Recipe, stem: &str) -> Option<Note> {
+fn conversion(model: &Model, recipe: Recipe, stem: &str) -> Option<Script> {
     let origin = &model.origin;
     let is_readable = matches!(model.packing, None | Some(Packing::Fp8 | Packing::Mxfp4));
     let is_plain = origin.base.is_none() && origin.subfolder.is_none() && origin.revision.is_none();
@@ -113,18 +121,17 @@ fn conversion(model: &Model, recipe: Recipe, stem: &str) -> Option<Note> {
     }
     let is_quantized = !matches!(recipe, Recipe::F32 | Recipe::F16 | Recipe::BF16);
     let converted = if is_quantized { Recipe::BF16 } else { recipe };
-    let mut convert = CommandLine::new("python convert_hf_to_gguf.py");
+    let mut convert = Run::new("python convert_hf_to_gguf.py");
     convert
         .switch("--remote", origin.source != Source::Local)
         .word(&origin.id)
         .option("--outtype", converted.to_string().to_lowercase())
         .option("--outfile", format_args!("{stem}-{converted}.gguf"));
-    let mut steps = convert.finish();
-    if is_quantized {
-        let imatrix = if recipe.needs_importance_matrix() { " --imatrix IMATRIX" } else { "" };
-        steps += &format!(
-            " && llama-quantize{imatrix} {stem}-{converted}.gguf {stem}-{recipe}.gguf {recipe}"
-        );
-    }
-    Some(Note::MakeFile { engine: Engine::LlamaCpp, command: steps })
+    let mut quantize = Run::new("llama-quantize");
+    quantize
+        .optional("--imatrix", recipe.needs_importance_matrix().then_some("IMATRIX"))
+        .word(format_args!("{stem}-{converted}.gguf"))
+        .word(format_args!("{stem}-{recipe}.gguf"))
+        .word(recipe);
+    Some([convert].into_iter().chain(is_quantized.then_some(quantize)).collect())
 }

@@ -18,6 +18,7 @@ use crate::placement::speed::{SECONDS_PER_LAYER, seconds_to_read};
 use crate::placement::{
     Footprint, GpuBudget, LayerSequence, Machine, Placement, Verdict, headroom, layers,
 };
+use crate::shell::Shell;
 use crate::units::Tokens;
 
 /// A model as llama.cpp itself runs it.
@@ -25,6 +26,7 @@ pub(super) struct LlamaServer<'a> {
     pub llama: LlamaModel<'a>,
     /// `--kv-type`, which `--cache-type-k` and `--cache-type-v` may each replace.
     pub asked_cache_type: Option<CacheType>,
+    pub shell: Shell,
     /// Those of the last context, since the searches of every rig ask for much the same ones.
     pub sequences: RefCell<(Tokens, Sequences)>,
 }
@@ -99,7 +101,7 @@ impl Runner for LlamaServer<'_> {
             let gpus = (0..machine.budgets.len()).map(|gpu| usage_of(gpu).unwrap_or_default());
             outcome.placement.gpus = gpus.collect();
         }
-        (outcome.command, outcome.notes) = llama.command(context, &layout, machine);
+        (outcome.command, outcome.notes) = llama.command(context, &layout, machine, self.shell);
         outcome.caveats = warnings::on_rig(llama, context, &used);
         Ok(outcome)
     }

@@ -3,10 +3,10 @@
 use super::builds::Build;
 use super::tensor_overrides::TensorOverrides;
 use crate::engine::options::ENGINE_VERSION;
-use crate::engine::{CacheType, Workload};
+use crate::engine::{CacheType, Stated, Workload};
 use crate::error::{Error, Result, usage};
 use crate::limits;
-use crate::options::workload::{BATCH, DRAFT, MMPROJ};
+use crate::options::workload::{DRAFT, MMPROJ};
 use crate::options::{NamedOption, OptionList, values};
 use crate::units::{Bytes, Tokens};
 
@@ -105,6 +105,8 @@ pub(in crate::engine) struct LlamaSettings {
     pub towers_as_projector: bool,
     /// Speculate with the model's own multi-token-prediction layer.
     pub drafts_with_mtp: bool,
+    /// `--spec-draft-n-max`.
+    pub drafted_tokens: Option<u64>,
     pub gpu_layers: Option<usize>,
     pub cpu_moe: Option<usize>,
     pub tensor_overrides: Option<TensorOverrides>,
@@ -113,6 +115,8 @@ pub(in crate::engine) struct LlamaSettings {
     pub devices: Option<Vec<usize>>,
     pub fit_target: Option<Bytes>,
     pub fit_min_context: Option<Tokens>,
+    /// `--fit` may not shorten the context, as under `-c 0`.
+    pub keeps_trained_context: bool,
     /// They come from a pasted command, so llama.cpp decides what they leave open.
     pub as_written: bool,
 }
@@ -146,13 +150,24 @@ impl Default for CacheTypes {
 impl LlamaSettings {
     pub(super) fn read(workload: &Workload) -> Result<Self> {
         let options = &workload.options;
+        let drafts_with_mtp =
+            options.text(DRAFT.name()).is_some_and(|it| it.eq_ignore_ascii_case("mtp"));
+        if let Some(Stated::LlamaCpp(stated)) = workload.stated.as_deref() {
+            let mut settings =
+                Self { drafts_with_mtp, as_written: workload.as_written, ..stated.clone() };
+            // A printed command has `-np`, since the default slots take more memory in some models.
+            if !workload.as_written && settings.server_slots.take().is_some() {
+                settings.kv_unified = false;
+            }
+            return Ok(settings);
+        }
         let tensor_split = options.get(&TENSOR_SPLIT)?;
         if tensor_split.as_ref().is_some_and(|shares| shares.iter().all(|&share| share == 0.0)) {
             return Err(usage!("--tensor-split needs a share above zero"));
         }
         let build = options.text(ENGINE_VERSION.name()).map(Build::named).transpose();
         let both = workload.cache_type.unwrap_or(CacheType::F16);
-        let has_default_slots = workload.as_written && !options.has(&BATCH);
+
         let projector = match (options.is_on(&NO_MMPROJ), options.is_on(&NO_MMPROJ_OFFLOAD)) {
             (true, _) => ProjectorPlace::NotLoaded,
             (false, true) => ProjectorPlace::Ram,
@@ -167,14 +182,10 @@ impl LlamaSettings {
                 values: options.get(&CACHE_TYPE_V)?.unwrap_or(both),
             },
             swa_full: options.is_on(&SWA_FULL),
-            kv_unified: options.is_on(&KV_UNIFIED) || has_default_slots,
-            server_slots: if has_default_slots { Some(DEFAULT_SERVER_SLOTS) } else { None },
+            kv_unified: options.is_on(&KV_UNIFIED),
             kv_cache_in_ram: options.is_on(&NO_KV_OFFLOAD),
             projector,
-            towers_as_projector: false,
-            drafts_with_mtp: options
-                .text(DRAFT.name())
-                .is_some_and(|it| it.eq_ignore_ascii_case("mtp")),
+            drafts_with_mtp,
             gpu_layers: options.get(&GPU_LAYERS)?,
             cpu_moe: options.get(&N_CPU_MOE)?,
             tensor_overrides: options.get(&OVERRIDE_TENSOR)?,
@@ -182,7 +193,7 @@ impl LlamaSettings {
             devices: options.get(&DEVICE)?,
             fit_target: options.get(&FIT_TARGET)?,
             fit_min_context: options.get(&FIT_CTX)?,
-            as_written: workload.as_written,
+            ..Self::default()
         })
     }
 

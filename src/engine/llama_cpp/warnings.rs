@@ -43,21 +43,35 @@ fn options_without_effect(llama: &LlamaModel, workload: &Workload) -> Vec<Caveat
         ("the model has no KV cache", "llama.cpp gives no layer of the model a sliding window");
     let moves_no_experts = model.dims.experts == 0 && llama.settings.cpu_moe != Some(0);
     let is_alone = llama.batch == 1 && llama.settings.server_slots.is_none();
+    let (given, is_typed) = (&llama.settings, workload.stated.is_none());
+    let is_in_ram = given.projector == ProjectorPlace::Ram || options.has(&NO_MMPROJ_OFFLOAD);
+    let lacks_projector = !has_projector || given.projector == ProjectorPlace::NotLoaded;
     let cases: [(&dyn AnyOption, bool, &str); 11] = [
-        (&N_CPU_MOE, moves_no_experts, "the model has no experts"),
-        (&OVERRIDE_TENSOR, !llama.overrides_any_tensor(), "it keeps no tensor of a layer in RAM"),
-        (&SWA_FULL, !llama.has_sliding_layers(), no_window),
-        (&KV_UNIFIED, is_alone, "there is one sequence"),
-        (&FLASH_ATTN, !has_attention, "the model has no attention layers"),
-        (&CACHE_TYPE_K, !has_kv_cache, no_kv_cache),
-        (&CACHE_TYPE_V, !has_kv_cache, no_kv_cache),
-        // A pasted command that names no projector is read as `--no-mmproj`.
-        (&NO_MMPROJ, !has_projector && !workload.as_written, "no projector file was found"),
-        (&NO_MMPROJ_OFFLOAD, !has_projector || options.has(&NO_MMPROJ), "no projector is loaded"),
-        (&FIT_TARGET, is_fixed && !workload.as_written, "other options fix the placement"),
-        (&FIT_CTX, !workload.as_written, "only `explain` lets llama.cpp choose the context"),
+        (&N_CPU_MOE, given.cpu_moe.is_some() && moves_no_experts, "the model has no experts"),
+        (
+            &OVERRIDE_TENSOR,
+            given.tensor_overrides.is_some() && !llama.overrides_any_tensor(),
+            "it keeps no tensor of a layer in RAM",
+        ),
+        (&SWA_FULL, given.swa_full && !llama.has_sliding_layers(), no_window),
+        (&KV_UNIFIED, given.kv_unified && is_alone, "there is one sequence"),
+        (
+            &FLASH_ATTN,
+            options.has(&FLASH_ATTN) && !has_attention,
+            "the model has no attention layers",
+        ),
+        (&CACHE_TYPE_K, options.has(&CACHE_TYPE_K) && !has_kv_cache, no_kv_cache),
+        (&CACHE_TYPE_V, options.has(&CACHE_TYPE_V) && !has_kv_cache, no_kv_cache),
+        (&NO_MMPROJ, options.has(&NO_MMPROJ) && !has_projector, "no projector file was found"),
+        (&NO_MMPROJ_OFFLOAD, is_in_ram && lacks_projector, "no projector is loaded"),
+        (
+            &FIT_TARGET,
+            given.fit_target.is_some() && is_fixed && is_typed,
+            "other options fix the placement",
+        ),
+        (&FIT_CTX, options.has(&FIT_CTX), "only `explain` lets llama.cpp choose the context"),
     ];
-    let idle = cases.into_iter().filter(|&(option, is_idle, _)| is_idle && options.has(option));
+    let idle = cases.into_iter().filter(|&(_, is_idle, _)| is_idle);
     let mut warnings: Vec<_> =
         idle.map(|(option, _, why)| Caveat::no_effect(option.info().name, why)).collect();
     let CacheTypes { keys, values } = llama.settings.cache_types;

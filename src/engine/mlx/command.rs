@@ -5,17 +5,17 @@ use super::loaded::LoadedModel;
 use super::runner::MlxRunner;
 use super::settings::PREFILL_STEPS;
 use super::weights::{self, Preparation};
-use crate::engine::command_line::CommandLine;
 use crate::engine::{CacheType, Note};
 use crate::format::names;
 use crate::model::{Packing, Source};
 use crate::quant::Quant;
+use crate::shell::Run;
 use crate::units::Tokens;
 
 /// What `--model` is given, and the command that must make it first.
 struct ModelPath {
     model: String,
-    conversion: Option<String>,
+    conversion: Option<Run>,
 }
 
 impl MlxRunner<'_> {
@@ -35,7 +35,7 @@ impl MlxRunner<'_> {
                 return None;
             }
         };
-        let mut server = CommandLine::new("mlx_lm.server");
+        let mut server = Run::new("mlx_lm.server");
         server.option("--model", &target.model);
         server.optional("--draft-model", draft.as_ref().map(|draft| &draft.model));
         // No flag limits the context. This one lets a reply fill it, where the default stops at 512.
@@ -58,8 +58,8 @@ impl MlxRunner<'_> {
         if !commands.is_empty() {
             notes.push(Note::remark("The conversion reads the whole checkpoint and is needed once; after that, run `mlx_lm.server` alone."));
         }
-        commands.push(server.finish());
-        Some(commands.join(" && "))
+        commands.push(server);
+        Some(self.shell.script(&commands.into_iter().collect()))
     }
 }
 
@@ -108,10 +108,10 @@ fn converted(loaded: &LoadedModel) -> ModelPath {
     };
     let folder = format!("{name}-mlx-{}", loaded.quant);
     let dtype = if loaded.weights.dtype == CacheType::F16 { "float16" } else { "bfloat16" };
-    let mut convert = CommandLine::new("mlx_lm.convert");
+    let mut convert = Run::new("mlx_lm.convert");
     convert.option("--hf-path", id).option("--mlx-path", &folder).option("--dtype", dtype);
     if let Some(bits) = weights::affine_bits(&loaded.quant) {
         convert.word("-q").option("--q-bits", bits);
     }
-    ModelPath { model: folder, conversion: Some(convert.finish()) }
+    ModelPath { model: folder, conversion: Some(convert) }
 }

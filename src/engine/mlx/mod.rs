@@ -6,15 +6,15 @@ mod family;
 mod loaded;
 mod parse;
 mod runner;
-mod settings;
+pub(super) mod settings;
 mod weights;
 
 use self::family::MlxFamily;
 use self::runner::MlxRunner;
 use self::weights::{WIDTHS, affine_quant};
-use super::arguments::{ParsedCommand, ShellCommand};
 use super::backend::{Audience, Backend, Capabilities, Quants, Runner, Suitability, Workload};
 use super::cache_type::CacheType::{Affine4, Affine8, Bf16, F16, F32};
+use super::pasted::{ParsedCommand, ShellCommand};
 use crate::caveat::phrase;
 use crate::error::Result;
 use crate::model::{Kind, Model, Packing};
@@ -88,8 +88,8 @@ impl Backend for Mlx {
         }
     }
 
-    fn parse_command(&self, command: &ShellCommand) -> Option<Result<ParsedCommand>> {
-        parse::parse(command).map(Ok)
+    fn parse_command(&self, command: &ShellCommand) -> Option<ParsedCommand> {
+        parse::parse(command)
     }
 
     fn runner<'a>(&self, workload: Workload<'a>) -> Result<Box<dyn Runner + 'a>> {

@@ -1,14 +1,22 @@
-//! Reads a pasted `mlx_lm` command. The flags are those of mlx-lm 0.32.2 and its earlier releases.
+//! Reads a pasted `mlx_lm` command, with any conversion that comes before it.
+
+use std::sync::LazyLock;
 
 use super::runner::UNSTATED_CONTEXT;
-use super::settings::{DRAFT_QUANT, PREFILL_STEP_SIZE, PROMPT_CONCURRENCY, QUANTIZED_KV_START};
+use super::settings::{MlxSettings, PREFILL_STEP_SIZE, PROMPT_CONCURRENCY};
 use super::weights::{GROUP_SIZE, WIDTHS};
 use crate::caveat::Caveat;
-use crate::engine::arguments::{Arguments, ParsedCommand, ShellCommand};
-use crate::engine::options::KV_TYPE;
+use crate::engine::flags::{Arguments, Operands, Program, Syntax, Table};
+use crate::engine::pasted::NamedModel;
+use crate::engine::{CacheType, Engine, ParsedCommand, ShellCommand, Stated};
 use crate::format::names;
-use crate::options::workload::{BATCH, CONTEXT, DRAFT, QUANT};
+use crate::limits;
+use crate::options::workload::BATCH;
+use crate::shell::Word;
 use crate::units::Tokens;
+
+pub(in crate::engine) static FLAGS: LazyLock<Table> =
+    LazyLock::new(|| Table::new(Engine::Mlx, Syntax::Argparse, include_str!("flags.txt")));
 
 /// What every program but the server loads when it is given no `--model`.
 const DEFAULT_MODEL: &str = "mlx-community/Llama-3.2-3B-Instruct-4bit";
@@ -17,63 +25,7 @@ const DEFAULT_PROMPT_CONCURRENCY: u64 = 8;
 /// A rough figure for English text, which is enough for a prompt that fits on a command line.
 const BYTES_PER_TOKEN: usize = 4;
 
-const SWITCHES: &[&str] = &[
-    "-q",
-    "--quantize",
-    "-d",
-    "--dequantize",
-    "-qa",
-    "--quantize-activations",
-    "--ignore-chat-template",
-    "--pipeline",
-    "--trust-remote-code",
-    "--use-default-chat-template",
-];
-/// Flags that do not bear on memory.
-const HARMLESS: &[&str] = &[
-    "--allowed-origins",
-    "--chat-template",
-    "--chat-template-args",
-    "--chat-template-config",
-    "--colorize",
-    "--delay",
-    "--eos-token",
-    "--extra-eos-token",
-    "--host",
-    "--ignore-chat-template",
-    "--log-level",
-    "--min-p",
-    "--min-tokens-to-keep",
-    "-n",
-    "--num-draft-tokens",
-    "--num-trials",
-    "--port",
-    "--prefill-response",
-    "-qa",
-    "--quantize-activations",
-    "--seed",
-    "--system-prompt",
-    "--temp",
-    "--top-k",
-    "--top-p",
-    "--trust-remote-code",
-    "--upload-repo",
-    "--use-default-chat-template",
-    "--verbose",
-    "--xtc-probability",
-    "--xtc-threshold",
-];
-/// Flags that bear on memory in ways that are not modelled, with what is left out for each.
-const UNMODELLED: &[(&str, &str)] = &[
-    ("--adapter-path", "the adapter's weights are left out"),
-    ("--image", "the image and the vision tower are left out"),
-    ("--pipeline", "the figures are for one Mac"),
-    ("--prompt-cache-bytes", "the caches of earlier prompts are left out"),
-    ("--prompt-cache-file", "the saved prompt is left out"),
-    ("--prompt-cache-size", "the caches of earlier prompts are left out"),
-];
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 enum MlxProgram {
     Server,
@@ -83,41 +35,74 @@ enum MlxProgram {
     Convert,
 }
 
-/// The result of an `mlx_lm.convert`.
-struct Conversion {
-    source: Option<String>,
-    folder: String,
+/// A checkpoint, and the quantization that it is loaded in or converted to.
+#[derive(Clone)]
+struct Weights {
+    model: Option<NamedModel>,
     quant: String,
 }
 
-struct Parser {
-    arguments: Arguments,
-    parsed: ParsedCommand,
-}
-
 pub(super) fn parse(command: &ShellCommand) -> Option<ParsedCommand> {
-    let (program, arguments) = program_of(command)?;
-    let mut parser = Parser { arguments, parsed: ParsedCommand::default() };
-    if program == MlxProgram::Convert {
-        let conversion = parser.conversion();
-        parser.parsed.model = conversion.source;
-        parser.parsed.options.set(QUANT.name(), conversion.quant);
-    } else {
-        parser.models(program, &command.earlier);
-        parser.cache();
-        parser.batch();
+    let (program, mut flags) = read(command)?;
+    let (mut conversions, mut preparations) = (Vec::new(), Vec::new());
+    for (index, earlier) in command.earlier.iter().enumerate() {
+        let Some((MlxProgram::Convert, mut its_flags)) = read(earlier) else { continue };
+        conversions.push(conversion(&mut its_flags));
+        preparations.push(index);
+        flags.warnings.append(&mut its_flags.warnings);
     }
-    parser.context(program);
-    Some(parser.finish())
+    // A folder that an earlier command converts stands for the model that it is made from.
+    let plain = |path: &str| path.trim_start_matches("./").trim_end_matches('/').to_owned();
+    let resolve = |path: Word| match conversions
+        .iter()
+        .rfind(|(folder, _)| plain(folder) == plain(&path.text))
+    {
+        Some((_, weights)) => weights.clone(),
+        None => {
+            Weights { model: Some(NamedModel::new(&path)), quant: quant_in_name(&path.text).into() }
+        }
+    };
+    let weights = match (program, flags.word("--model")) {
+        (MlxProgram::Convert, _) => conversion(&mut flags).1,
+        (_, Some(path)) => resolve(path),
+        (MlxProgram::Server, None) => Weights { model: None, quant: "native".into() },
+        (_, None) => Weights { quant: "native".into(), ..resolve(Word::new(DEFAULT_MODEL)) },
+    };
+    let draft = flags.word("--draft-model").map(resolve);
+    let cache_type = read_cache_type(&mut flags);
+    let sequences =
+        flags.like("--decode-concurrency", &BATCH).or(flags.like("--batch-size", &BATCH));
+    let start = flags.integer("--quantized-kv-start").map(|it| it.max(0).unsigned_abs());
+    let settings = MlxSettings {
+        prefill_step: flags.like("--prefill-step-size", &PREFILL_STEP_SIZE),
+        prompt_concurrency: flags
+            .like("--prompt-concurrency", &PROMPT_CONCURRENCY)
+            .unwrap_or(DEFAULT_PROMPT_CONCURRENCY),
+        quantized_kv_start: Tokens::new(start.unwrap_or(DEFAULT_QUANTIZED_KV_START)),
+        draft_quant: draft.as_ref().map(|it| it.quant.clone()),
+    };
+    Some(ParsedCommand {
+        model: weights.model,
+        quant: Some(weights.quant),
+        draft: draft.and_then(|it| Some(it.model?.name)),
+        context: read_context(&mut flags, program),
+        sequences,
+        cache_type,
+        preparations,
+        ..ParsedCommand::new(flags, Stated::Mlx(settings))
+    })
 }
 
 /// Both `mlx_lm.server` and `mlx_lm server` start the server.
-fn program_of(command: &ShellCommand) -> Option<(MlxProgram, Arguments)> {
+fn read(command: &ShellCommand) -> Option<(MlxProgram, Arguments)> {
     let (name, words) = match command.program.strip_prefix("mlx_lm")? {
-        "" => command.arguments.split_first().map(|(name, words)| (name.as_str(), words))?,
+        "" => command.arguments.split_first().map(|(name, words)| (name.text.as_str(), words))?,
         rest => (rest.strip_prefix('.')?, &command.arguments[..]),
     };
-    Some((name.parse().ok()?, Arguments::split(words, SWITCHES)))
+    let which: MlxProgram = name.parse().ok()?;
+    let program =
+        Program { name: which.into(), operands: Operands::None, model_flag: |_| "--model" };
+    Some((which, FLAGS.read(program, command, words)?))
 }
 
 /// The width in a name such as `mlx-community/Qwen3-8B-4bit`, which still holds if `--model`
@@ -129,193 +114,87 @@ fn quant_in_name(path: &str) -> &'static str {
     WIDTHS.iter().map(|(_, name)| *name).find(|name| names_it(name)).unwrap_or("native")
 }
 
-impl Parser {
-    /// A flag's whole number. Anything else makes mlx-lm refuse the command.
-    fn number(&mut self, spellings: &[&str]) -> Option<i64> {
-        let value = self.arguments.take(spellings)?;
-        let number = value.parse().ok();
-        if number.is_none() {
-            let flag = spellings[0];
-            self.parsed.refusal =
-                Some(format!("{flag} takes a whole number, and `{value}` is none"));
-        }
-        number
-    }
+/// One of the widths that MLX quantizes to, with its name.
+fn width(text: &str) -> Result<(u32, &'static str), String> {
+    let found = WIDTHS.iter().find(|(bits, _)| text.parse() == Ok(*bits));
+    found.copied().ok_or_else(|| "MLX has 2 to 6 bits, and 8".into())
+}
 
-    /// The same, where zero or less means that there is no limit.
-    fn count(&mut self, spellings: &[&str]) -> Option<u64> {
-        u64::try_from(self.number(spellings)?).ok().filter(|&count| count > 0)
+/// The folder that `mlx_lm.convert` writes, and what it holds.
+fn conversion(flags: &mut Arguments) -> (String, Weights) {
+    let (bits, name) = flags.value("--q-bits", width).unwrap_or((4, "4bit"));
+    let group_size = flags.positive("--q-group-size").unwrap_or(GROUP_SIZE);
+    let quantized = match flags.text("--q-mode").as_deref() {
+        // These modes have one byte of scale for each 32, 16 and 32 weights.
+        Some("mxfp4") => "4.25bpw".into(),
+        Some("nvfp4") => "4.5bpw".into(),
+        Some("mxfp8") => "8.25bpw".into(),
+        _ if group_size == GROUP_SIZE => name.into(),
+        _ => format!("{}bpw", f64::from(bits) + 32.0 / group_size as f64),
+    };
+    let dtype = flags.text("--dtype");
+    if dtype.as_deref() == Some("float32") {
+        flags.unmodelled(
+            "--dtype float32",
+            Some("it can double the unquantized weights and the KV cache"),
+        );
     }
+    let quant = match dtype.as_deref() {
+        _ if flags.is_on("--quantize") => quantized,
+        Some("float16") => "fp16".into(),
+        Some("bfloat16") => "bf16".into(),
+        _ if flags.is_on("--dequantize") => "bf16".into(),
+        _ => "native".into(),
+    };
+    let folder = flags.word("--mlx-path").map_or("mlx_model".into(), |it| it.text);
+    (folder, Weights { model: flags.word("--hf-path").as_ref().map(NamedModel::new), quant })
+}
 
-    fn warn_unmodelled(&mut self, flag: &str, consequence: &str) {
-        self.parsed.warnings.push(Caveat::unmodelled(flag, consequence));
+fn read_cache_type(flags: &mut Arguments) -> Option<CacheType> {
+    flags.positive("--kv-bits")?;
+    let (bits, _) = flags.value("--kv-bits", width)?;
+    let kind = if bits <= 4 { CacheType::Affine4 } else { CacheType::Affine8 };
+    if bits != 4 && bits != 8 {
+        flags.unmodelled(
+            format_args!("--kv-bits {bits}"),
+            Some(&format!("the KV cache is sized as {kind}")),
+        );
     }
+    if flags.positive("--kv-group-size").is_some_and(|size| size != GROUP_SIZE) {
+        flags.unmodelled("--kv-group-size", Some("the KV cache is sized with groups of 64"));
+    }
+    Some(kind)
+}
 
-    fn conversion(&mut self) -> Conversion {
-        let quantizes = self.arguments.take(&["-q", "--quantize"]).is_some();
-        let dequantizes = self.arguments.take(&["-d", "--dequantize"]).is_some();
-        let dtype = self.arguments.take(&["--dtype"]);
-        let quantized = self.quantization();
-        let quant = match dtype.as_deref() {
-            _ if quantizes => quantized,
-            Some("float16") => "fp16".into(),
-            Some("bfloat16") => "bf16".into(),
-            _ if dequantizes => "bf16".into(),
-            _ => "native".into(),
-        };
-        if dtype.as_deref() == Some("float32") {
-            self.warn_unmodelled(
-                "--dtype float32",
-                "it can double the unquantized weights and the KV cache",
-            );
+/// mlx-lm has no context setting, so the longest sequence that the flags imply stands for it.
+fn read_context(flags: &mut Arguments, program: MlxProgram) -> Option<Tokens> {
+    let (kept, reply) = (flags.positive("--max-kv-size"), flags.integer("--max-tokens"));
+    let prompt = flags.word("--prompt").unwrap_or_default().text;
+    let (context, cause) = match (program, reply) {
+        (MlxProgram::Benchmark, _) => {
+            let prompt = flags.positive("--prompt-tokens").unwrap_or(512);
+            (Some(prompt + flags.positive("--generation-tokens").unwrap_or(1024)), None)
         }
-        Conversion {
-            source: self.arguments.take(&["--hf-path", "--model"]),
-            folder: self.arguments.take(&["--mlx-path"]).unwrap_or_else(|| "mlx_model".into()),
-            quant,
+        _ if kept.is_some() => (
+            kept,
+            Some(
+                "mlx-lm ignores --max-kv-size for models that build their own cache, Llama and Gemma among them",
+            ),
+        ),
+        (MlxProgram::Generate, None | Some(1..)) if prompt != "-" => {
+            let prompt = prompt.len().div_ceil(BYTES_PER_TOKEN) as u64;
+            (Some(prompt + reply.unwrap_or(100).unsigned_abs()), None)
         }
-    }
-
-    /// The name of what `-q` makes with the other flags of a conversion.
-    fn quantization(&mut self) -> String {
-        let bits = self.count(&["--q-bits"]).unwrap_or(4);
-        let group_size = self.count(&["--q-group-size"]).unwrap_or(GROUP_SIZE);
-        if self.arguments.take(&["--quant-predicate"]).is_some() {
-            self.warn_unmodelled("--quant-predicate", "every layer is sized at --q-bits");
-        }
-        let name = WIDTHS.iter().find(|(known, _)| u64::from(*known) == bits);
-        match (self.arguments.take(&["--q-mode"]).as_deref(), name) {
-            // These modes have one byte of scale for each 32, 16 and 32 weights.
-            (Some("mxfp4"), _) => "4.25bpw".into(),
-            (Some("nvfp4"), _) => "4.5bpw".into(),
-            (Some("mxfp8"), _) => "8.25bpw".into(),
-            (_, Some((_, name))) if group_size == GROUP_SIZE => (*name).into(),
-            (_, Some(_)) => format!("{}bpw", bits as f64 + 32.0 / group_size as f64),
-            (_, None) => {
-                self.parsed.refusal = Some(format!("--q-bits {bits}: MLX has 2 to 6, and 8"));
-                "4bit".into()
-            }
-        }
-    }
-
-    /// A folder that an earlier command converts stands for the model that it is made from.
-    fn models(&mut self, program: MlxProgram, earlier: &[ShellCommand]) {
-        let mut conversions = Vec::new();
-        for (_, arguments) in
-            earlier.iter().filter_map(program_of).filter(|it| it.0 == MlxProgram::Convert)
-        {
-            let mut parser = Parser { arguments, parsed: std::mem::take(&mut self.parsed) };
-            conversions.push(parser.conversion());
-            self.parsed = parser.finish();
-        }
-        let plain = |path: &str| path.trim_start_matches("./").trim_end_matches('/').to_owned();
-        let resolve =
-            |path: String| match conversions.iter().rfind(|it| plain(&it.folder) == plain(&path)) {
-                Some(conversion) => (conversion.source.clone(), conversion.quant.as_str()),
-                None => (Some(path.clone()), quant_in_name(&path)),
-            };
-        let (model, quant) = match self.arguments.take(&["--model"]) {
-            Some(path) => resolve(path),
-            None if program == MlxProgram::Server => (None, "native"),
-            None => (Some(DEFAULT_MODEL.into()), "native"),
-        };
-        self.parsed.model = model;
-        self.parsed.options.set(QUANT.name(), quant);
-        if let Some((Some(draft), draft_quant)) =
-            self.arguments.take(&["--draft-model"]).map(resolve)
-        {
-            self.parsed.options.set(DRAFT.name(), draft);
-            self.parsed.options.set(DRAFT_QUANT.name(), draft_quant);
-        }
-    }
-
-    fn cache(&mut self) {
-        let start = self.number(&["--quantized-kv-start"]);
-        let group_size = self.count(&["--kv-group-size"]);
-        let Some(bits) = self.count(&["--kv-bits"]) else { return };
-        let kind = if bits <= 4 { "4bit" } else { "8bit" };
-        if WIDTHS.iter().all(|(known, _)| u64::from(*known) != bits) {
-            self.parsed.refusal = Some(format!("--kv-bits {bits}: MLX has 2 to 6, and 8"));
-        } else if bits != 4 && bits != 8 {
-            self.warn_unmodelled(
-                &format!("--kv-bits {bits}"),
-                &format!("the KV cache is sized as {kind}"),
-            );
-        }
-        if group_size.is_some_and(|size| size != GROUP_SIZE) {
-            self.warn_unmodelled("--kv-group-size", "the KV cache is sized with groups of 64");
-        }
-        self.parsed.options.set(KV_TYPE.name(), kind);
-        let start = start.map_or(DEFAULT_QUANTIZED_KV_START, |start| start.max(0).unsigned_abs());
-        self.parsed.options.set(QUANTIZED_KV_START.name(), start);
-    }
-
-    fn batch(&mut self) {
-        if let Some(step) = self.count(&["--prefill-step-size"]) {
-            self.parsed.options.set(PREFILL_STEP_SIZE.name(), step);
-        }
-        let prompts = self.count(&["--prompt-concurrency"]).unwrap_or(DEFAULT_PROMPT_CONCURRENCY);
-        let Some(batch) = self.count(&["--decode-concurrency", "--batch-size", "-b"]) else {
-            return;
-        };
-        let options = &mut self.parsed.options;
-        options.set(BATCH.name(), batch);
-        if !options.has(&KV_TYPE) && !options.has(&DRAFT) {
-            options.set(PROMPT_CONCURRENCY.name(), prompts.min(batch));
-        }
-    }
-
-    /// mlx-lm has no context setting, so the longest sequence that the flags imply stands for it.
-    fn context(&mut self, program: MlxProgram) {
-        let kept = self.count(&["--max-kv-size"]);
-        let (context, advice) = if program == MlxProgram::Benchmark {
-            let prompt = self.count(&["--prompt-tokens", "-p"]).unwrap_or(512);
-            (Some(prompt + self.count(&["--generation-tokens", "-g"]).unwrap_or(1024)), None)
-        } else {
-            let reply = self.number(&["--max-tokens", "-m"]);
-            let prompt = self.arguments.take(&["--prompt", "-p"]).unwrap_or_default();
-            match (program, reply) {
-                _ if kept.is_some() => (
-                    kept,
-                    Some(
-                        "mlx-lm ignores --max-kv-size for models that build their own cache, Llama and Gemma among them",
-                    ),
-                ),
-                (MlxProgram::Generate, None | Some(1..)) if prompt != "-" => {
-                    let prompt = prompt.len().div_ceil(BYTES_PER_TOKEN) as u64;
-                    (Some(prompt + reply.unwrap_or(100).unsigned_abs()), None)
-                }
-                (MlxProgram::Server, Some(reply @ 1..)) => (
-                    Some(reply.unsigned_abs()),
-                    Some("--max-tokens limits a reply, and not the prompt before it"),
-                ),
-                _ => (None, Some("mlx-lm sets no limit on a conversation's length")),
-            }
-        };
-        if let Some(context) = context {
-            self.parsed.options.set(CONTEXT.name(), context);
-        }
-        if let Some(advice) = advice {
-            let sized = context
-                .map_or(format!("at most {UNSTATED_CONTEXT}"), |it| Tokens::new(it).to_string());
-            self.parsed
-                .warnings
-                .push(Caveat::UnboundedContext { cause: advice.to_string(), sized });
-        }
-    }
-
-    fn finish(mut self) -> ParsedCommand {
-        for (flag, consequence) in UNMODELLED {
-            if !self.arguments.take_all(&[flag]).is_empty() {
-                self.warn_unmodelled(flag, consequence);
-            }
-        }
-        if let Some(word) = self.arguments.positional.first() {
-            self.parsed.refusal = Some(format!(
-                "mlx-lm takes no bare word such as `{word}`; a model follows --model"
-            ));
-        }
-        self.parsed.unknown_flags.extend(self.arguments.unknown_flags(HARMLESS));
-        self.parsed
-    }
+        (MlxProgram::Server, Some(reply @ 1..)) => (
+            Some(reply.unsigned_abs()),
+            Some("--max-tokens limits a reply, and not the prompt before it"),
+        ),
+        _ => (None, Some("mlx-lm sets no limit on a conversation's length")),
+    };
+    let context = context.map(|tokens| Tokens::new(tokens.min(limits::CONTEXT)));
+    let sized = context.map_or(format!("at most {UNSTATED_CONTEXT}"), |it| it.to_string());
+    flags
+        .warnings
+        .extend(cause.map(|cause| Caveat::UnboundedContext { cause: cause.into(), sized }));
+    context
 }

@@ -16,6 +16,7 @@ use crate::placement::{
     Footprint, GpuBudget, Machine, NoRoom, Placement, Usage, Verdict, headroom,
 };
 use crate::quant::{BitsPerWeight, Quant};
+use crate::shell::Shell;
 use crate::units::{Bytes, Tokens};
 
 /// A pasted command that states no length is sized for a conversation of this many tokens.
@@ -28,18 +29,20 @@ pub(super) struct MlxRunner<'a> {
     pub settings: MlxSettings,
     /// The quantized cache type that was asked for, unless mlx-lm would ignore it.
     pub quantized_cache: Option<CacheType>,
+    pub shell: Shell,
     as_written: bool,
     caveats: Caveats,
 }
 
 impl<'a> MlxRunner<'a> {
     pub(super) fn new(workload: Workload<'a>) -> Result<Self> {
-        let Workload { model, quant, cache_type, batch, options, as_written } = workload;
+        let settings = MlxSettings::read(&workload)?;
+        let Workload { model, quant, cache_type, batch, options, as_written, shell, .. } = workload;
         let mut caveats = Caveats::default();
         let target = LoadedModel::new(model, quant.clone(), &mut caveats)?;
         let draft = match draft_of(model, &options)? {
             Some(draft) => {
-                Some(LoadedModel::new(draft, draft_quant(draft, quant, &options)?, &mut caveats)?)
+                Some(LoadedModel::new(draft, draft_quant(draft, quant, &settings)?, &mut caveats)?)
             }
             None => None,
         };
@@ -51,9 +54,9 @@ impl<'a> MlxRunner<'a> {
             caveats.no_effect(&format!("kv-type {asked}"), why);
             quantized_cache = None;
         }
-        let settings = MlxSettings::read(&options)?;
+
         let mut runner =
-            Self { target, draft, batch, settings, quantized_cache, as_written, caveats };
+            Self { target, draft, batch, settings, quantized_cache, shell, as_written, caveats };
         runner.warn_about_settings(&options);
         Ok(runner)
     }
@@ -238,11 +241,11 @@ fn draft_of<'a>(model: &'a Model, options: &Options) -> Result<Option<&'a Model>
     }
 }
 
-fn draft_quant(draft: &Model, target_quant: Quant, options: &Options) -> Result<Quant> {
-    match options.get(&DRAFT_QUANT)? {
+fn draft_quant(draft: &Model, target_quant: Quant, settings: &MlxSettings) -> Result<Quant> {
+    match &settings.draft_quant {
         Some(name) => Mlx
-            .quant_named(draft, &name)
-            .or_else(|| BitsPerWeight::parse(&name).map(Quant::Bits))
+            .quant_named(draft, name)
+            .or_else(|| BitsPerWeight::parse(name).map(Quant::Bits))
             .ok_or_else(|| usage!("--draft-quant {name}: MLX has no such format")),
         None if draft.packing.is_some() => Ok(Quant::NATIVE),
         None => Ok(target_quant),

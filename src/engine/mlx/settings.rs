@@ -1,9 +1,10 @@
 //! MLX's options.
 
+use crate::engine::{Stated, Workload};
 use crate::error::Result;
 use crate::limits;
 use crate::options::workload::DRAFT;
-use crate::options::{NamedOption, OptionList, Options, values};
+use crate::options::{NamedOption, OptionList, values};
 use crate::units::Tokens;
 
 pub(super) const PREFILL_STEP_SIZE: NamedOption<u64> = NamedOption::up_to::<{ limits::BATCH }>(
@@ -33,19 +34,25 @@ pub(super) const OPTIONS: OptionList =
 /// mlx-lm's default, and then the smaller steps that still keep the GPU busy.
 pub(super) const PREFILL_STEPS: [u64; 3] = [2048, 1024, 512];
 
-#[derive(Clone, Copy, Debug)]
-pub(super) struct MlxSettings {
+#[derive(Clone, Debug)]
+pub(in crate::engine) struct MlxSettings {
     pub prefill_step: Option<u64>,
     pub prompt_concurrency: u64,
     pub quantized_kv_start: Tokens,
+    pub draft_quant: Option<String>,
 }
 
 impl MlxSettings {
-    pub(super) fn read(options: &Options) -> Result<Self> {
+    pub(super) fn read(workload: &Workload) -> Result<Self> {
+        if let Some(Stated::Mlx(stated)) = workload.stated.as_deref() {
+            return Ok(stated.clone());
+        }
+        let options = &workload.options;
         Ok(Self {
             prefill_step: options.get(&PREFILL_STEP_SIZE)?,
             prompt_concurrency: options.get(&PROMPT_CONCURRENCY)?.unwrap_or(1),
             quantized_kv_start: options.get(&QUANTIZED_KV_START)?.unwrap_or_default(),
+            draft_quant: options.get(&DRAFT_QUANT)?,
         })
     }
 }

@@ -5,8 +5,8 @@ use super::origin::ModelSource;
 use super::scheduler;
 use super::settings::Parameters;
 use crate::engine::CacheType;
-use crate::engine::command_line::CommandLine;
 use crate::placement::GpuBudget;
+use crate::shell::{Action, Run, Script, Shell, Variable, Word};
 use crate::units::Tokens;
 
 /// Time for the server to start listening before `ollama run` looks for it.
@@ -16,15 +16,24 @@ const ALL_LAYERS: usize = 999;
 /// Leaves room for a suffix within Ollama's limit of 80 characters for a name.
 const LONGEST_STEM: usize = 60;
 
-pub(super) const HOW_TO_SET: &str = "The variables are the server's, so stop one that is running first. To keep them: on Linux, run `sudo systemctl edit ollama`, add Environment=NAME=VALUE under [Service] and restart the service; on macOS, run `launchctl setenv NAME VALUE` and restart the app; on Windows, quit the app, set them for your account and start it again.";
+pub(super) fn how_to_set(shell: Shell) -> &'static str {
+    match shell {
+        Shell::Posix => {
+            "The variables are the server's, so stop one that is running first. To keep them: on Linux, run `sudo systemctl edit ollama`, add Environment=NAME=VALUE under [Service] and restart the service; on macOS, run `launchctl setenv NAME VALUE` and restart the app."
+        }
+        Shell::PowerShell | Shell::Cmd => {
+            "The variables are the server's, so quit Ollama from the taskbar first. To keep them, run `setx NAME VALUE` for each, and start Ollama again from the Start menu."
+        }
+    }
+}
 
 /// `context` is within the model's limit.
-pub(super) fn command(
+pub(super) fn script(
     setup: &OllamaModel,
     origin: &ModelSource,
     context: Tokens,
-    variables: &[String],
-) -> String {
+    variables: &[Variable],
+) -> Script {
     let published = Parameters::of_model(setup.llama.model);
     let mut parameters = changed_parameters(setup.parameters, published);
     if published
@@ -36,20 +45,25 @@ pub(super) fn command(
 
     let mut steps = Vec::new();
     if !variables.is_empty() {
-        steps.push(format!("{} ollama serve & sleep {STARTUP_SECONDS}", variables.join(" ")));
+        let server = Run {
+            variables: variables.to_vec(),
+            is_in_background: true,
+            ..Run::new("ollama serve")
+        };
+        steps.extend([server.into(), Action::Sleep { seconds: STARTUP_SECONDS }]);
     }
     let name = match origin {
         ModelSource::Name(name) if parameters.is_empty() => name.clone(),
         ModelSource::Name(name) => create(std::slice::from_ref(name), &parameters, &mut steps),
         ModelSource::Files(paths) => create(paths, &parameters, &mut steps),
     };
-    let mut run = CommandLine::new("ollama run");
+    let mut run = Run::new("ollama run");
     run.word(name);
     if scheduler::is_embedder(setup.llama.model) {
         run.word("A text to embed");
     }
-    steps.push(run.finish());
-    steps.join(" && ")
+    steps.push(run.into());
+    Script::from_iter(steps)
 }
 
 /// The server's variables that differ from what Ollama would do by itself.
@@ -57,28 +71,28 @@ pub(super) fn variables(
     setup: &OllamaModel,
     context: Tokens,
     budgets: &[GpuBudget],
-) -> Vec<String> {
+) -> Vec<Variable> {
     let (server, cache_type) = (setup.server, setup.llama.settings.cache_types.keys);
     let (model, mut variables) = (setup.llama.model, Vec::new());
     // A model's own `num_ctx` wins over the variable.
     let by_itself = scheduler::within_limit(model, scheduler::context_by_memory(budgets));
     if context != by_itself && Parameters::of_model(model).num_ctx.is_none() {
-        variables.push(format!("OLLAMA_CONTEXT_LENGTH={}", context.get()));
+        variables.push(("OLLAMA_CONTEXT_LENGTH".into(), Word::new(context.get())));
     }
     if setup.llama.batch > 1 {
-        variables.push(format!("OLLAMA_NUM_PARALLEL={}", setup.llama.batch));
+        variables.push(("OLLAMA_NUM_PARALLEL".into(), Word::new(setup.llama.batch)));
     }
     if cache_type != CacheType::F16 {
-        variables.push(format!("OLLAMA_KV_CACHE_TYPE={cache_type}"));
+        variables.push(("OLLAMA_KV_CACHE_TYPE".into(), Word::new(cache_type)));
     }
     if let Some(is_on) = server.flash_attention {
-        variables.push(format!("OLLAMA_FLASH_ATTENTION={}", u8::from(is_on)));
+        variables.push(("OLLAMA_FLASH_ATTENTION".into(), Word::new(u8::from(is_on))));
     }
     if server.spreads {
-        variables.push("OLLAMA_SCHED_SPREAD=1".into());
+        variables.push(("OLLAMA_SCHED_SPREAD".into(), Word::new(1)));
     }
     if let Some(margin) = server.fit_target {
-        variables.push(format!("LLAMA_ARG_FIT_TARGET={}", margin.get() >> 20));
+        variables.push(("LLAMA_ARG_FIT_TARGET".into(), Word::new(margin.get() >> 20)));
     }
     variables
 }
@@ -97,16 +111,13 @@ fn changed_parameters(wanted: Parameters, published: Parameters) -> Vec<String> 
 }
 
 /// Adds the steps that write a Modelfile and create a model from it, and gives that model's name.
-fn create(sources: &[String], parameters: &[String], steps: &mut Vec<String>) -> String {
+fn create(sources: &[String], parameters: &[String], steps: &mut Vec<Action>) -> String {
     let name = format!("{}-custom", stem(sources.first().map_or("", String::as_str)));
-    let mut print = CommandLine::new("printf '%s\\n'");
-    for line in
-        sources.iter().map(|source| format!("FROM {source}")).chain(parameters.iter().cloned())
-    {
-        print.word(line);
-    }
-    steps.push(format!("{} > {name}.Modelfile", print.finish()));
-    steps.push(format!("ollama create {name} -f {name}.Modelfile"));
+    let lines =
+        sources.iter().map(|source| format!("FROM {source}")).chain(parameters.iter().cloned());
+    let (file, mut create) = (format!("{name}.Modelfile"), Run::new("ollama create"));
+    create.word(&name).option("-f", &file);
+    steps.extend([Action::Write { path: Word::new(file), lines: lines.collect() }, create.into()]);
     name
 }
 

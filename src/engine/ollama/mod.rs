@@ -11,16 +11,16 @@ mod parse;
 mod ps;
 mod runner;
 mod scheduler;
-mod settings;
+pub(super) mod settings;
 
 pub use self::ps::OllamaStatus;
 use self::runner::OllamaRunner;
-use super::arguments::{ParsedCommand, ShellCommand};
 use super::backend::{Audience, Backend, Capabilities, Quants, Runner, Suitability, Workload};
 use super::llama_cpp;
 use super::llama_cpp::LlamaCpp;
 use super::llama_cpp::checks::only_ollama_loads;
 use super::llama_cpp::settings::CACHE_TYPES;
+use super::pasted::{ParsedCommand, ShellCommand};
 use crate::error::Result;
 use crate::model::{Model, Source};
 use crate::options::Options;
@@ -82,8 +82,8 @@ impl Backend for Ollama {
         settings::to_try(given, on.budgets.len())
     }
 
-    fn parse_command(&self, command: &ShellCommand) -> Option<Result<ParsedCommand>> {
-        parse::parse(command).map(Ok)
+    fn parse_command(&self, command: &ShellCommand) -> Option<ParsedCommand> {
+        parse::parse(command)
     }
 
     fn runner<'a>(&self, workload: Workload<'a>) -> Result<Box<dyn Runner + 'a>> {

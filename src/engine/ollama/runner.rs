@@ -2,7 +2,7 @@
 
 use super::launch::{OllamaModel, Schedule};
 use super::ps::PsLine;
-use super::settings::{self, Parameters, ServerSettings};
+use super::settings::{self, OllamaSettings, Parameters};
 use super::{OllamaStatus, VERSION, command, library, origin, scheduler};
 use crate::caveat::{Caveat, Caveats, phrase};
 use crate::engine::options::KV_TYPE;
@@ -12,6 +12,7 @@ use crate::model::Model;
 use crate::options::Options;
 use crate::options::workload::CONTEXT;
 use crate::placement::{Footprint, GpuBudget, Machine, Usage, Verdict};
+use crate::shell::Shell;
 use crate::units::{Bytes, Tokens};
 
 /// The library gives sizes to two digits, so a smaller difference from ours may be rounding.
@@ -21,19 +22,21 @@ const SYSTEM_MEMORY: Bytes = Bytes::gib(4);
 
 pub(super) struct OllamaRunner<'a> {
     setup: OllamaModel<'a>,
+    shell: Shell,
     caveats: Caveats,
 }
 
 impl<'a> OllamaRunner<'a> {
     pub(super) fn new(workload: Workload<'a>) -> Result<Self> {
-        let Workload { model, batch, options, .. } = &workload;
+        let Workload { model, batch, .. } = &workload;
         let sequences = if scheduler::runs_one_sequence(model) { 1 } else { *batch };
         let (quant, cache) =
             (workload.quant.clone(), workload.cache_type.unwrap_or(CacheType::F16));
-        let server = ServerSettings::read(options)?;
-        let parameters = Parameters::of_model(model).with_options(options)?;
+        let OllamaSettings { server, parameters } = OllamaSettings::read(&workload)?;
+        let parameters = Parameters::of_model(model).replaced_by(parameters);
         let setup = OllamaModel::new(model, quant, sequences, cache, server, parameters)?;
-        let mut runner = Self { caveats: setup.llama.caveats.clone(), setup };
+        let mut runner =
+            Self { caveats: setup.llama.caveats.clone(), shell: workload.shell, setup };
         runner.flag_assumptions();
         runner.warn_about_settings(&workload);
         Ok(runner)
@@ -67,10 +70,8 @@ impl<'a> OllamaRunner<'a> {
         let OllamaModel { server, parameters, llama, .. } = &self.setup;
         let caveats = &mut self.caveats;
         if workload.batch > llama.batch {
-            let why = format!(
-                "Ollama {VERSION} runs one sequence of this architecture, and the figures are for one"
-            );
-            caveats.no_effect(&format!("batch {} (OLLAMA_NUM_PARALLEL)", workload.batch), why);
+            let why = format!("Ollama {VERSION} ignores OLLAMA_NUM_PARALLEL for this architecture");
+            caveats.add(Caveat::FewerSequences { batch: workload.batch, most: llama.batch, why });
         }
         let server_context = "server-context (OLLAMA_CONTEXT_LENGTH)";
         if let (Some(_), Some(own)) = (server.context, parameters.num_ctx) {
@@ -116,14 +117,16 @@ impl<'a> OllamaRunner<'a> {
         let variables = command::variables(setup, context, budgets);
         match origin::locate(self.model(), &setup.llama.quant) {
             Ok(origin) => {
-                outcome.command = Some(command::command(setup, &origin, context, &variables));
-                outcome
-                    .notes
-                    .extend((!variables.is_empty()).then(|| Note::remark(command::HOW_TO_SET)));
+                outcome.command =
+                    Some(self.shell.script(&command::script(setup, &origin, context, &variables)));
+                outcome.notes.extend(
+                    (!variables.is_empty()).then(|| Note::remark(command::how_to_set(self.shell))),
+                );
             }
             Err(why) => outcome.notes.push(Note::remark(why)),
         }
-        outcome.details.variables = variables;
+        outcome.details.variables =
+            variables.iter().map(|(name, value)| format!("{name}={}", value.text)).collect();
     }
 }
 

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use crate::engine::llama_cpp::settings::{FIT_TARGET, FLASH_ATTN, GPU_LAYERS, UBATCH};
+use crate::engine::{Stated, Workload};
 use crate::error::Result;
 use crate::format::manifest::PARAMS;
 use crate::limits;
@@ -52,13 +53,31 @@ pub(super) struct Parameters {
     pub num_gpu: Option<usize>,
 }
 
-impl ServerSettings {
-    pub(super) fn read(options: &Options) -> Result<Self> {
+#[derive(Clone, Copy, Debug, Default)]
+pub(in crate::engine) struct OllamaSettings {
+    pub(super) server: ServerSettings,
+    /// Those that replace the model's own.
+    pub(super) parameters: Parameters,
+}
+
+impl OllamaSettings {
+    pub(super) fn read(workload: &Workload) -> Result<Self> {
+        if let Some(Stated::Ollama(stated)) = workload.stated.as_deref() {
+            return Ok(*stated);
+        }
+        let options = &workload.options;
         Ok(Self {
-            context: options.get(&SERVER_CONTEXT)?,
-            flash_attention: options.get(&FLASH_ATTN)?,
-            spreads: options.is_on(&SCHED_SPREAD),
-            fit_target: options.get(&FIT_TARGET)?,
+            server: ServerSettings {
+                context: options.get(&SERVER_CONTEXT)?,
+                flash_attention: options.get(&FLASH_ATTN)?,
+                spreads: options.is_on(&SCHED_SPREAD),
+                fit_target: options.get(&FIT_TARGET)?,
+            },
+            parameters: Parameters {
+                num_ctx: None,
+                num_batch: options.get(&UBATCH)?,
+                num_gpu: options.get(&GPU_LAYERS)?,
+            },
         })
     }
 }
@@ -76,13 +95,12 @@ impl Parameters {
         }
     }
 
-    /// The same, with those that options replace.
-    pub(super) fn with_options(self, options: &Options) -> Result<Self> {
-        Ok(Self {
-            num_batch: options.get(&UBATCH)?.or(self.num_batch),
-            num_gpu: options.get(&GPU_LAYERS)?.or(self.num_gpu),
+    pub(super) fn replaced_by(self, other: Self) -> Self {
+        Self {
+            num_batch: other.num_batch.or(self.num_batch),
+            num_gpu: other.num_gpu.or(self.num_gpu),
             ..self
-        })
+        }
     }
 }
 

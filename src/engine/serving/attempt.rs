@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use super::{GPUS_PER_NODE, Layout, Served};
 use crate::caveat::{Caveat, Phrase};
-use crate::engine::command_line::{CommandLine, joined};
 use crate::engine::{Details, Note, Outcome, Reason};
 use crate::placement::speed::{self, BUS_BANDWIDTH, SECONDS_PER_LAYER};
 use crate::placement::{GpuBudget, Machine, Placement, Usage, Verdict};
+use crate::shell::Run;
+use crate::text::with_commas;
 use crate::units::{Bytes, Tokens};
 
 /// How a server is laid out, and what its KV pools hold.
@@ -173,12 +174,13 @@ impl Served<'_> {
         program: &str,
         layout: Layout,
         machine: &Machine,
-    ) -> CommandLine {
-        let (mut start, used) = (String::new(), &self.ranks(&machine.budgets)[..layout.gpus()]);
+    ) -> Run {
+        let (mut command, used) =
+            (Run::new(program), &self.ranks(&machine.budgets)[..layout.gpus()]);
         if !used.iter().copied().eq(0..used.len()) {
-            start += &format!("CUDA_VISIBLE_DEVICES={} ", joined(used));
+            command.variable("CUDA_VISIBLE_DEVICES", with_commas(used));
         }
-        CommandLine::new(start + program)
+        command
     }
 
     /// The outcome of an attempt, without its command.
@@ -252,7 +254,7 @@ impl Served<'_> {
     }
 
     fn notes(&self, layout: Layout, machine: &Machine) -> Vec<Note> {
-        let mut notes = self.checkpoint.notes(self.model);
+        let mut notes = self.checkpoint.notes(self.model, self.shell);
         notes.extend(self.draft.iter().filter_map(|draft| draft.note.clone().map(Note::remark)));
         let (used, gpus) = (layout.gpus(), machine.budgets.len());
         if used < gpus {

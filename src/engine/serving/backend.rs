@@ -1,9 +1,8 @@
 //! The back end that vLLM and SGLang share: their formats by name, and their layouts.
 
 use super::plans::{self, Replicas};
-use crate::engine::arguments::{ParsedCommand, ShellCommand};
 use crate::engine::weights::available_formats;
-use crate::engine::{Backend, Quants, Runner, Suitability, Workload};
+use crate::engine::{Backend, ParsedCommand, Quants, Runner, ShellCommand, Suitability, Workload};
 use crate::error::Result;
 use crate::model::{Kind, Model, Packing};
 use crate::options::Options;
@@ -11,15 +10,11 @@ use crate::placement::Machine;
 use crate::quant::Quant;
 use crate::quant::WeightFormat::{Awq, Bf16, Fp8, Fp16, Fp32, Gptq, Mxfp4, Native, Nvfp4};
 
-/// A parser ends a format's name with this when the command does not change a checkpoint that is
-/// quantized already: `--dtype float16` makes fp16 of a bf16 checkpoint, and leaves AWQ as it is.
-pub(super) const UNLESS_QUANTIZED: &str = "-unless-quantized";
-
 pub(in crate::engine) struct ServingBackend {
     /// Whether it has no code for such a text model.
     pub lacks: fn(&Model) -> bool,
     pub replicas: Replicas,
-    pub parse: fn(&ShellCommand) -> Option<Result<ParsedCommand>>,
+    pub parse: fn(&ShellCommand) -> Option<ParsedCommand>,
     pub runner: for<'a> fn(&Workload<'a>) -> Result<Box<dyn Runner + 'a>>,
 }
 
@@ -40,12 +35,7 @@ impl Backend for ServingBackend {
     }
 
     fn quant_named(&self, model: &Model, name: &str) -> Option<Quant> {
-        let format = match name.strip_suffix(UNLESS_QUANTIZED) {
-            Some(_) if model.packing.is_some() => Native,
-            Some(name) => name.parse().ok()?,
-            None if name.eq_ignore_ascii_case("int4") => Awq,
-            None => name.parse().ok()?,
-        };
+        let format = if name.eq_ignore_ascii_case("int4") { Awq } else { name.parse().ok()? };
         self.quants(model, Quants::All).into_iter().find(|quant| quant.format() == Some(format))
     }
 
@@ -53,7 +43,7 @@ impl Backend for ServingBackend {
         plans::layouts(self.replicas, model, given, on)
     }
 
-    fn parse_command(&self, command: &ShellCommand) -> Option<Result<ParsedCommand>> {
+    fn parse_command(&self, command: &ShellCommand) -> Option<ParsedCommand> {
         (self.parse)(command)
     }
 

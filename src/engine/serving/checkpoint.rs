@@ -2,15 +2,14 @@
 
 use serde_json::Value;
 
-use super::options::{WRITTEN_DTYPE, WRITTEN_QUANTIZATION};
+use super::options::ServingSettings;
 use crate::caveat::Caveats;
-use crate::engine::command_line::CommandLine;
 use crate::engine::transformers::needs_remote_code;
 use crate::engine::weights::torch_sizer;
 use crate::engine::{CacheType, Note, Workload};
-use crate::error::Result;
 use crate::model::{Download, Model, Packing, Part, Place, Source, Tensor, UploadFormat};
 use crate::quant::{Quant, WeightFormat};
+use crate::shell::{Run, Shell};
 use crate::units::Bytes;
 
 /// ModelOpt's own record of a quantization, beside `config.json`.
@@ -45,8 +44,8 @@ pub(in crate::engine) enum Loading {
 }
 
 impl Checkpoint {
-    pub(super) fn new(workload: &Workload) -> Result<Self> {
-        let Workload { model, quant, options, as_written, .. } = workload;
+    pub(super) fn new(workload: &Workload, settings: &ServingSettings) -> Self {
+        let Workload { model, quant, as_written, .. } = workload;
         let format = quant.format();
         let is_as_stored = format.is_some_and(|format| format.is_as_stored(model));
         let asked_dtype = format.filter(|it| {
@@ -55,8 +54,8 @@ impl Checkpoint {
         let has_files = model.gguf_files.is_empty() && model.origin.source != Source::Manual;
         let is_plain = has_files && model.packing.is_none();
         let upload = if *as_written { None } else { upload_of(model, format) };
-        let written = if *as_written { options.get(&WRITTEN_QUANTIZATION)? } else { None };
-        let may_quantize = !as_written || written.as_deref() == Some("fp8");
+        let written = settings.quantization.as_deref().filter(|_| *as_written);
+        let may_quantize = !as_written || written == Some("fp8");
         let loading = match upload {
             _ if (has_files && is_as_stored) || (is_plain && asked_dtype.is_some()) => Loading::Own,
             Some(upload) => Loading::Upload(upload),
@@ -83,7 +82,7 @@ impl Checkpoint {
             )),
             _ => None,
         };
-        Ok(Self {
+        Self {
             quant: quant.clone(),
             packing: if is_as_stored {
                 model.packing
@@ -91,16 +90,12 @@ impl Checkpoint {
                 format.and_then(WeightFormat::packing)
             },
             loading,
-            dtype: if *as_written {
-                options.get(&WRITTEN_DTYPE)?.or(asked_dtype)
-            } else {
-                asked_dtype
-            },
+            dtype: settings.dtype.filter(|_| *as_written).or(asked_dtype),
             default_dtype: if is_half { WeightFormat::Fp16 } else { WeightFormat::Bf16 },
             declared_cache: if is_as_stored { declared_cache(model) } else { None },
             is_modelopt_or_fbgemm: is_as_stored && is_modelopt_or_fbgemm,
             refusal,
-        })
+        }
     }
 
     /// The type of activations, and of a cache that is not quantized.
@@ -132,7 +127,7 @@ impl Checkpoint {
     }
 
     /// Adds the model to a command, with the flags that go with its source.
-    pub(in crate::engine) fn name_in(&self, command: &mut CommandLine, model: &Model) {
+    pub(in crate::engine) fn name_in(&self, command: &mut Run, model: &Model) {
         let origin = &model.origin;
         match (&self.loading, &origin.base, &origin.subfolder) {
             (Loading::Upload(upload), ..) => command.word(&upload.repository),
@@ -148,7 +143,7 @@ impl Checkpoint {
     }
 
     /// What someone must know or do before the command starts.
-    pub(in crate::engine) fn notes(&self, model: &Model) -> Vec<Note> {
+    pub(in crate::engine) fn notes(&self, model: &Model, shell: Shell) -> Vec<Note> {
         let (mut notes, quant) = (Vec::new(), &self.quant);
         match (&self.loading, &model.origin.subfolder) {
             (Loading::Missing, _) => {
@@ -165,13 +160,13 @@ impl Checkpoint {
                 notes.push(Note::Placeholder { word: self.placeholder(), stands_for });
             }
             (Loading::Own | Loading::Quantizing, Some(folder)) => {
-                let mut download = CommandLine::new("hf download");
+                let mut download = Run::new("hf download");
                 download
                     .word(&model.origin.id)
                     .optional("--revision", model.origin.revision.as_ref())
                     .option("--include", format_args!("{folder}/*"))
                     .option("--local-dir", ".");
-                notes.push(Note::GetFiles { command: download.finish() });
+                notes.push(Note::GetFiles { command: shell.command(&download) });
             }
             _ => {}
         }

@@ -1,7 +1,6 @@
 //! The draft that proposes tokens for speculative decoding: its weights, and its layers' caches.
 
 use super::checkpoint::{Checkpoint, Loading, sizer, upload_of};
-use super::options::DRAFT_TOKENS;
 use super::shards::Shardable;
 use crate::caveat::Caveats;
 use crate::engine::Workload;
@@ -39,6 +38,7 @@ impl Draft {
     /// `size` gives the bytes of one of the target's tensors.
     pub(super) fn new(
         workload: &Workload,
+        tokens: Option<u64>,
         checkpoint: &Checkpoint,
         size: impl Fn(&Tensor) -> Bytes,
         caveats: &mut Caveats,
@@ -55,7 +55,7 @@ impl Draft {
                     .with_hint("name a draft model or an EAGLE head, or write --draft mtp"));
             }
         };
-        draft.tokens = workload.options.get(&DRAFT_TOKENS)?.unwrap_or(DEFAULT_TOKENS);
+        draft.tokens = tokens.unwrap_or(DEFAULT_TOKENS);
         caveats.weights_modelled();
         caveats.cache_modelled();
         caveats.compute_assumed("no published log checks the memory of speculative decoding");

@@ -7,11 +7,11 @@ mod attempt;
 mod backend;
 mod checkpoint;
 mod draft;
-pub(super) mod flags;
 
 pub(super) mod gpus;
 mod layout;
 pub(super) mod options;
+pub(super) mod parse;
 mod plans;
 mod setup;
 mod shards;

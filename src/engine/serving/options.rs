@@ -51,19 +51,19 @@ pub(in crate::engine) const NO_PREFIX_CACHING: NamedOption<bool> = NamedOption::
 )
 .hidden_aliases(&["no-enable-prefix-caching", "disable-radix-cache"]);
 
-// No engine lists the options below. Its parser sets them, for what only a pasted command can say.
-
-/// The command's `--dtype`, which a quantized checkpoint has beside its format.
-pub(in crate::engine) const WRITTEN_DTYPE: NamedOption<WeightFormat> =
-    NamedOption::new("written-dtype", "TYPE", "", |text| match text {
-        "half" => Ok(WeightFormat::Fp16),
-        "float" => Ok(WeightFormat::Fp32),
-        _ => text.parse().map_err(|_| "write float16, bfloat16 or float32".into()),
-    });
-
-/// The command's `--quantization`. All but `fp8` need a checkpoint that is in that format.
-pub(in crate::engine) const WRITTEN_QUANTIZATION: NamedOption<String> =
-    NamedOption::new("written-quantization", "METHOD", "", values::text);
+/// What both engines are told, by options or by a pasted command.
+#[derive(Clone, Debug, Default)]
+pub(in crate::engine) struct ServingSettings {
+    pub parallelism: Parallelism,
+    pub draft_tokens: Option<u64>,
+    /// `None` is the release's default.
+    pub prefix_caching: Option<bool>,
+    /// A command's `--dtype`, which a quantized checkpoint has beside its format.
+    pub dtype: Option<WeightFormat>,
+    /// A command's `--quantization`. All but `fp8` need a checkpoint that is in that format.
+    pub quantization: Option<String>,
+    pub trusts_remote_code: bool,
+}
 
 /// The parallelism that was asked for. A size that is `None` is left to the search.
 #[derive(Clone, Copy, Debug)]
@@ -75,17 +75,26 @@ pub(in crate::engine) struct Parallelism {
     pub dp_attention: bool,
 }
 
-impl Parallelism {
-    /// A pasted command uses one GPU unless it says otherwise.
-    pub(super) fn read(options: &Options, as_written: bool) -> Result<Self> {
-        let unstated = if as_written { Some(1) } else { None };
+impl Default for Parallelism {
+    fn default() -> Self {
+        Self { tensor: None, pipeline: None, data: 1, expert: false, dp_attention: false }
+    }
+}
+
+impl ServingSettings {
+    pub(in crate::engine) fn read(options: &Options) -> Result<Self> {
         let data = options.get(&DATA_PARALLEL)?.unwrap_or(1);
         Ok(Self {
-            tensor: options.get(&TENSOR_PARALLEL)?.or(unstated),
-            pipeline: options.get(&PIPELINE_PARALLEL)?.or(unstated),
-            data,
-            expert: options.is_on(&EXPERT_PARALLEL),
-            dp_attention: options.is_on(&DP_ATTENTION) && data > 1,
+            parallelism: Parallelism {
+                tensor: options.get(&TENSOR_PARALLEL)?,
+                pipeline: options.get(&PIPELINE_PARALLEL)?,
+                data,
+                expert: options.is_on(&EXPERT_PARALLEL),
+                dp_attention: options.is_on(&DP_ATTENTION) && data > 1,
+            },
+            draft_tokens: options.get(&DRAFT_TOKENS)?,
+            prefix_caching: options.is_on(&NO_PREFIX_CACHING).then_some(false),
+            ..Self::default()
         })
     }
 }

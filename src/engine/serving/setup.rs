@@ -5,15 +5,17 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::checkpoint::sizer;
-use super::options::{AVERAGE_CONTEXT, DP_ATTENTION, DRAFT_TOKENS, NO_PREFIX_CACHING, Parallelism};
+use super::options::{AVERAGE_CONTEXT, DP_ATTENTION, DRAFT_TOKENS, Parallelism, ServingSettings};
 use super::shards::{ShardedWeights, Ways};
 use super::{Checkpoint, Draft, Layout};
-use crate::caveat::Caveats;
+use crate::caveat::{Caveat, Caveats};
 use crate::engine::options::ENGINE_VERSION;
+use crate::engine::transformers::needs_remote_code;
 use crate::engine::{CacheType, Engine, Profile, Workload};
 use crate::error::{Result, usage};
 use crate::model::{Kind, Layer, Model, Packing};
 use crate::options::Options;
+use crate::shell::Shell;
 use crate::units::{Bytes, Tokens};
 
 /// Where the two engines differ in what they share.
@@ -52,6 +54,7 @@ pub(in crate::engine) struct Served<'a> {
     pub average_context: Option<Tokens>,
     pub has_prefix_caching: bool,
     pub as_written: bool,
+    pub shell: Shell,
     pub caveats: Caveats,
     /// Why the engine refuses on any rig.
     pub refusal: Option<String>,
@@ -86,17 +89,30 @@ impl Stage {
 }
 
 impl<'a> Served<'a> {
-    pub(in crate::engine) fn new(workload: &Workload<'a>, rules: Rules) -> Result<Self> {
+    pub(in crate::engine) fn new(
+        workload: &Workload<'a>,
+        settings: &ServingSettings,
+        rules: Rules,
+    ) -> Result<Self> {
         let Workload { model, options, as_written, .. } = workload;
         if model.kind == Kind::Other {
             return Err(usage!("{} runs text models, and this is not one", rules.engine)
                 .with_hint("use --engine transformers"));
         }
         let mut caveats = model.caveats.clone();
-        let checkpoint = Checkpoint::new(workload)?;
+        let checkpoint = Checkpoint::new(workload, settings);
+        if *as_written && !settings.trusts_remote_code && needs_remote_code(model) {
+            caveats.add(Caveat::RemoteCode);
+        }
+        let mut parallelism = settings.parallelism;
+        // A pasted command uses one GPU unless it says otherwise.
+        if *as_written {
+            parallelism.tensor.get_or_insert(1);
+            parallelism.pipeline.get_or_insert(1);
+        }
         let size = sizer(model, &workload.quant, rules.mxfp4_padding, &mut caveats);
         let weights = ShardedWeights::gather(model, rules.loads_towers, &size);
-        let draft = Draft::new(workload, &checkpoint, &size, &mut caveats)?;
+        let draft = Draft::new(workload, settings.draft_tokens, &checkpoint, &size, &mut caveats)?;
 
         let (mut layer_kinds, mut kind_of_layer) = (Vec::<Layer>::new(), Vec::new());
         for layer in model.layers.iter().chain(draft.iter().flat_map(|draft| &draft.layers)) {
@@ -121,19 +137,19 @@ impl<'a> Served<'a> {
             rules,
             checkpoint,
             draft,
-            parallelism: Parallelism::read(options, *as_written)?,
+            parallelism,
             cache_type,
             default_cache_type,
             batch: workload.batch,
             average_context: options.get(&AVERAGE_CONTEXT)?,
-            has_prefix_caching: !options.is_on(&NO_PREFIX_CACHING),
+            has_prefix_caching: settings.prefix_caching != Some(false),
             as_written: *as_written,
+            shell: workload.shell,
             caveats,
             refusal,
             layer_kinds,
             kind_of_layer,
             weights,
-
             tensor_sizes: OnceCell::new(),
             stages: RefCell::default(),
         };

@@ -19,6 +19,8 @@ pub(super) struct Pools {
     pub per_token: Bytes,
     /// The pool divided by the running requests that its state slots allow.
     per_request: Bytes,
+    /// A sequence takes whole pages of this many tokens.
+    page: u64,
     /// The window of the layers that have a smaller pool.
     window: Option<u64>,
     /// What is read for each token of context when a token is generated.
@@ -28,7 +30,9 @@ pub(super) struct Pools {
 impl Pools {
     pub(super) fn need(self, longest: Tokens, typical: Tokens) -> Need {
         let for_window = |tokens: u64| (tokens as f64 / WINDOWED_SHARE).ceil() as u64;
-        let bytes = |tokens: u64| (self.per_token * tokens).max(self.per_request);
+        let bytes = |tokens: u64| {
+            (self.per_token * tokens.next_multiple_of(self.page)).max(self.per_request)
+        };
         let window = self.window.unwrap_or(0);
         let each = bytes(typical.get().max(for_window(typical.get().min(window))));
         // SGLang refuses a sliding pool that is no larger than the window.
@@ -60,6 +64,7 @@ impl SglangServer<'_> {
         Pools {
             per_token: if slot > Bytes::ZERO { tokens.scaled(1.0 + STATE_RATIO) } else { tokens },
             per_request: (slot * slots).scaled((1.0 + STATE_RATIO) / STATE_RATIO),
+            page: self.settings.page_size.unwrap_or(1),
             window: window.map(Tokens::get),
             read_per_token: tokens,
         }

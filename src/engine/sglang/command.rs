@@ -3,11 +3,11 @@
 use super::place::SglangLaunch;
 use super::server::SglangServer;
 use crate::engine::CacheType;
-use crate::engine::command_line::CommandLine;
-use crate::engine::serving::flags::ADAPTER_PREFIX;
+use crate::engine::serving::parse::ADAPTER_PREFIX;
 use crate::engine::serving::{Attempt, Checkpoint, Draft, unless_default};
 use crate::model::{DraftKind, Kind};
 use crate::placement::Machine;
+use crate::shell::Run;
 use crate::units::Tokens;
 
 impl SglangServer<'_> {
@@ -50,15 +50,17 @@ impl SglangServer<'_> {
             .switch("--disable-radix-cache", !setup.has_prefix_caching)
             .switch("--disable-decode-cuda-graph", !settings.has_decode_graphs)
             .switch("--disable-prefill-cuda-graph", !settings.has_prefill_graphs)
-            .switch("--enable-multimodal", settings.enables_multimodal);
+            .switch("--enable-multimodal", settings.multimodal == Some(true))
+            .switch("--disable-multimodal", settings.multimodal == Some(false))
+            .optional("--page-size", settings.page_size);
         if let Some(draft) = &setup.draft {
             add_draft(&mut command, draft);
         }
-        command.finish()
+        setup.shell.command(&command)
     }
 }
 
-fn add_draft(command: &mut CommandLine, draft: &Draft) {
+fn add_draft(command: &mut Run, draft: &Draft) {
     let algorithm = match draft.method {
         DraftKind::Mtp | DraftKind::Eagle => "EAGLE",
         DraftKind::Eagle3 => "EAGLE3",

@@ -6,12 +6,11 @@ mod fraction;
 mod parse;
 mod place;
 mod server;
-mod settings;
+pub(super) mod settings;
 
 use self::server::SglangServer;
 use super::Capabilities;
 use super::serving::{self, Replicas, ServingBackend};
-use crate::model::Kind;
 
 /// The one release that is modelled. Earlier ones have other default fractions and other flags.
 const RELEASE: &str = "1.0";
@@ -28,8 +27,8 @@ pub(super) const CAPABILITIES: Capabilities = Capabilities {
 };
 
 pub(super) const BACKEND: ServingBackend = ServingBackend {
-    lacks: |model| model.kind == Kind::EncoderDecoder,
+    lacks: server::is_text_to_text,
     replicas: Replicas::DpAttention,
-    parse: |command| parse::serve_arguments(command).map(|words| parse::parse(command, words)),
+    parse: parse::parse,
     runner: |workload| Ok(Box::new(SglangServer::new(workload)?)),
 };

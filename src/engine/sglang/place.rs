@@ -69,7 +69,7 @@ impl Runner for SglangServer<'_> {
             && self.why_too_large_to_quantize(attempt.layout, launch.free).is_some()
         {
             checkpoint.loading = Loading::Missing;
-            outcome.notes.extend(checkpoint.notes(setup.model).into_iter().take(1));
+            outcome.notes.extend(checkpoint.notes(setup.model, setup.shell).into_iter().take(1));
         }
         outcome.command = Some(self.command(&checkpoint, context, &attempt, machine));
         if attempt.verdict.is_held() && self.is_cramped(&launch) {

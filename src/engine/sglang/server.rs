@@ -33,7 +33,7 @@ pub(super) struct SglangServer<'a> {
 
 impl<'a> SglangServer<'a> {
     pub(super) fn new(workload: &Workload<'a>) -> Result<Self> {
-        let (model, settings) = (workload.model, SglangSettings::read(&workload.options)?);
+        let (model, settings) = (workload.model, SglangSettings::read(workload)?);
         let rules = Rules {
             engine: Engine::Sglang,
             starts_with_short_pool: true,
@@ -47,13 +47,13 @@ impl<'a> SglangServer<'a> {
             loads_towers: true,
             follows_declared_cache: true,
         };
-        let setup = Served::new(workload, rules)?;
+        let setup = Served::new(workload, &settings.serving, rules)?;
         // Replicas are servers of their own, while DP attention shares one limit.
         let parallelism = setup.parallelism;
         let servers = if parallelism.dp_attention { 1 } else { parallelism.data as u64 };
         let per_server = workload.batch.div_ceil(servers);
         let running_requests = match settings.running_requests {
-            Some(most) if most < per_server => {
+            Some(most) if most < per_server && workload.stated.is_none() => {
                 return Err(usage!(
                     "--batch {} is more than --max-running-requests {most} lets SGLang run",
                     workload.batch
@@ -71,7 +71,7 @@ impl<'a> SglangServer<'a> {
         let mut server = Self {
             requirements: [vec![("its kernels", 7.5)], setup.requirements()].concat(),
             is_multimodal: model.loaded().any(|it| it.place == Place::Tower)
-                && (!is_text || settings.enables_multimodal),
+                && settings.multimodal.unwrap_or(!is_text),
             running_requests,
             without_draft: None,
             before_quantizing: None,
@@ -85,11 +85,15 @@ impl<'a> SglangServer<'a> {
         if server.setup.checkpoint.loading == Loading::Quantizing && model.dims.experts == 0 {
             let unquantized =
                 Workload { quant: Quant::Format(WeightFormat::Bf16), ..workload.clone() };
-            server.before_quantizing = Some(Served::new(&unquantized, rules)?);
+            server.before_quantizing =
+                Some(Served::new(&unquantized, &server.settings.serving, rules)?);
         }
-        if running_requests.is_none() && per_server > MOST_RUNNING {
+        let by_default =
+            if server.setup.draft.is_some() { RUNNING_WITH_DRAFT } else { MOST_RUNNING };
+        let most = running_requests.unwrap_or(by_default);
+        if per_server > most {
             let (batch, flag) = (workload.batch, "--max-running-requests");
-            server.setup.caveats.add(Caveat::BatchCut { batch, most: MOST_RUNNING, flag });
+            server.setup.caveats.add(Caveat::BatchCut { batch, most: most * servers, flag });
         }
         server.find_refusals();
         server.flag_assumptions();
@@ -98,7 +102,7 @@ impl<'a> SglangServer<'a> {
 
     fn find_refusals(&mut self) {
         let (model, parallelism) = (self.setup.model, self.setup.parallelism);
-        if model.kind == Kind::EncoderDecoder && model.dims.encoder_positions.is_none() {
+        if is_text_to_text(model) {
             self.setup
                 .refuse("it has no text-to-text encoder-decoders (try --engine transformers)");
         }
@@ -120,6 +124,10 @@ impl<'a> SglangServer<'a> {
             setup.parallelism.expert = false;
         }
     }
+}
+
+pub(super) fn is_text_to_text(model: &Model) -> bool {
+    model.kind == Kind::EncoderDecoder && model.dims.encoder_positions.is_none()
 }
 
 fn has_dp_attention(model: &Model) -> bool {

@@ -3,12 +3,13 @@
 use crate::engine::options::ENGINE_VERSION;
 use crate::engine::serving::options::{
     AVERAGE_CONTEXT, DATA_PARALLEL, DP_ATTENTION, DRAFT_TOKENS, EXPERT_PARALLEL, NO_PREFIX_CACHING,
-    PIPELINE_PARALLEL, TENSOR_PARALLEL,
+    PIPELINE_PARALLEL, ServingSettings, TENSOR_PARALLEL,
 };
+use crate::engine::{Stated, Workload};
 use crate::error::Result;
 use crate::limits;
 use crate::options::workload::DRAFT;
-use crate::options::{NamedOption, OptionList, Options, values};
+use crate::options::{NamedOption, OptionList, values};
 
 pub(super) const MEM_FRACTION_STATIC: NamedOption<f64> = NamedOption::new(
     "mem-fraction-static",
@@ -34,35 +35,36 @@ pub(super) const OPTIONS: OptionList = &[
     &DATA_PARALLEL, &EXPERT_PARALLEL, &DP_ATTENTION, &AVERAGE_CONTEXT, &DRAFT, &DRAFT_TOKENS,
 ];
 
-// The parser alone sets the options below, for what only a pasted command can say.
-
-pub(super) const NO_DECODE_GRAPHS: NamedOption<bool> = NamedOption::switch("no-decode-graphs", "");
-pub(super) const NO_PREFILL_GRAPHS: NamedOption<bool> =
-    NamedOption::switch("no-prefill-graphs", "");
-/// `--enable-multimodal`, for the models that are served as text by default.
-pub(super) const MULTIMODAL: NamedOption<bool> = NamedOption::switch("multimodal", "");
-
 #[derive(Clone, Debug)]
-pub(super) struct SglangSettings {
+pub(in crate::engine) struct SglangSettings {
+    pub serving: ServingSettings,
     pub fraction: Option<f64>,
     pub chunk: Option<u64>,
     pub largest_graph: Option<u64>,
     pub running_requests: Option<u64>,
     pub has_decode_graphs: bool,
     pub has_prefill_graphs: bool,
-    pub enables_multimodal: bool,
+    /// Whether images are taken; `None` is the model's default.
+    pub multimodal: Option<bool>,
+    pub page_size: Option<u64>,
 }
 
 impl SglangSettings {
-    pub(super) fn read(options: &Options) -> Result<Self> {
+    pub(super) fn read(workload: &Workload) -> Result<Self> {
+        if let Some(Stated::Sglang(stated)) = workload.stated.as_deref() {
+            return Ok(stated.clone());
+        }
+        let options = &workload.options;
         Ok(Self {
+            serving: ServingSettings::read(options)?,
             fraction: options.get(&MEM_FRACTION_STATIC)?,
             chunk: options.get(&CHUNKED_PREFILL_SIZE)?,
             largest_graph: options.get(&CUDA_GRAPH_MAX_BS)?,
             running_requests: options.get(&MAX_RUNNING_REQUESTS)?,
-            has_decode_graphs: !options.is_on(&NO_DECODE_GRAPHS),
-            has_prefill_graphs: !options.is_on(&NO_PREFILL_GRAPHS),
-            enables_multimodal: options.is_on(&MULTIMODAL),
+            has_decode_graphs: true,
+            has_prefill_graphs: true,
+            multimodal: None,
+            page_size: None,
         })
     }
 }

@@ -5,8 +5,8 @@ use std::path::Path;
 use super::model_type;
 use crate::caveat::Code;
 use crate::engine::Note;
-use crate::engine::command_line::CommandLine;
 use crate::model::{Model, Packing, Source};
+use crate::shell::{Run, Shell};
 
 /// Stands for a checkpoint that the reader has to supply.
 const PLACEHOLDER: &str = "MODEL";
@@ -122,8 +122,6 @@ pub(crate) fn nf4_arguments(dtype: &str) -> String {
 }
 
 /// A shell command that runs the statements, and leaves Python's prompt open.
-pub(super) fn interactive_python(statements: &[String]) -> String {
-    let mut command = CommandLine::new("python -i -c");
-    command.word(statements.join("; "));
-    command.finish()
+pub(super) fn interactive_python(statements: &[String], shell: Shell) -> String {
+    shell.command(Run::new("python -i -c").word(statements.join("; ")))
 }

@@ -68,10 +68,13 @@ impl TorchRunner<'_> {
             // bitsandbytes would otherwise take a GPU if the machine has one.
             arguments.push(r#"device_map="cpu""#.into());
         }
-        outcome.command = Some(interactive_python(&[
-            "import transformers as t".into(),
-            format!("model = t.{class}.from_pretrained({})", arguments.join(", ")),
-        ]));
+        outcome.command = Some(interactive_python(
+            &[
+                "import transformers as t".into(),
+                format!("model = t.{class}.from_pretrained({})", arguments.join(", ")),
+            ],
+            self.shell,
+        ));
     }
 
     /// Limits the weights on each GPU, which keeps room for the cache. `device_map="auto"` would

@@ -8,6 +8,7 @@ use crate::error::Result;
 use crate::model::{Kind, Layer, Model};
 use crate::placement::{LayerSequence, Usage};
 use crate::quant::{Quant, WeightFormat};
+use crate::shell::Shell;
 use crate::units::{Bytes, Tokens};
 
 /// The CUDA context and cuBLAS under PyTorch: 716 and 911 MiB in github.com/furiousteabag/vram.
@@ -21,6 +22,7 @@ pub(super) struct TorchRunner<'a> {
     pub quant: Quant,
     pub kernel: AttentionKernel,
     pub batch: u64,
+    pub shell: Shell,
     /// The bytes of one activation, and so of one cached value.
     pub value_bytes: u64,
     pub shortest_window: Option<Tokens>,
@@ -29,7 +31,7 @@ pub(super) struct TorchRunner<'a> {
 
 impl<'a> TorchRunner<'a> {
     pub(super) fn new(workload: Workload<'a>) -> Result<Self> {
-        let Workload { model, quant, batch, .. } = workload;
+        let Workload { model, quant, batch, shell, .. } = workload;
         let mut caveats = model.caveats.clone();
         let weights = Weights::in_torch(model, &quant, |tensor| tensor.stored, &mut caveats);
         flag_assumptions(model, &quant, &mut caveats);
@@ -37,7 +39,17 @@ impl<'a> TorchRunner<'a> {
         let asked = workload.options.get(&ATTENTION)?;
         let kernel = AttentionKernel::usable(asked, model, value_bytes, &mut caveats);
         let shortest_window = model.attentions().filter_map(|it| it.span.window()).min();
-        Ok(Self { model, caveats, quant, kernel, batch, value_bytes, shortest_window, weights })
+        Ok(Self {
+            model,
+            caveats,
+            quant,
+            kernel,
+            batch,
+            shell,
+            value_bytes,
+            shortest_window,
+            weights,
+        })
     }
 
     /// The last `in_ram` layers wait in RAM, and are copied to the first GPU to run.

@@ -57,7 +57,8 @@ impl VllmServer<'_> {
 
     /// The block grows until an attention page holds a state, and the state is padded to that page.
     fn paging(&self, launch: &VllmLaunch) -> Paging {
-        let (setup, usual) = (&self.setup, self.settings.release.block_tokens());
+        let (setup, usual) =
+            (&self.setup, self.settings.block_size.unwrap_or(self.settings.release.block_tokens()));
         let Some(state) = setup.layer_kinds.iter().find_map(|layer| layer.state) else {
             return Paging { block: usual, state_page: Bytes::ZERO };
         };
@@ -110,9 +111,11 @@ impl VllmServer<'_> {
             + setup.cache_type.bytes(layer.cross_width) * encoded / launch.layout.attention_ways();
         if layer.state.is_some() {
             // Prefix caching keeps a second copy of the state, and each drafted token another.
-            let is_on =
-                settings.release.caches_recurrent_prefixes() || settings.states_prefix_caching;
-            let pages = 1 + u64::from(is_on && setup.has_prefix_caching) + setup.draft_tokens();
+            let is_on = settings
+                .serving
+                .prefix_caching
+                .unwrap_or(settings.release.caches_recurrent_prefixes());
+            let pages = 1 + u64::from(is_on) + setup.draft_tokens();
             bytes += (paging.state_page * pages).scaled(self.padding.recurrent);
         }
         bytes

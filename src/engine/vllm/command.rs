@@ -5,11 +5,11 @@ use serde_json::json;
 use super::launch::VllmLaunch;
 use super::server::{DEFAULT_LORA_RANK, LORA_RANKS, VllmServer};
 use crate::engine::CacheType;
-use crate::engine::command_line::CommandLine;
-use crate::engine::serving::flags::ADAPTER_PREFIX;
+use crate::engine::serving::parse::ADAPTER_PREFIX;
 use crate::engine::serving::{Checkpoint, Draft, unless_default};
 use crate::model::DraftKind;
 use crate::placement::Machine;
+use crate::shell::Run;
 use crate::units::Bytes;
 
 impl VllmServer<'_> {
@@ -53,13 +53,14 @@ impl VllmServer<'_> {
             .switch("--enforce-eager", settings.enforce_eager)
             .switch("--language-model-only", settings.language_model_only)
             .switch("--no-enable-prefix-caching", !setup.has_prefix_caching)
-            .switch("--enable-prefix-caching", settings.states_prefix_caching)
+            .switch("--enable-prefix-caching", settings.serving.prefix_caching == Some(true))
+            .optional("--block-size", settings.block_size)
             .switch("--no-enable-chunked-prefill", !settings.chunks_prefill)
             .optional("--speculative-config", setup.draft.as_ref().map(speculative_config));
-        command.finish()
+        setup.shell.command(&command)
     }
 
-    fn add_adapter(&self, command: &mut CommandLine) {
+    fn add_adapter(&self, command: &mut Run) {
         let model = self.setup.model;
         let Some(rank) = Checkpoint::adapter_rank(model) else { return };
         let most = LORA_RANKS.into_iter().find(|&most| most >= rank.max(DEFAULT_LORA_RANK));

@@ -10,7 +10,7 @@ mod place;
 mod release;
 mod scheduler;
 mod server;
-mod settings;
+pub(super) mod settings;
 mod vision;
 
 use self::release::Release;
@@ -31,6 +31,6 @@ pub(super) const CAPABILITIES: Capabilities = Capabilities {
 pub(super) const BACKEND: ServingBackend = ServingBackend {
     lacks: server::is_text_to_text,
     replicas: Replicas::ShareExperts,
-    parse: |command| parse::serve_arguments(command).map(|words| parse::parse(command, words)),
+    parse: parse::parse,
     runner: |workload| Ok(Box::new(VllmServer::new(workload)?)),
 };

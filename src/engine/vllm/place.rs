@@ -1,16 +1,19 @@
 //! vLLM on a rig: the layout, the pool that is left, and the offload if nothing else helps.
 
 use super::launch::{Scheduler, VllmLaunch};
-use super::release::Release;
 use super::server::VllmServer;
 use crate::caveat::{Caveat, phrase};
 use crate::engine::serving::gpus::GpuClass;
 use crate::engine::serving::{Attempt, Layout, distinct};
 use crate::engine::{Note, Outcome, Profile, Reason, Runner};
 use crate::error::Result;
+use crate::hardware::Vendor;
 use crate::limits;
 use crate::placement::{Footprint, GpuBudget, Machine, Verdict, search};
 use crate::units::{Bytes, Tokens};
+
+/// The attention kernels for CUDA take only blocks that are a multiple of this.
+const KERNEL_BLOCK: u64 = 16;
 
 impl Runner for VllmServer<'_> {
     fn profile(&self) -> Profile {
@@ -134,13 +137,12 @@ impl VllmServer<'_> {
     fn size_pools(&self, launch: VllmLaunch, ranked: &[&GpuBudget]) -> (Attempt<VllmLaunch>, u64) {
         let (setup, layout) = (&self.setup, launch.layout);
         let (mut attempt, mut state_blocks) = (Attempt::new(setup, layout, launch), u64::MAX);
-        if let Some(flags) = &self.settings.removed_flags
-            && setup.as_written
-            && self.settings.release >= Release::MODELLED
+        if let Some(size) = self.settings.block_size
+            && !size.is_multiple_of(KERNEL_BLOCK)
+            && ranked[0].gpu.vendor != Some(Vendor::Amd)
         {
             attempt.refuse(format!(
-                "vLLM {} stops at {flags}, which only earlier releases have",
-                self.settings.release
+                "vLLM refuses to start: --block-size {size} is no multiple of {KERNEL_BLOCK}"
             ));
         }
         let class = GpuClass::of(&ranked[0].gpu);
@@ -199,6 +201,11 @@ impl VllmServer<'_> {
         outcome.command = Some(server.command(launch, machine));
         if !std::ptr::eq(server, self) {
             outcome.caveats.push(Caveat::Float32Fallback);
+        }
+        let (most, batch) =
+            (launch.scheduler.sequences * launch.layout.data as u64, server.setup.batch);
+        if most < batch && server.setup.as_written {
+            outcome.caveats.push(Caveat::BatchCut { batch, most, flag: "--max-num-seqs" });
         }
         let most_offloaded =
             attempt.stages.iter().map(|stage| stage.host.weights).max().unwrap_or_default();

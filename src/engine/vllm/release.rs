@@ -18,7 +18,7 @@ pub(super) enum PoolRule {
 }
 
 impl Release {
-    pub(super) const MODELLED: Self = Self(0, 35);
+    pub(super) const MODELLED: Self = Self(0, 36);
     /// The first release whose default engine is V1.
     const OLDEST: Self = Self(0, 8);
 
@@ -75,6 +75,24 @@ impl Release {
     /// The narrowest slice of a block-FP8 expert. Recent releases cut its blocks of 128 anew.
     pub(super) fn fp8_expert_block(self) -> u64 {
         if self < Self(0, 35) { 128 } else { 32 }
+    }
+
+    /// Whether the limit on `--max-model-len` grows by the factor of this type of rope scaling.
+    pub(super) fn lifts_limit_under(self, rope_type: Option<&str>) -> bool {
+        match rope_type {
+            Some("su" | "longrope" | "llama3") => false,
+            Some("yarn" | "deepseek_yarn" | "deepseek_llama_scaling" | "proportional") => {
+                self < Self(0, 36)
+            }
+            _ => true,
+        }
+    }
+
+    /// The last release that built this architecture, if this one no longer does.
+    pub(super) fn last_with(self, architecture: &str) -> Option<Self> {
+        let mut rows =
+            include_str!("dropped_architectures.txt").lines().filter_map(|it| it.split_once(' '));
+        rows.find(|(name, _)| *name == architecture)?.1.parse().ok().filter(|last| *last < self)
     }
 
     pub(super) fn has_bitsandbytes(self) -> bool {

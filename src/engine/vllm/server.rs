@@ -34,7 +34,7 @@ pub(super) struct VllmServer<'a> {
 
 impl<'a> VllmServer<'a> {
     pub(super) fn new(workload: &Workload<'a>) -> Result<Self> {
-        let (model, settings) = (workload.model, VllmSettings::read(&workload.options)?);
+        let (model, settings) = (workload.model, VllmSettings::read(workload)?);
         let release = settings.release;
         let has_towers =
             model.kind == Kind::TextGenerator && model.loaded().any(|it| it.place == Place::Tower);
@@ -54,10 +54,11 @@ impl<'a> VllmServer<'a> {
             loads_towers: !(has_towers && settings.language_model_only),
             follows_declared_cache: release.follows_declared_cache(),
         };
-        let mut setup = Served::new(workload, rules)?;
+        let mut setup = Served::new(workload, &settings.serving, rules)?;
         let per_replica = workload.batch.div_ceil(setup.parallelism.data as u64);
         if let Some(most) = settings.max_num_seqs
             && most < per_replica
+            && workload.stated.is_none()
         {
             return Err(usage!(
                 "--batch {} is more than --max-num-seqs {most} lets vLLM run",
@@ -124,6 +125,12 @@ impl<'a> VllmServer<'a> {
         if is_text_to_text(model) {
             self.setup
                 .refuse("it has no text-to-text encoder-decoders (try --engine transformers)");
+        }
+        let architecture = model.architecture.as_deref().unwrap_or_default();
+        if let Some(last) = self.settings.release.last_with(architecture) {
+            self.setup.refuse(format!(
+                "{last} was the last release with {architecture} (try --engine-version {last})"
+            ));
         }
         if self.refuses_float16() && self.setup.checkpoint.dtype == Some(WeightFormat::Fp16) {
             self.setup.refuse("this model overflows in float16 (--dtype); use bf16 or fp32");

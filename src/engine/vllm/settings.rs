@@ -4,12 +4,13 @@ use super::release::Release;
 use crate::engine::options::ENGINE_VERSION;
 use crate::engine::serving::options::{
     AVERAGE_CONTEXT, DATA_PARALLEL, DRAFT_TOKENS, EXPERT_PARALLEL, NO_PREFIX_CACHING,
-    PIPELINE_PARALLEL, TENSOR_PARALLEL,
+    PIPELINE_PARALLEL, ServingSettings, TENSOR_PARALLEL,
 };
+use crate::engine::{Stated, Workload};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::options::workload::DRAFT;
-use crate::options::{NamedOption, OptionList, Options, values};
+use crate::options::{NamedOption, OptionList, values};
 use crate::units::Bytes;
 
 pub(super) const GPU_MEMORY_UTILIZATION: NamedOption<f64> = NamedOption::new(
@@ -53,23 +54,10 @@ pub(super) const OPTIONS: OptionList = &[
     &DECODE_CONTEXT_PARALLEL, &AVERAGE_CONTEXT, &DRAFT, &DRAFT_TOKENS, &CPU_OFFLOAD_GB,
 ];
 
-// The parser alone sets the options below, for what only a pasted command can say.
-
-/// `--max-model-len auto`, which takes the longest context that the pool holds.
-pub(super) const FITS_CONTEXT: NamedOption<bool> = NamedOption::switch("fits-context", "");
-pub(super) const NO_CHUNKED_PREFILL: NamedOption<bool> =
-    NamedOption::switch("no-chunked-prefill", "");
-/// `--enable-prefix-caching`, where a release's default is off.
-pub(super) const PREFIX_CACHING: NamedOption<bool> = NamedOption::switch("prefix-caching", "");
-/// The command's flags that only earlier releases have.
-pub(super) const REMOVED_FLAGS: NamedOption<String> =
-    NamedOption::new("removed-flags", "FLAGS", "", values::text);
-pub(super) const MAX_LORA_RANK: NamedOption<u64> =
-    NamedOption::up_to::<{ limits::DIMENSION }>("max-lora-rank", "");
-
 #[derive(Clone, Debug)]
-pub(super) struct VllmSettings {
-    pub release: Release,
+pub(in crate::engine) struct VllmSettings {
+    pub(super) release: Release,
+    pub serving: ServingSettings,
     pub utilization: Option<f64>,
     pub kv_cache_memory: Option<Bytes>,
     pub max_num_seqs: Option<u64>,
@@ -78,21 +66,26 @@ pub(super) struct VllmSettings {
     pub language_model_only: bool,
     pub decode_context_parallel: u64,
     pub cpu_offload: Option<Bytes>,
+    /// `--max-model-len auto`, which takes the longest context that the pool holds.
     pub fits_context: bool,
     pub chunks_prefill: bool,
-    pub states_prefix_caching: bool,
+    pub block_size: Option<u64>,
     pub max_lora_rank: Option<u64>,
-    pub removed_flags: Option<String>,
 }
 
 impl VllmSettings {
-    pub(super) fn read(options: &Options) -> Result<Self> {
+    pub(super) fn read(workload: &Workload) -> Result<Self> {
+        if let Some(Stated::Vllm(stated)) = workload.stated.as_deref() {
+            return Ok(stated.clone());
+        }
+        let options = &workload.options;
         let release = match options.get(&ENGINE_VERSION)? {
             Some(version) => version.parse().map_err(Error::usage)?,
             None => Release::MODELLED,
         };
         Ok(Self {
             release,
+            serving: ServingSettings::read(options)?,
             utilization: options.get(&GPU_MEMORY_UTILIZATION)?,
             kv_cache_memory: options.get(&KV_CACHE_MEMORY)?,
             max_num_seqs: options.get(&MAX_NUM_SEQS)?,
@@ -101,11 +94,10 @@ impl VllmSettings {
             language_model_only: options.is_on(&LANGUAGE_MODEL_ONLY),
             decode_context_parallel: options.get(&DECODE_CONTEXT_PARALLEL)?.unwrap_or(1) as u64,
             cpu_offload: options.get(&CPU_OFFLOAD_GB)?.map(|gib| Bytes::gib(1).scaled(gib)),
-            fits_context: options.is_on(&FITS_CONTEXT),
-            chunks_prefill: !options.is_on(&NO_CHUNKED_PREFILL),
-            states_prefix_caching: options.is_on(&PREFIX_CACHING),
-            max_lora_rank: options.get(&MAX_LORA_RANK)?,
-            removed_flags: options.get(&REMOVED_FLAGS)?,
+            fits_context: false,
+            chunks_prefill: true,
+            block_size: None,
+            max_lora_rank: None,
         })
     }
 }

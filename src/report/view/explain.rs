@@ -23,6 +23,8 @@ pub(crate) struct ExplainReport {
     report: Report,
     /// Whether it starts, with room for its context, on every rig.
     starts: bool,
+    /// False if something that decides this could not be judged. A warning says what.
+    certain: bool,
     /// The nearest command that starts on the first rig where this one does not.
     corrected_command: Option<String>,
     /// One for each rig, in order.
@@ -81,6 +83,7 @@ impl View for Explanation {
         ExplainReport {
             report: Report::of_cells(&self.model, &self.caveats, self.cells().iter(), headline),
             starts: self.rigs.iter().all(RigExplanation::starts),
+            certain: self.rigs.iter().all(|rig| rig.is_certain),
             corrected_command: self.corrected_command().map(str::to_owned),
             rigs: self.rigs.iter().map(on_rig).collect(),
         }
@@ -115,9 +118,7 @@ impl View for Explanation {
 
 /// A verdict for each rig, or for the only one also its reason and its remedy.
 fn headline(explanation: &Explanation, unit: Unit) -> Vec<String> {
-    let has_removed_flag = explanation.caveats.has(Code::RemovedFlag);
-    let mut sentences: Vec<_> =
-        explanation.rigs.iter().map(|it| verdict(&it.finding, has_removed_flag)).collect();
+    let mut sentences: Vec<_> = explanation.rigs.iter().map(verdict).collect();
     let [rig @ RigExplanation { finding, .. }] = &explanation.rigs[..] else { return sentences };
     let (id, why) = (&explanation.model.id, words::reasons(&finding.outcome, unit));
     sentences.push(format!("It asks for {id}, {}: {why}.", words::work(finding)));
@@ -138,27 +139,25 @@ fn headline(explanation: &Explanation, unit: Unit) -> Vec<String> {
     sentences
 }
 
-/// A flag that the engine has removed stops its current release, though an older one may take it.
-fn verdict(finding: &Finding, has_removed_flag: bool) -> String {
-    let (rig, engine) = (finding.setup.machine.rig.name(), finding.setup.engine);
+fn verdict(RigExplanation { finding, is_certain, .. }: &RigExplanation) -> String {
+    let rig = finding.setup.machine.rig.name();
+    let command = if *is_certain { "This command" } else { "This command probably" };
     match (finding.verdict(), &finding.outcome.reasons[0]) {
         // A server whose KV pool is too small may come up, and then turn requests away.
         (Verdict::No, Reason::PoolTooSmall { starts: true, .. }) => {
-            format!("This command starts on {rig}, but cannot serve all that it asks for.")
+            format!("{command} starts on {rig}, but cannot serve all that it asks for.")
         }
         (Verdict::No, Reason::PastTheLimit { .. }) => {
-            format!("This command cannot serve its context on {rig}, or on any GPU.")
+            format!("{command} cannot serve its context on {rig}, or on any GPU.")
         }
-        (Verdict::No, _) => format!("This command does not start on {rig}."),
-        _ if has_removed_flag => format!(
-            "This command has the memory to start on {rig}, but today's {engine} rejects one of its flags."
-        ),
-        (Verdict::Fits, _) => format!("This command starts on {rig}."),
-        (Verdict::Tight, _) => {
-            format!("This command starts on {rig}, with little memory to spare.")
+        (Verdict::No, _) => format!("{command} does not start on {rig}."),
+        (Verdict::Fits, _) => format!("{command} starts on {rig}."),
+        (Verdict::Tight, _) => format!("{command} starts on {rig}, with little memory to spare."),
+        (Verdict::Offload, _) if finding.setup.machine.rig.is_cpu() => {
+            format!("{command} starts on the CPU.")
         }
         (Verdict::Offload, _) => {
-            format!("This command starts on {rig}, with part of the model in RAM.")
+            format!("{command} starts on {rig}, with part of the model in RAM.")
         }
     }
 }
@@ -180,7 +179,11 @@ fn blame(rig: &RigExplanation) -> Option<String> {
         }
     });
     match &steps.collect::<Vec<_>>()[..] {
-        [] => Some(format!("To fix it, use the model in {}.", nearest.quant.as_ref()?)),
+        [] => {
+            Some(nearest.quant.as_ref().map_or("The command below has that mended.".into(), |it| {
+                format!("To fix it, use the model in {it}.")
+            }))
+        }
         [only] => Some(format!("To fix it, {only}.")),
         [most @ .., last] => Some(format!("To fix it, {} and {last}.", most.join(", "))),
     }

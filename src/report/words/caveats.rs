@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 
-use crate::caveat::{Caveat, Caveats, Fragment, Phrase, Severity, TrendingFault};
+use crate::caveat::{Caveat, Caveats, Fragment, Phrase, Severity, TrendingFault, Typo};
 use crate::report::Unit;
 use crate::text::{self, some_of};
 
@@ -62,6 +62,7 @@ pub(crate) fn message(caveat: &Caveat, unit: Unit) -> String {
         Untraced { parts, basis } => format!("{parts} are sized from their {basis}, and were not traced."),
         TextOnly(why) => (*why).into(),
         NewerEngine { asked, modelled } => format!("{asked} is taken to size its pool as {modelled} does"),
+        OtherRelease { asked, modelled } => format!("the image has {asked}, and the figures are those of {modelled}"),
         OtherCheckpoint { stored, sized } => format!("this checkpoint is in {stored}; the figures are for a copy in {sized}"),
         NoSuchFile { quant } => format!("there is no {quant} file here, so its size is predicted"),
         ExpertsNotQuantized => "bitsandbytes leaves the fused experts of transformers 5 at 16 bits".into(),
@@ -77,11 +78,14 @@ pub(crate) fn message(caveat: &Caveat, unit: Unit) -> String {
         ContextCut { limit } => format!("Ollama cuts any context to the model's limit, so the sizes past {limit} are for {limit}"),
         Batch(batch) => format!("--batch {batch} holds {batch} whole sequences at once; it is not llama.cpp's -b (see --ubatch)"),
         BatchCut { batch, most, flag } => format!("--batch {batch} is sized in full, but only {most} sequences run at once without a higher {flag}"),
+        FewerSequences { batch, most, why } => format!("--batch {batch} asks for more than the {} that will run at once: {why}", text::counted(*most, "sequence")),
         CacheType { engine, quant, used } => format!("{engine} caches in the type that it computes in, which for {quant} is {used}"),
         Sharding => "--sharding does nothing on one GPU, and only changes the count of GPUs needed; name several, as in --gpu 2xh100".into(),
         GpuOrder => "CUDA_VISIBLE_DEVICES was read in nvidia-smi's order, but CUDA numbers the fastest GPU first unless CUDA_DEVICE_ORDER=PCI_BUS_ID is set".into(),
 
-        UnloadableFormat(why) | CacheCrash(why) => why.clone(),
+        UnloadableFormat(why) | CannotLoad(why) | CacheCrash(why) => why.clone(),
+        MissingLayers { stored, declared } => format!("the weights hold only {stored} of the config's {declared} layers"),
+        RemoteCode => "transformers has no code for this model, so the engine may ask for --trust-remote-code".into(),
         SlowCacheType { keys, values } => format!("llama.cpp's stock CUDA build has no fast flash attention for {keys} keys with {values} values; use f16, bf16, q8_0 or q4_0 for both"),
         DraftVocabulary { draft, model } => format!("--draft has a vocabulary of {draft} tokens and the model one of {model}, so llama-server will run without drafting"),
         NotBatched => "with a quantized KV cache or a draft model, mlx_lm.server answers one request at a time; every sequence's cache is still counted".into(),
@@ -127,17 +131,28 @@ pub(crate) fn message(caveat: &Caveat, unit: Unit) -> String {
         CardCatalog { rig } => format!("{rig} is from your own catalog, which `check` will need too"),
         DamagedMarker(cause) => format!("{cause}, so its options are not kept"),
 
-        UnknownFlag { engine, flags } => format!("the figures leave out what vram-fit does not know of {engine}: {}", flags.join(", ")),
+        UnknownFlag { engine, flag, meant: None } => format!("{engine} has no flag {flag}"),
+        UnknownFlag { engine, flag, meant: Some(meant) } => format!("{engine} has no flag {flag}, which is read as {meant}"),
+        RefusedFlag { engine, written, why } => format!("{engine} stops at `{written}`: {why}"),
+        UncheckedFlag { release, written } => format!("{release} refuses `{written}`, and it is not known whether the command's release takes it"),
+        Misread { written, why } => format!("`{written}` does not do what it seems to: {why}"),
         UnmodelledFlag { flag, instead } => format!("{flag} is not modelled: {instead}"),
         RemovedFlag { release, flag, instead } => format!("{release} rejects {flag}: {instead}"),
         NotExpanded(word) => format!("{word} is not expanded, so any flags in it are left out"),
-        BrokenLine { before } => format!("a shell would end the command before `{before}`; it is read as if that line were continued"),
+        Mistyped(Typo::OddSpace) => "the command has a non-breaking or invisible space, which a shell takes for a letter".into(),
+        Mistyped(Typo::OddDash) => "the command has a typographic dash in the place of a hyphen".into(),
+        Mistyped(Typo::CurledQuote) => "the command has curled quotes, which a shell takes for letters".into(),
+        Mistyped(Typo::SpaceAfterMark(mark)) => format!("a space follows a {mark} that should end its line"),
+        Mistyped(Typo::Placeholder(word)) => format!("{word} is a placeholder, and needs a value in its place"),
+        Redacted(variables) => format!("Secrets are not shown: set {} before you run a corrected command.", variables.join(", ")),
+        BrokenLine { before } => format!("a shell would end the command before `{before}`, since the line above is not continued"),
         SeveralCommands => "several commands start a model, and only the last is explained".into(),
         ServerVariable { name, is_left_out } => {
             let outcome = if *is_left_out { "it is left out" } else { "the figures are for a server that has it" };
             format!("{name} does nothing in front of `ollama run`, since only `ollama serve` reads it; {outcome}")
         }
-        NoContainerGpu => "the container is given no GPU; the figures assume that `--gpus all` is added".into(),
+        NoContainerGpu => "the container is given no GPU".into(),
+        AbsentGpu { written, rig } => format!("{written} asks for a GPU that {rig} does not have (--gpu names the whole machine, whose GPUs count from 0)"),
         VisibleGpus { written, rig, taken } => format!("{written} does not match the GPUs of {rig}; it is taken to mean {taken}"),
         UnstatedContext(context) => format!("neither the command nor the model gives a context, so {context} is sized"),
         UnstatedQuant(quant) => format!("the command names no quantization, so {quant} is sized; --quant names another"),

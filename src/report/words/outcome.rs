@@ -2,7 +2,7 @@
 
 use serde::{Serialize, Serializer};
 
-use super::caveats::phrase;
+use super::caveats::{message, phrase};
 use crate::engine::{Note, Outcome, Reason};
 use crate::placement::{Margin, NoRoom};
 use crate::report::Unit;
@@ -40,6 +40,7 @@ pub(crate) fn reason(reason: &Reason, unit: Unit) -> String {
             format!("{engine} {what} {} of KV cache, and the pool has {}", size(need), size(pool))
         }
         Reason::PastTheLimit { context, limit } => format!("a context of {context} is past the model's limit of {limit}"),
+        Reason::Stopped(caveat) => message(caveat, unit),
         Reason::Refused(why) | Reason::Remark(why) => phrase(why, unit),
         Reason::WithoutOffload(inner) => format!("without that, {}", self::reason(inner, unit)),
     }

@@ -1,215 +1,145 @@
-//! Reads a `llama-server` or `llama-cli` command into this program's options.
+//! Reads a `llama-server` or `llama-cli` command (`common/arg.cpp`).
 
-mod flags;
 mod models;
-mod reader;
+mod placement;
 
-use self::reader::ArgumentReader;
-use super::settings::{self, DEFAULT_LOGICAL_BATCH, DEFAULT_UBATCH, MAX_SEQUENCES};
-use crate::engine::arguments::{ParsedCommand, ShellCommand};
-use crate::engine::options::KV_TYPE;
-use crate::error::Result;
+use std::sync::LazyLock;
+
+use super::builds::Build;
+use super::settings::{
+    self, CacheTypes, DEFAULT_LOGICAL_BATCH, DEFAULT_SERVER_SLOTS, DEFAULT_UBATCH, LlamaSettings,
+    MAX_SEQUENCES,
+};
+use crate::engine::flags::{Arguments, Operands, Program, Syntax, Table};
+use crate::engine::pasted::Scaling;
+use crate::engine::{CacheType, Engine, Files, ParsedCommand, ShellCommand, Stated};
 use crate::limits;
-use crate::options::workload::{BATCH, CONTEXT};
+use crate::shell::Word;
+use crate::text::contains_any;
+use crate::units::Tokens;
 
-/// `LLAMA_MAX_LAYERS`.
-const MAX_LAYERS: i64 = 512;
+pub(in crate::engine) static FLAGS: LazyLock<Table> =
+    LazyLock::new(|| Table::new(Engine::LlamaCpp, Syntax::LlamaCpp, include_str!("../flags.txt")));
 
-#[derive(Clone, Copy, PartialEq)]
-enum Program {
-    Server,
-    /// `llama-cli` and its kin, which run one sequence unless told otherwise.
-    Cli,
-}
+const SERVER: &str = "server";
+/// An image whose tag has none of these is built for the CPU.
+const GPU_BACK_ENDS: [&str; 6] = ["cuda", "rocm", "vulkan", "intel", "musa", "openvino"];
 
-pub(super) fn parse(command: &ShellCommand) -> Option<Result<ParsedCommand>> {
-    let (program, words) = program(command)?;
-    let is_informational = |word: &String| flags::INFORMATIONAL.split(' ').any(|flag| flag == word);
-    if words.iter().any(is_informational) {
-        return None;
-    }
-    let mut reader = ArgumentReader::new(command, words);
-    let read = models::read(&mut reader)
-        .and_then(|()| read_context(&mut reader, program))
-        .and_then(|()| read_attention(&mut reader))
-        .and_then(|()| read_gpus(&mut reader))
-        .and_then(|()| read_offload(&mut reader));
-    let mut number = |flag| reader.value(flag)?.parse::<f64>().ok();
-    let scales = [number(flags::ROPE_SCALE), number(flags::ROPE_FREQ_SCALE).map(f64::recip)];
-    let context_factor = scales.into_iter().flatten().next();
-    Some(read.map(|()| ParsedCommand { context_factor, ..reader.finish() }))
-}
+pub(super) fn parse(command: &ShellCommand) -> Option<ParsedCommand> {
+    let (name, words) = program(command)?;
+    let model_flag = |model: &str| if model.ends_with(".gguf") { "-m" } else { "-hf" };
+    let mut flags =
+        FLAGS.read(Program { name, operands: Operands::None, model_flag }, command, words)?;
+    let build = command.release(Engine::LlamaCpp).and_then(|it| Build::named(&it).ok());
+    let mut settings =
+        LlamaSettings { build: build.unwrap_or_default(), ..LlamaSettings::default() };
+    let named = models::read(&mut flags, &mut settings);
+    let sequences = read_sequences(&mut flags, &mut settings, name == SERVER);
+    let context = read_context(&mut flags, &mut settings, sequences);
+    let scaling = read_scaling(&mut flags);
+    read_attention(&mut flags, &mut settings);
+    placement::read(&mut flags, &mut settings);
 
-/// Which program the command starts, and the words that it gets.
-fn program(command: &ShellCommand) -> Option<(Program, &[String])> {
-    let (name, words) = (command.program.as_str(), &command.arguments[..]);
-    let image_tag =
-        name.split_once("llama.cpp:").map(|(_, tag)| tag.split('-').next().unwrap_or(tag));
-    let first = words.first().map_or("", String::as_str);
-    Some(match (image_tag.unwrap_or(name), first) {
-        // `server` and `main` are the programs' names from before mid-2024.
-        ("llama-server" | "server", _) => (Program::Server, words),
-        ("llama-cli" | "llama-completion" | "llama-mtmd-cli" | "main" | "light", _) => {
-            (Program::Cli, words)
-        }
-        ("llama", "serve" | "server") | ("full", "--server" | "-s") => {
-            (Program::Server, &words[1..])
-        }
-        ("llama", "cli") | ("full", "--run" | "-r" | "--run-legacy" | "-l") => {
-            (Program::Cli, &words[1..])
-        }
-        _ => return None,
+    let CacheTypes { keys, values } = settings.cache_types;
+    let image = command.image.as_deref().and_then(|it| it.split_once("/llama.cpp:"));
+    Some(ParsedCommand {
+        model: named.model,
+        files: Files::Gguf,
+        projector: named.projector,
+        draft: named.draft,
+        quant: named.quant,
+        context,
+        scaling,
+        sequences: Some(sequences),
+        slots: settings.server_slots,
+        cache_type: Some(keys).filter(|it| *it == values && settings::CACHE_TYPES.contains(it)),
+        is_cpu_build: image.is_some_and(|(owner, tag)| {
+            owner.starts_with("ghcr.io/gg") && !contains_any(tag, &GPU_BACK_ENDS)
+        }),
+        ..ParsedCommand::new(flags, Stated::LlamaCpp(settings))
     })
 }
 
-/// `-c` is the total over all sequences, and `--context` the length of one.
-fn read_context(reader: &mut ArgumentReader, program: Program) -> Result<()> {
-    let is_unified = reader.switch(flags::KV_UNIFIED) == Some(true);
-    let sequences = match reader.number(flags::PARALLEL)? {
-        Some(count) if count > 0 => Some(count.unsigned_abs()),
-        Some(0) => {
-            reader.refuse("-np is 0, and llama.cpp needs at least one sequence");
-            Some(1)
+/// Which program the command starts, as the table calls it, and the words that it gets.
+fn program(command: &ShellCommand) -> Option<(&'static str, &[Word])> {
+    let (name, words) = (command.program.as_str(), &command.arguments[..]);
+    let image_tag = name.split_once("llama.cpp:").and_then(|(_, tag)| tag.split('-').next());
+    let after = |name, subcommands| Some((name, command.after(subcommands)?));
+    match image_tag.unwrap_or(name) {
+        // `server` and `main` are the programs' names from before mid-2024.
+        "llama-server" | "server" => Some((SERVER, words)),
+        "llama-cli" | "light" => Some(("cli", words)),
+        "llama-completion" | "main" => Some(("completion", words)),
+        "llama-mtmd-cli" => Some(("mtmd-cli", words)),
+        "llama" => after(SERVER, &["serve", "server"]).or(after("cli", &["cli"])),
+        "full" => after(SERVER, &["--server", "-s"])
+            .or(after("cli", &["--run", "-r"]))
+            .or(after("completion", &["--run-legacy", "-l"])),
+        _ => None,
+    }
+}
+
+/// The sequences among which `-c` is divided.
+fn read_sequences(flags: &mut Arguments, settings: &mut LlamaSettings, is_server: bool) -> u64 {
+    let stated = match flags.integer("-np").map(u64::try_from) {
+        Some(Ok(count @ 1..=MAX_SEQUENCES)) => Some(count),
+        Some(Ok(_)) => {
+            flags.refuse("-np", format_args!("it runs from 1 to {MAX_SEQUENCES} sequences"));
+            None
         }
-        _ if program == Program::Cli => Some(1),
-        // The server then has its default of four sequences on one cache.
         _ => None,
     };
-    if let Some(count) = sequences {
-        if count > MAX_SEQUENCES {
-            reader.refuse(format_args!(
-                "-np is {count}, and llama.cpp runs at most {MAX_SEQUENCES} sequences"
-            ));
-        }
-        reader.set(&BATCH, count.min(limits::BATCH))?;
-        if is_unified && count > 1 {
-            reader.set(&settings::KV_UNIFIED, true)?;
-        }
-    }
-    let fits = match reader.value(flags::FIT) {
-        Some(value) if !value.is_empty() => {
-            reader.parsed(flags::FIT, settings::on_or_off(&value))?
-        }
-        _ => true,
+    settings.server_slots = (is_server && stated.is_none()).then_some(DEFAULT_SERVER_SLOTS);
+    settings.kv_unified =
+        settings.server_slots.is_some() || flags.is_on("--kv-unified") && stated > Some(1);
+    stated.unwrap_or(1)
+}
+
+/// `-c` is the total over all sequences. This gives the length of one.
+fn read_context(
+    flags: &mut Arguments,
+    settings: &mut LlamaSettings,
+    sequences: u64,
+) -> Option<Tokens> {
+    let slots = settings.server_slots.unwrap_or(sequences);
+    let by_slots = flags.positive("--kv-unified-per-slot").map(|tokens| tokens * slots);
+    let stated = flags.integer("-c").map(|total| total.max(0).unsigned_abs());
+    settings.keeps_trained_context = stated == Some(0);
+    settings.fit_min_context =
+        flags.integer("--fit-ctx").map(|it| Tokens::new(it.max(1).unsigned_abs()));
+    let total = stated.or(by_slots).filter(|&total| total > 0)?;
+    Some(Tokens::new(total.div_ceil(sequences).min(limits::CONTEXT)))
+}
+
+fn read_scaling(flags: &mut Arguments) -> Option<Scaling> {
+    let mut number = |name| flags.text(name)?.parse::<f64>().ok().filter(|&it| it > 0.0);
+    let factor = number("--rope-scale").or(number("--rope-freq-scale").map(f64::recip))?;
+    let original = flags.positive("--yarn-orig-ctx").map(Tokens::new);
+    (flags.text("--rope-scaling").as_deref() != Some("none")).then_some(Scaling {
+        factor,
+        original,
+        ceiling: None,
+    })
+}
+
+fn read_attention(flags: &mut Arguments, settings: &mut LlamaSettings) {
+    let batch = flags.positive("-b").unwrap_or(DEFAULT_LOGICAL_BATCH);
+    let ubatch = match flags.integer("-ub") {
+        Some(size @ 1..) => size.unsigned_abs(),
+        Some(_) => batch,
+        None => DEFAULT_UBATCH,
     };
-    let per_slot = reader.number(flags::CONTEXT_PER_SLOT)?.filter(|&tokens| tokens > 0);
-    let slots = sequences.unwrap_or(settings::DEFAULT_SERVER_SLOTS);
-    let by_slots =
-        per_slot.map(|tokens| tokens.saturating_mul(slots.min(MAX_SEQUENCES).cast_signed()));
-    match reader.number(flags::CONTEXT)?.or(by_slots) {
-        Some(total) if total > 0 => {
-            reader.set(&CONTEXT, total.unsigned_abs().div_ceil(sequences.unwrap_or(1)))?;
-        }
-        None if fits => {}
-        // The trained length, which `--fit` may not shorten.
-        _ => reader.set(&settings::FIT_CTX, limits::CONTEXT)?,
-    }
-    if let Some(least) = reader.number(flags::FIT_CTX)?
-        && !reader.has(&settings::FIT_CTX)
-    {
-        reader.set(&settings::FIT_CTX, least.max(1))?;
-    }
-    if let Some(targets) = reader.value(flags::FIT_TARGET) {
-        // There may be one for each GPU. The first is taken for all.
-        reader.set(&settings::FIT_TARGET, targets.split([',', '/']).next().unwrap_or_default())?;
-    }
-    if !fits {
-        reader.set(&settings::GPU_LAYERS, "all")?;
-    }
-    Ok(())
-}
+    settings.ubatch = Some(ubatch.min(batch).min(limits::BATCH));
+    settings.swa_full = flags.is_on("--swa-full");
 
-fn read_attention(reader: &mut ArgumentReader) -> Result<()> {
-    let positive = |number: Option<i64>| number.filter(|&it| it > 0).map(i64::unsigned_abs);
-    let batch = positive(reader.number(flags::BATCH)?).unwrap_or(DEFAULT_LOGICAL_BATCH);
-    let ubatch = reader.number(flags::UBATCH)?;
-    let ubatch = if ubatch.is_some() { positive(ubatch).unwrap_or(batch) } else { DEFAULT_UBATCH };
-    reader.set(&settings::UBATCH, ubatch.min(batch))?;
-    if reader.switch(flags::SWA_FULL) == Some(true) {
-        reader.set(&settings::SWA_FULL, true)?;
-    }
-
-    let mut cache_type = |flag| {
-        let name = reader.value(flag).unwrap_or_else(|| "f16".into());
-        reader.parsed(flag, settings::cache_type(&name))
-    };
-    let (keys, values) = (cache_type(flags::CACHE_TYPE_K)?, cache_type(flags::CACHE_TYPE_V)?);
-    if keys == values && settings::CACHE_TYPES.contains(&keys) {
-        reader.set(&KV_TYPE, keys)?;
-    } else {
-        reader.set(&settings::CACHE_TYPE_K, keys)?;
-        reader.set(&settings::CACHE_TYPE_V, values)?;
-    }
-    match reader.value(flags::FLASH_ATTN).as_deref() {
-        None => {}
-        Some("") => reader.note_removed("-fa without a value", "write -fa on"),
-        Some(value) if reader.parsed(flags::FLASH_ATTN, settings::on_or_off(value))? => {}
-        Some(_) if values.is_quantized() => {
-            reader.refuse(format_args!("-ctv {values} needs flash attention, and -fa is off"));
+    let mut cache_type = |name| flags.value(name, settings::cache_type).unwrap_or(CacheType::F16);
+    let (keys, values) = (cache_type("-ctk"), cache_type("-ctv"));
+    settings.cache_types = CacheTypes { keys, values };
+    if flags.unless(&["-1", ""], "-fa", &settings::FLASH_ATTN) == Some(false) {
+        if values.is_quantized() {
+            flags.refuse("-fa", format_args!("-ctv {values} needs flash attention"));
+        } else {
+            settings.flash_attn = Some(false);
         }
-        Some(_) => reader.set(&settings::FLASH_ATTN, "off")?,
     }
-    Ok(())
-}
-
-/// Which GPUs are used, and how the layers are split over them.
-fn read_gpus(reader: &mut ArgumentReader) -> Result<()> {
-    let main_gpu = reader.number(flags::MAIN_GPU)?.unwrap_or(0);
-    let mut devices = reader.value(flags::DEVICE);
-    let mut shares = reader.value(flags::TENSOR_SPLIT).map(|shares| shares.replace('/', ","));
-    if devices.as_ref().is_some_and(|names| names.contains("RPC")) {
-        reader.note_unmodelled("--device RPC", "the layers are split over this rig's GPUs");
-        (devices, shares) = (None, None);
-    }
-    match reader.value(flags::SPLIT_MODE).as_deref() {
-        None | Some("layer") => {}
-        Some("none") => {
-            // `-mg` counts among the devices that `-dev` leaves, and a negative one leaves none.
-            let listed =
-                devices.as_ref().and_then(|all| all.split(',').nth(main_gpu.try_into().ok()?));
-            let by_number = if main_gpu < 0 { "none".into() } else { main_gpu.to_string() };
-            (devices, shares) = (Some(listed.map_or(by_number, str::to_owned)), None);
-        }
-        Some(mode @ ("row" | "tensor")) => {
-            reader.note_unmodelled(
-                format_args!("--split-mode {mode}"),
-                "the model is split by layers",
-            );
-        }
-        Some(other) => reader.refuse(format_args!("--split-mode has no mode `{other}`")),
-    }
-    let is_zero = |share: &str| share.trim().parse() == Ok(0.0);
-    if let Some(shares) = shares.filter(|shares| !shares.split(',').all(is_zero)) {
-        reader.set(&settings::TENSOR_SPLIT, shares)?;
-    }
-    match reader.value(flags::GPU_LAYERS).as_deref() {
-        _ if devices.as_deref() == Some("none") => return reader.set(&settings::GPU_LAYERS, 0),
-        None | Some("auto" | "-1") => {}
-        Some("-2") => reader.set(&settings::GPU_LAYERS, "all")?,
-        Some(layers) => reader.set(&settings::GPU_LAYERS, layers)?,
-    }
-    devices.map_or(Ok(()), |devices| reader.set(&settings::DEVICE, devices))
-}
-
-/// The tensors and caches that stay in RAM although their layer is on a GPU.
-fn read_offload(reader: &mut ArgumentReader) -> Result<()> {
-    if reader.switch(flags::KV_OFFLOAD) == Some(false) {
-        reader.set(&settings::NO_KV_OFFLOAD, true)?;
-    }
-    // A count of zero overrides no tensor, and so leaves `--fit` on.
-    let expert_layers = reader.number(flags::N_CPU_MOE)?.filter(|&layers| layers != 0);
-    if reader.switch(flags::CPU_MOE) == Some(true) {
-        reader.set(&settings::N_CPU_MOE, "all")?;
-    } else if let Some(layers) = expert_layers {
-        reader.set(&settings::N_CPU_MOE, layers)?;
-    }
-    let mut overrides = reader.values(flags::OVERRIDE_TENSOR);
-    if let Some(layers) = reader.number(flags::N_CPU_FFN)?.filter(|&layers| layers > 0) {
-        let blocks: Vec<_> = (0..layers.min(MAX_LAYERS)).map(|block| block.to_string()).collect();
-        overrides.push(format!(r"blk\.({})\.ffn_(up|down|gate)\.=CPU", blocks.join("|")));
-    }
-    if !overrides.is_empty() {
-        reader.set(&settings::OVERRIDE_TENSOR, overrides.join(","))?;
-    }
-    Ok(())
 }

@@ -2,83 +2,80 @@
 
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
-use super::flags;
-use super::reader::ArgumentReader;
 use crate::caveat::Caveat;
-use crate::engine::llama_cpp::settings::{NO_MMPROJ, NO_MMPROJ_OFFLOAD};
-use crate::error::Result;
+use crate::engine::flags::Arguments;
+use crate::engine::llama_cpp::settings::{LlamaSettings, ProjectorPlace};
+use crate::engine::pasted::NamedModel;
 use crate::format::names;
-use crate::options::workload::{DRAFT, MMPROJ, QUANT};
 use crate::quant::BitsPerWeight;
 
 /// An `-ngld` from here up offloads every layer of any draft.
 const WHOLE_DRAFT: u64 = 64;
 
-pub(super) fn read(reader: &mut ArgumentReader) -> Result<()> {
-    let (path, url) = (reader.value(flags::MODEL), reader.value(flags::MODEL_URL));
-    let (repository, file) = (reader.value(flags::HF_REPO), reader.value(flags::HF_FILE));
-    let projector = reader.value(flags::MMPROJ);
-    let may_find_projector = reader.switch(flags::MMPROJ_AUTO) != Some(false);
-
-    let has_projector = may_find_projector && (repository.is_some() || projector.is_some());
-    let (model, quant) = if let Some(repository) = &repository {
-        // Beside a repository, `-m` is an older way to name the file in it.
-        let file = file.or(path);
-        let tag = repository.split_once(':').map(|(_, tag)| tag.to_owned());
-        let quant = file.as_deref().map_or(tag, quant_in).filter(|tag| tag != "latest");
-        (Some(on_hub(repository, file.as_deref())), quant)
-    } else if let Some(path) = url.or(path) {
-        let quant = quant_in(&path);
-        if has_projector && let Some(projector) = projector {
-            reader.set(&MMPROJ, projector)?;
-        }
-        (Some(path), quant)
-    } else {
-        (None, None)
-    };
-    reader.parsed.model = model;
-    if let Some(quant) = quant {
-        reader.set(&QUANT, quant)?;
-    }
-    let is_in_ram = reader.switch(flags::MMPROJ_OFFLOAD) == Some(false);
-    if !has_projector {
-        reader.set(&NO_MMPROJ, true)?;
-    } else if is_in_ram {
-        reader.set(&NO_MMPROJ_OFFLOAD, true)?;
-    }
-    read_draft(reader)
+pub(super) struct Named {
+    pub model: Option<NamedModel>,
+    pub quant: Option<String>,
+    pub projector: Option<String>,
+    pub draft: Option<String>,
 }
 
-fn read_draft(reader: &mut ArgumentReader) -> Result<()> {
-    let (repository, file) = (reader.value(flags::DRAFT_REPO), reader.value(flags::DRAFT_MODEL));
-    let methods = reader.values(flags::SPEC_TYPE).join(",");
-    let draft = repository.map(|id| on_hub(&id, file.as_deref())).or(file);
-    if let Some(layers) = reader.value(flags::DRAFT_GPU_LAYERS)
-        && layers.parse().is_ok_and(|layers: u64| layers < WHOLE_DRAFT)
+pub(super) fn read(flags: &mut Arguments, settings: &mut LlamaSettings) -> Named {
+    let (path, repository) = (flags.word("--model"), flags.word("--hf-repo"));
+    let projector = flags.word("--mmproj").or(flags.word("--mmproj-url")).map(|it| it.text);
+    let has_projector = flags.switch("--mmproj-auto") != Some(false)
+        && (repository.is_some() || projector.is_some());
+    settings.projector = match flags.switch("--mmproj-offload") {
+        _ if !has_projector => ProjectorPlace::NotLoaded,
+        Some(false) => ProjectorPlace::Ram,
+        _ => ProjectorPlace::Gpu,
+    };
+    let draft = read_draft(flags, settings);
+    if let Some(repository) = repository {
+        // Beside a repository, `-m` is an older way to name the file in it.
+        let file = flags.word("--hf-file").or(path).map(|it| it.text);
+        let tag = repository.text.split_once(':').map(|(_, tag)| tag.to_owned());
+        let quant = file.as_deref().map_or(tag, quant_in).filter(|tag| tag != "latest");
+        let name = on_hub(&repository.text, file.as_deref());
+        return Named {
+            model: Some(NamedModel { name, ..NamedModel::new(&repository) }),
+            quant,
+            projector: None,
+            draft,
+        };
+    }
+    let on_disk = path.map(|path| NamedModel { is_path: true, ..NamedModel::new(&path) });
+    let model = flags.word("--model-url").as_ref().map(NamedModel::new).or(on_disk);
+    let quant = model.as_ref().and_then(|it| quant_in(&it.name));
+    Named { model, quant, projector: projector.filter(|_| has_projector), draft }
+}
+
+fn read_draft(flags: &mut Arguments, settings: &mut LlamaSettings) -> Option<String> {
+    let (repository, file) = (flags.word("-hfd"), flags.word("-md").map(|it| it.text));
+    let methods = flags.all("--spec-type").join(",");
+    let draft = repository.map(|id| on_hub(&id.text, file.as_deref())).or(file);
+    settings.drafted_tokens =
+        flags.integer("--spec-draft-n-max").map(|it| it.max(0).unsigned_abs());
+    if flags
+        .text("-ngld")
+        .is_some_and(|it| it.parse().is_ok_and(|layers: u64| layers < WHOLE_DRAFT))
     {
-        reader.note_unmodelled("-ngld", "the draft is sized whole on the model's GPUs");
+        flags.unmodelled("-ngld", Some("the draft is sized whole on the model's GPUs"));
     }
-    match draft {
-        Some(draft) => {
-            // llama.cpp tells these kinds of draft by their files.
-            let names_its_kind =
-                ["mtp", "dflash"].iter().any(|it| draft.to_lowercase().contains(it));
-            if !methods.contains("draft-") && !names_its_kind {
-                let why = "without --spec-type, such as draft-simple, it is loaded and never used";
-                reader.warn(Caveat::NoEffect { option: "the draft".into(), why: why.into() });
-            }
-            reader.set(&DRAFT, draft)
+    match &draft {
+        // llama.cpp tells these kinds of draft by their files.
+        Some(draft) if crate::text::contains_any(&draft.to_lowercase(), &["mtp", "dflash"]) => {}
+        Some(_) if !methods.contains("draft-") => {
+            let why = "without --spec-type, such as draft-simple, it is loaded and never used";
+            flags.warnings.push(Caveat::NoEffect { option: "the draft".into(), why: why.into() });
         }
-        None if methods.contains("mtp") => reader.set(&DRAFT, "mtp"),
+        None if methods.contains("mtp") => return Some("mtp".into()),
         None if methods.contains("draft-") => {
-            reader.note_unmodelled(
-                "--spec-type",
-                "a draft file that llama.cpp finds by itself is not counted",
-            );
-            Ok(())
+            let instead = "a draft file that llama.cpp finds by itself is not counted";
+            flags.unmodelled("--spec-type", Some(instead));
         }
-        None => Ok(()),
+        _ => {}
     }
+    draft
 }
 
 /// A repository, or one file of it, as MODEL is typed.

@@ -7,6 +7,7 @@ use crate::engine::transformers::device;
 use crate::hardware::Rig;
 use crate::model::Model;
 use crate::quant::WeightFormat;
+use crate::shell::Shell;
 
 /// What diffusers keeps on the GPU.
 #[derive(Clone, Copy, PartialEq)]
@@ -23,6 +24,7 @@ pub(super) fn command(
     format: WeightFormat,
     on_gpu: OnGpu,
     rig: &Rig,
+    shell: Shell,
 ) -> (String, Vec<Note>) {
     let checkpoint = match format {
         WeightFormat::Native => Pretrained::as_stored(model),
@@ -75,5 +77,5 @@ pub(super) fn command(
         OnGpu::OneComponent => statements.push("pipe.enable_model_cpu_offload()".into()),
         OnGpu::OneLayer => statements.push("pipe.enable_sequential_cpu_offload()".into()),
     }
-    (interactive_python(&statements), checkpoint.notes)
+    (interactive_python(&statements, shell), checkpoint.notes)
 }

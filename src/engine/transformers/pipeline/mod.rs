@@ -16,6 +16,7 @@ use crate::error::Result;
 use crate::model::{Model, Place};
 use crate::placement::{Footprint, GpuBudget, Machine, Placement, Usage, Verdict, headroom};
 use crate::quant::{Quant, WeightFormat};
+use crate::shell::Shell;
 use crate::text::contains_any;
 use crate::units::{Bytes, Tokens};
 
@@ -36,11 +37,12 @@ pub(super) struct Pipeline<'a> {
     value_bytes: u64,
     images: u64,
     makes_video: bool,
+    shell: Shell,
 }
 
 impl<'a> Pipeline<'a> {
     pub(super) fn new(workload: Workload<'a>) -> Result<Self> {
-        let Workload { model, quant, batch: images, .. } = workload;
+        let Workload { model, quant, batch: images, shell, .. } = workload;
         let mut caveats = model.caveats.clone();
         let value_bytes = quant.format().map_or(2, |format| format.activation_bytes(model));
         let kernel = workload.options.get(&ATTENTION)?;
@@ -72,6 +74,7 @@ impl<'a> Pipeline<'a> {
             value_bytes,
             images,
             makes_video,
+            shell,
         })
     }
 
@@ -181,7 +184,7 @@ impl Runner for Pipeline<'_> {
         if let (Some(format), true) = (self.quant.format(), outcome.verdict != Verdict::No) {
             let rig = &machine.rig;
             let (command, notes) =
-                command::command(self.model, &self.components, format, on_gpu, rig);
+                command::command(self.model, &self.components, format, on_gpu, rig, self.shell);
             outcome.command = Some(command);
             outcome.notes.extend(notes);
             if format == WeightFormat::Bf16 && !super::device::has_bf16(rig) {

@@ -1,0 +1,64 @@
+//! Commands as sh, PowerShell and cmd write them. Nothing here runs or expands anything.
+//!
+//! A [`Script`] is what the three have in common. `lexer` and `read` make one of pasted text, and
+//! `print` writes one for any of the three. `secrets` takes tokens and keys out of a text.
+
+mod dialect;
+mod lexer;
+mod print;
+mod read;
+mod script;
+pub(crate) mod secrets;
+mod word;
+
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
+pub(crate) use self::read::joined_words;
+pub(crate) use self::script::{Action, Run, Script, Step, Variable};
+pub(crate) use self::word::Word;
+use crate::options::{NamedOption, Options};
+
+/// How deep the script of `bash -c` is followed into further ones.
+pub(crate) const MOST_SHELLS: usize = 3;
+
+pub(crate) const SHELL: NamedOption<Shell> = NamedOption::choice(
+    "shell",
+    "SHELL",
+    "Write commands for posix (sh, bash, zsh), powershell or cmd [default: this system's]",
+);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub(crate) enum Shell {
+    Posix,
+    /// What is printed suits Windows PowerShell 5.1, which Windows ships with, as well as 7.
+    PowerShell,
+    Cmd,
+}
+
+impl Default for Shell {
+    fn default() -> Self {
+        if cfg!(windows) { Self::PowerShell } else { Self::Posix }
+    }
+}
+
+impl Shell {
+    /// The one that `--shell` names, or else this system's.
+    pub(crate) fn of(options: &Options) -> Self {
+        options.get(&SHELL).ok().flatten().unwrap_or_default()
+    }
+}
+
+type Pattern = LazyLock<Regex>;
+
+/// A regular expression that is compiled when it is first used.
+macro_rules! pattern {
+    ($($part:literal),+ $(,)?) => {
+        std::sync::LazyLock::new(|| {
+            regex_lite::Regex::new(concat!($($part),+)).expect("the pattern is a constant")
+        })
+    };
+}
+use pattern;
