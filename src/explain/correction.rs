@@ -11,7 +11,7 @@ use super::edit::{Edit, Edited, FlagChange};
 use super::pasted::Pasted;
 use super::visible_gpus;
 use crate::caveat::{Caveat, Caveats, Code, Typo};
-use crate::engine::flags::{Argument, Role};
+use crate::engine::flags::{Argument, Form, Role};
 use crate::engine::{Note, Quants};
 use crate::placement::Verdict;
 use crate::placement::search::minimize;
@@ -189,11 +189,12 @@ impl<'p, 'a> Corrector<'p, 'a> {
             return keeps_quant(&moves)
                 .then(|| Some(Correction { notes, ..check(&edited(&moves))? }))?;
         }
-        if is_contained || trial.outcome.lacks_weights() {
+        let has_several_steps = printed.needed().chain(self.pasted.needed()).next().is_some() || self.arguments().iter().any(|it| matches!(it.form, Form::Variable(..)));
+        if is_contained || !has_several_steps || trial.outcome.lacks_weights() {
             return None;
         }
         // The remedy needs further commands, so the printed ones take the pasted one's place.
-        let command = self.with_visible_gpus(&printed);
+        let command = self.with_other_settings(&printed);
         let replaced = AsWritten { other_files: Some(&trial.setup.quant), ..self.written };
         let checked = self.started(command, replaced, trial.outcome.verdict)?;
         Some(Correction {
@@ -227,13 +228,18 @@ impl<'p, 'a> Corrector<'p, 'a> {
         Edited { pasted: self.pasted, arguments, mends: self.mends }
     }
 
-    /// A printed script, for the GPUs that the pasted one can see.
-    fn with_visible_gpus(&self, printed: &Pasted) -> String {
+    /// A printed script, with the GPUs that the pasted one can see and its flags for other ends.
+    fn with_other_settings(&self, printed: &Pasted) -> String {
         let (mut script, ours) = (printed.script.clone(), &self.pasted.server().command);
-        let variables = visible_gpus::VARIABLES
-            .iter()
-            .filter_map(|&name| Some((name.to_owned(), ours.variable(name)?.clone())));
-        let variables: Vec<_> = variables.collect();
+        let visible = visible_gpus::VARIABLES.iter().filter_map(|&name| Some((name.to_owned(), ours.variable(name)?.clone())));
+        let mut variables: Vec<_> = visible.collect();
+        for argument in self.arguments().iter().filter(|it| matches!(it.role, Role::Harmless | Role::Unmodelled)) {
+            match (argument.form.clone(), script.0.last_mut().map(|it| &mut it.action)) {
+                (Form::Variable(name, value), _) => variables.push((name, value)),
+                (Form::Words(words), Some(Action::Run(run))) => run.words.extend(words),
+                _ => {}
+            }
+        }
         if !variables.is_empty() {
             script.0.insert(0, Step { action: Action::Export(variables), typos: Vec::new() });
         }
@@ -255,7 +261,8 @@ impl<'p, 'a> Corrector<'p, 'a> {
 
     /// The command as a correction, if it is read back and is at least as good as `wanted`.
     fn started(&self, command: String, written: AsWritten, wanted: Verdict) -> Option<Correction> {
-        let (trial, caveats) = written.judge(&self.read(command.clone())?).ok()?;
+        let is_alike = |it: &Pasted| written.other_files.is_some() || it.parsed.model == self.pasted.parsed.model;
+        let (trial, caveats) = written.judge(&self.read(command.clone()).filter(is_alike)?).ok()?;
         // A variable that does not reach the server mends nothing.
         let is_good = trial.outcome.verdict <= wanted && !caveats.has(Code::ServerVariable);
         let quant = Some(trial.setup.quant.clone()).filter(|it| *it != self.setup.quant);

@@ -51,7 +51,8 @@ impl Edited<'_> {
             Form::Variable(..) => &[],
         });
         change_run(&mut script, &pasted.invocation.path, true, &mut |run, at| {
-            run.words.splice(at.., words.clone().cloned());
+            run.words.truncate(at + pasted.parsed.arguments.subcommands);
+run.words.extend(words.clone().cloned());
         });
         // Words are added at their index before any are taken out by name.
         let mut edits = self.edits();

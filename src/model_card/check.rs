@@ -10,7 +10,7 @@ use super::results::Position;
 use super::staleness::{BlockText, Writer};
 use super::{FILE_NAME, Flaw, Results, as_flow, claims, table};
 use crate::advice;
-use crate::caveat::{Caveat, Code};
+use crate::caveat::Caveat;
 use crate::error::{Error, Result, usage};
 use crate::explain::{self, Pasted};
 use crate::hardware::Catalog;
@@ -237,14 +237,9 @@ impl Checker<'_> {
         let writer = if is_own { Writer::ThisVersion } else { Writer::OtherVersion { rigs } };
         let differences = stored.differences(&fresh, writer);
 
-        let mut judgement =
-            Judgement { facts: vec!["it is up to date".into()], ..Judgement::default() };
-        for report in &reports {
-            self.results.warn(report.caveats.iter().cloned());
-            // A row past the limit says so, and is as true as the others.
-            let caveats = report.caveats.iter().filter(|it| it.code() != Code::ContextCut);
-            judgement.weigh(caveats, &options, self.unit);
-        }
+        let mut judgement = judge::judge_tables(&reports, &options, self.unit);
+        judgement.facts.push("it is up to date".into());
+        self.results.warn(reports.iter().flat_map(|report| report.caveats.iter().cloned()));
         if !differences.is_empty() {
             let (shown, rest) = differences.split_at(differences.len().min(DIFFERENCES_SHOWN));
             let more =

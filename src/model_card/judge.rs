@@ -78,6 +78,15 @@ pub(super) fn judge_command(
     found.under(expected.strict)
 }
 
+/// What is wrong with tables whose figures are right.
+pub(super) fn judge_tables(tables: &[Sizing], options: &Options, unit: Unit) -> Judgement {
+    let mut found = Judgement::default();
+    // A row past the limit says so, and is as true as the others.
+    let caveats = tables.iter().flat_map(|it| it.caveats.iter());
+    found.weigh(caveats.filter(|it| it.code() != Code::ContextCut), options, unit);
+    found
+}
+
 /// Also raises the claim's `max-vram`, and states its `ram`, as would be true.
 fn findings<'a>(
     cells: impl Iterator<Item = &'a TableCell>,
@@ -145,7 +154,7 @@ fn findings<'a>(
 
 impl Judgement {
     /// Adds what makes a claim or a table less than it seems, by the kind of each warning.
-    pub(super) fn weigh<'a>(
+    fn weigh<'a>(
         &mut self,
         caveats: impl Iterator<Item = &'a Caveat>,
         options: &Options,

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::judge;
 use super::marker::{Marker, Unreadable};
 use super::models::{Models, Repository};
 use super::recorded::{self, MODEL, WRITE};
@@ -69,6 +70,9 @@ pub(crate) fn card(
     let no_body = BlockText::default();
     let reports =
         models.tables(&repository, &asked, stored.as_ref().map_or(&no_body, |it| &it.body))?;
+    if let Some(fault) = judge::judge_tables(&reports, &asked.options, unit).faults.first() {
+        return Err(usage!("`check` would fail this table, since {fault}").with_hint("make it of what the repository has and the engine runs"));
+    }
     reports.iter().for_each(|sizing| caveats.absorb(&sizing.caveats));
     caveats.extend(recorded::without_effect(&asked.options, true));
     note_private_gpus(&reports, &mut caveats);

@@ -165,7 +165,9 @@ impl<'a> Planner<'a> {
             matches!(outcome.reasons[0], Reason::Refused(_))
                 || loaded.profile.caveats.bearing(Bearing::Refusal).next().is_some()
         };
-        if loaded.is_unable && !is_said() {
+        // An engine may stand in for a format's own, which is said as an assumption.
+        let stands_in = setup.stated.is_none() && self.unloadable_format(&setup).is_some();
+        if loaded.is_unable && !stands_in && !is_said() {
             let engine = setup.engine.with_its_version(&loaded.profile.version);
             outcome.caveats.push(Caveat::CannotLoad(format!(
                 "{engine} cannot load this model as it is stored"

@@ -62,3 +62,31 @@ macro_rules! pattern {
     };
 }
 use pattern;
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn what_is_printed_is_read_back(words in prop::collection::vec(r#"[a-b "'\\$%^&|<>(){};,=#*`é-]{1,8}"#, 1..4)) {
+            let mut run = Run::new("program");
+            words.iter().for_each(|word| _ = run.word(word));
+            for shell in [Shell::Posix, Shell::PowerShell, Shell::Cmd] {
+                let line = shell.command(&run);
+                let script = shell.read(&line).unwrap();
+                let [Step { action: Action::Run(read), .. }] = &script.0[..] else { panic!("{line}") };
+                let texts: Vec<_> = read.words[1..].iter().map(|word| word.text.clone()).collect();
+                prop_assert_eq!(&texts, &words, "{}", line);
+                if shell == Shell::Posix {
+                    prop_assert_eq!(&shlex::split(&line).unwrap()[1..], &words[..], "{}", line);
+                }
+            }
+        }
+    }
+}

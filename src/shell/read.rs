@@ -2,7 +2,7 @@
 
 use super::lexer::{self, Statement};
 use super::print::LEGACY_PASSING;
-use super::{Action, Run, Script, Shell, Step, Word};
+use super::{Action, Pattern, Run, Script, Shell, Step, Word, pattern};
 use crate::error::Result;
 
 const POWERSHELL_VARIABLE: &str = "$env:";
@@ -100,13 +100,12 @@ fn is_parameter(word: &Word) -> bool {
 
 /// A POSIX command line for words that a shell has already split.
 pub(crate) fn joined_words(words: &[String]) -> String {
+    static VARIABLE: Pattern = pattern!(r"^\$\{?\w+\}?$");
     let written = words.iter().filter(|word| word.trim() != "\\").map(|text| {
         let is_operator = ["&&", "||", ";", "|", "&", "$"].contains(&text.as_str());
         // The lexer must see an odd dash, and a shell takes no quoted name for a variable's.
-        let is_bare = !text.is_empty()
-            && text
-                .chars()
-                .all(|c| c == '-' || !c.is_ascii_punctuation() && c != ' ' && !c.is_control());
+        let is_letter = |c: char| c == '-' || !c.is_ascii_punctuation() && c != ' ' && !c.is_control();
+        let is_bare = !text.is_empty() && text.chars().all(is_letter) || VARIABLE.is_match(text);
         match Word::new(text).assignment() {
             _ if is_operator || is_bare => text.clone(),
             Some((name, value)) => format!("{name}={}", Shell::Posix.words(&[value])),

@@ -167,6 +167,8 @@ fn by_name(text: &str) -> Vec<(Range<usize>, String)> {
             Some(' ') => name.starts_with('-'),
             // `image/secret:latest` and `-v keys:/keys` have no secret.
             Some(':') => sign.len() > 1,
+// In JSON, only a string can be one.
+Some('"' | '\'') => sign.matches(['"', '\'']).count() > 1,
             _ => true,
         };
         let is_whole_word = sign == "=" && !text[..whole.start()].contains([' ', ',', '?', '='])

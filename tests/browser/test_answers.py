@@ -1,5 +1,7 @@
 """Each job of the page gives the command line's figures."""
 
+import re
+
 import pytest
 from driver import LLAMA_8B, LLAMA_70B, QWEN, advised, figure, only_static
 from playwright.sync_api import expect
@@ -193,7 +195,24 @@ def test_a_pasted_command_is_judged_and_corrected(calculator, command_line, hub)
     expect(calculator.details.locator("pre").first).to_contain_text(
         report["corrected_command"].split("llama-server")[1]
     )
-    assert calculator.state()["command"] == f"HF_TOKEN=REDACTED {command}"
+    assert calculator.state()["command"] == f'HF_TOKEN="$HF_TOKEN" {command}'
+
+
+def test_the_address_of_a_pasted_command_has_no_secret_and_gives_the_same_answer(calculator):
+    command = "llama-server -hf someone/unlisted-GGUF:F16 -c 4096"
+    calculator.open(view="explain")
+    calculator.field("Command").fill(f"bash -c 'MY_SECRET=madeUp1 {command} --api-key \"made madeUp2\"'")
+    calculator.button("Check it").click()
+    expect(calculator.page).to_have_url(re.compile("API_KEY"))
+    assert "madeUp" not in calculator.page.url
+    assert "madeUp" not in calculator.page.locator("#views").inner_html()
+    calculator.page.reload()
+    expect(calculator.page.locator("#answer h2")).to_contain_text("This command starts")
+
+    calculator.field("Command").fill(f"{command} --api-key 'madeUp")
+    calculator.button("Check it").click()
+    expect(calculator.page.locator("#answer")).to_contain_text("never closes")
+    assert "madeUp" not in calculator.page.url
 
 
 def test_the_rules_of_thumb_stand_beside_our_figure(calculator, command_line):

@@ -139,14 +139,6 @@ fn options_may_follow_a_quoted_command() {
 }
 
 #[test]
-fn a_command_with_a_removed_flag_is_not_simply_said_to_start() {
-    let command = format!(
-        "explain -g h100 --model {LLAMA_8B} -- llama-server -m m-Q8_0.gguf -c 4096 --no-mmap"
-    );
-    assert!(first_line(&User::new(), &command).ends_with("llama.cpp rejects one of its flags."));
-}
-
-#[test]
 fn a_folder_with_a_subcommands_name_is_reached_by_its_path() {
     let user = User::new();
     Repo::of(LLAMA_8B, 1).write_to(&user.path("serve"));

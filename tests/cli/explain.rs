@@ -1,6 +1,9 @@
 //! `explain`: a pasted command is sized as it is written, and corrected if it does not start.
 
+mod refusals;
 mod round_trip;
+mod secrets;
+mod shells;
 
 use std::io::Write;
 use std::process::Stdio;
@@ -127,7 +130,8 @@ fn visible_devices_choose_among_the_rigs_gpus() {
         ("export CUDA_VISIBLE_DEVICES=1,0;", "RTX 3090 + RTX 5090", false),
         ("CUDA_VISIBLE_DEVICES=0 docker run --gpus '\"device=1\"' image", "RTX 3090", false),
         ("docker run --gpus 1 image", "RTX 5090", false),
-        ("CUDA_VISIBLE_DEVICES=6", "RTX 5090", true),
+        ("CUDA_VISIBLE_DEVICES=1,6,0", "RTX 3090", true),
+("CUDA_VISIBLE_DEVICES=GPU-8932f937", "RTX 5090", true),
         ("CUDA_VISIBLE_DEVICES=", "CPU", false),
     ] {
         let report =
@@ -145,7 +149,7 @@ fn what_is_left_out_of_the_figures_draws_a_warning() {
         (format!("{command} --port 1 $MORE"), "not-expanded", "$MORE"),
         (format!("{command}\n  -np 2"), "broken-line", "-np"),
         (format!("{command} -np 2\n{command}"), "several-commands", "last"),
-        (format!("docker run image {command}"), "no-container-gpu", "--gpus"),
+        (format!("docker run image {command}"), "no-container-gpu", "no GPU"),
     ] {
         let report = explained(&user, "-g 4090", &pasted);
         let found = list(&report["warnings"]).iter().find(|warning| warning["code"] == code);

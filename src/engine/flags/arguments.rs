@@ -39,7 +39,9 @@ pub(crate) struct Arguments {
     pub(super) table: &'static Table,
     /// Whether they are held to the table's current release.
     pub is_current: bool,
-    /// As they were typed.
+    /// How many words stand before them, such as `serve`.
+pub subcommands: usize,
+/// As they were typed.
     pub typed: Vec<Form>,
     /// As they were meant, with each fault mended. Variables come first, since flags win.
     pub list: Vec<Argument>,

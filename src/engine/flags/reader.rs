@@ -58,7 +58,8 @@ impl Table {
         let release = command.release(self.engine).map_or(Some(current), |it| self.release(&it));
         let (typed, list, warnings) = Default::default();
         let is_current = release == Some(current);
-        let read = Arguments { table: self, is_current, typed, list, warnings, unexpanded: None };
+        let subcommands = command.arguments.len() - words.len();
+let read = Arguments { table: self, is_current, subcommands, typed, list, warnings, unexpanded: None };
         let words = words.iter().cloned().collect();
         let mut reader = Reader { table: self, program, release, words, read, bare: Vec::new() };
         reader.variables(command);

@@ -10,7 +10,7 @@ pub(super) mod layout;
 mod memory;
 pub(super) mod model;
 pub(super) mod model_files;
-mod parse;
+pub(super) mod parse;
 mod place;
 mod projector;
 pub(super) mod settings;

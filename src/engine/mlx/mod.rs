@@ -4,7 +4,7 @@ mod cache;
 mod command;
 mod family;
 mod loaded;
-mod parse;
+pub(super) mod parse;
 mod runner;
 pub(super) mod settings;
 mod weights;

@@ -7,7 +7,7 @@ mod command;
 mod launch;
 mod library;
 mod origin;
-mod parse;
+pub(super) mod parse;
 mod ps;
 mod runner;
 mod scheduler;

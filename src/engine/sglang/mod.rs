@@ -3,7 +3,7 @@
 mod cache;
 mod command;
 mod fraction;
-mod parse;
+pub(super) mod parse;
 mod place;
 mod server;
 pub(super) mod settings;

@@ -5,7 +5,7 @@ mod command;
 mod launch;
 mod memory;
 mod padding;
-mod parse;
+pub(super) mod parse;
 mod place;
 mod release;
 mod scheduler;

@@ -81,9 +81,8 @@ impl Release {
     pub(super) fn lifts_limit_under(self, rope_type: Option<&str>) -> bool {
         match rope_type {
             Some("su" | "longrope" | "llama3") => false,
-            Some("yarn" | "deepseek_yarn" | "deepseek_llama_scaling" | "proportional") => {
-                self < Self(0, 36)
-            }
+            Some("yarn" | "deepseek_yarn" | "deepseek_llama_scaling") => self < Self(0, 30),
+Some("proportional") => self < Self(0, 36),
             _ => true,
         }
     }

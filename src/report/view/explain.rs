@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{fit, marked, small_print, title, ways};
 use crate::advice::TableCell;
-use crate::caveat::{Caveats, Code};
+use crate::caveat::{Caveat, Caveats, Code, Typo};
 use crate::engine::Reason;
 use crate::explain::{Correction, Explanation, FlagChange, RigExplanation};
 use crate::placement::Verdict;
@@ -123,9 +123,7 @@ fn headline(explanation: &Explanation, unit: Unit) -> Vec<String> {
     let (id, why) = (&explanation.model.id, words::reasons(&finding.outcome, unit));
     sentences.push(format!("It asks for {id}, {}: {why}.", words::work(finding)));
     sentences.extend(blame(rig).filter(|_| !rig.starts()));
-    if finding.setup.context_factor > 1.0
-        && explanation.caveats.has(Code::PastTheLimit)
-        && rig.starts()
+    if finding.setup.context_factor > 1.0 && explanation.caveats.has(Code::PastTheLimit) && rig.starts()
     {
         sentences.push("Its rope scaling extends the model's context that far.".into());
     }
@@ -165,6 +163,9 @@ fn verdict(RigExplanation { finding, is_certain, .. }: &RigExplanation) -> Strin
 /// Which flags are to blame, or that no flag is.
 fn blame(rig: &RigExplanation) -> Option<String> {
     let Some(nearest) = rig.corrections.first() else {
+        if matches!(rig.finding.outcome.reasons[0], Reason::Stopped(Caveat::Mistyped(Typo::Placeholder(_)))) {
+            return None;
+        }
         let more = rig.finding.more_cards_needed().map(|it| format!("; it needs {it} such GPUs"));
         return Some(format!(
             "No change of flags was found that makes it start there{}.",

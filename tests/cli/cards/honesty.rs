@@ -76,7 +76,7 @@ fn grouped_digits_are_one_context_and_a_list_is_several() {
 }
 
 #[test]
-fn a_claim_about_another_model_than_the_repository_has_passes_only_with_a_warning() {
+fn a_claim_about_another_model_than_the_repository_has_fails() {
     let gguf = Repo::default().with("m-Q8_0.gguf", llama_8b_file("Q8_0"));
     for (repo, claim, words) in [
         (Repo::of(LLAMA_8B, 1), "{ gpu: 8gb, quant: F16, context: 4k, layers: 2 }", "layers: 2"),
@@ -85,9 +85,56 @@ fn a_claim_about_another_model_than_the_repository_has_passes_only_with_a_warnin
         (gguf, "{ gpu: 8gb, quant: 2bpw, context: 4k }", "file"),
     ] {
         let user = User::with(repo.with("README.md", claiming(&[claim])));
-        user.run("check model").exits(0, &[": warning:", words]);
-        user.run("check model --strict").exits(1, &[words]);
+        user.run("check model").exits(1, &[words]);
     }
+}
+
+#[test]
+fn a_claim_fails_where_the_engine_would_not_do_what_it_says() {
+    let gguf = Repo::default().with("m-Q8_0.gguf", llama_8b_file("Q8_0"));
+    let command = |text: &str| format!("command: '{text}'");
+    for (claim, words) in [
+        ("quant: Q4_K_M, context: 1024k, engine: ollama".into(), "cuts"),
+        ("quant: Q4_K_M, context: 4k, engine: ollama, users: 64, model: Qwen/Qwen3.5-27B".into(), "1 sequence"),
+        ("quant: Q4_K_M, context: 256, model: openai/whisper-large-v3".into(), "cannot load"),
+        (command("vllm serve . --tensor-paralel-size 1"), "--tensor-parallel-size 1"),
+        (command("vllm serve . --max-model-len 8192 --enable-lora"), "not modelled"),
+        (command("vllm serve . --max-model-len 8192 $MORE"), "not expanded"),
+        (command("vllm serve . --max-model-len 4096 --max-num-seqs 2") + ", users: 4", "only 2"),
+        (command("llama-server -hf b/gguf -c 8192 -np 2") + ", users: 4", "2 sequences"),
+        (command("llama-server -hf b/gguf -c 32k"), "takes it for 32"),
+        (command("llama-server -hf b/gguf -c 8192") + ", model: Qwen/Qwen3-0.6B", "in the place of"),
+        (command("llama-server -m m-Q8_0.gguf -c 8192") + ", quant: Q2_K", "in the place of"),
+        (command("docker run vllm/vllm-openai . --max-model-len 8192"), "--gpus all"),
+    ] {
+        let card = claiming(&[&format!("{{ gpu: h100, {claim} }}")]);
+        let user = User::with(Repo::of(LLAMA_8B, 1).with("README.md", card));
+        user.hub.publish("b/gguf", gguf.clone());
+        user.run("check model").exits(1, &[words]);
+    }
+}
+
+#[test]
+fn a_checkpoint_that_lacks_layers_fails() {
+    let repo = Repo::of(LLAMA_8B, 4);
+    let shard = |number| format!("model-0000{number}-of-00004.safetensors");
+    let repo = repo.without(&shard(2)).without(&shard(3)).without(&shard(4));
+    let user = User::with(repo.without("model.safetensors.index.json"));
+    user.run("check model -g h100 -q bf16 -c 4k").exits(1, &["of the config's 32 layers"]);
+}
+
+#[test]
+fn a_refusal_is_no_fault_of_a_claim_that_it_does_not_run() {
+    let refused = "{ gpu: h100, command: 'vllm serve . --no-such-flag', expect: no }";
+    User::with(Repo::of(LLAMA_8B, 1).with("README.md", claiming(&[refused]))).run("check model").exits(0, &[]);
+}
+
+#[test]
+fn a_claims_secret_stays_out_of_the_log() {
+    let claim = "{ gpu: 4090, command: 'vllm serve . --api-key madeUp' }";
+    let user = User::with(Repo::of(LLAMA_8B, 1).with("README.md", claiming(&[claim])));
+    let run = user.run("check model").exits(1, &["$API_KEY"]);
+    assert!(!(run.out + &run.err).contains("madeUp"));
 }
 
 #[test]

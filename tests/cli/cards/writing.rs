@@ -136,9 +136,13 @@ proptest! {
         let (repo, names) = &SUBJECTS[subject];
         let (user, name) = (User::with(repo.clone()), name.get(names));
         let line = format!("card {name} {} {} {} {} --write {CARD}", flags.0, flags.1, flags.2, flags.3.join(" "));
-        if user.run(&line).code != Some(0) {
-            // Only options that the main job refuses too may be refused, and then nothing is written.
-            user.run(line.replace("--write model/README.md", "").trim_start_matches("card ")).exits(2, &[]);
+        let written = user.run(&line);
+        if written.code != Some(0) {
+            // Only a false table, or options that the main job refuses too, may be refused, and then nothing is written.
+            let is_false = line.contains("--layers") || written.err.contains("file here, so its size is predicted");
+            if !(is_false && written.err.contains("`check` would fail")) {
+                user.run(line.replace("--write model/README.md", "").trim_start_matches("card ")).exits(2, &[]);
+            }
             prop_assert!(!user.path(CARD).exists());
             return Ok(());
         }

@@ -181,13 +181,13 @@ fn a_pasted_variable_that_does_nothing_is_named() {
             32_768,
             "server-variable",
         ),
-        ("OLLAMA_CONTEXT_LENGTH=8k ollama serve & ollama run llama:8b", 32_768, "no-effect"),
+        ("OLLAMA_CONTEXT_LENGTH=8k ollama serve & ollama run llama:8b", 32_768, "misread"),
         (
             "OLLAMA_CONTEXT_LENGTH=8192 ollama serve & ollama run someone/tuned:16k",
             16_384,
             "no-effect",
         ),
-        ("OLLAMA_NUM_CTX=8192 ollama serve & ollama run llama:8b", 32_768, "unknown-flag"),
+        ("OLLAMA_NUM_CTX=8192 ollama serve & ollama run llama:8b", 32_768, "misread"),
     ] {
         let report = explained(|line| ollama.run(line), "-g 4090", command);
         assert_eq!(report["estimates"][0]["context"], context, "{command}");
@@ -201,7 +201,7 @@ fn an_architecture_that_gets_one_sequence_is_sized_for_one() {
     let line = "Qwen/Qwen3.5-27B --engine ollama -q Q4_K_M -c 8k -g h100";
     let batched = user.json(&format!("{line} --batch 4"));
     assert_eq!(batched["estimates"][0]["cache_bytes"], user.estimate(line)["cache_bytes"]);
-    assert!(warning_codes(&batched).contains(&"no-effect"));
+    assert!(warning_codes(&batched).contains(&"fewer-sequences"));
 }
 
 #[test]

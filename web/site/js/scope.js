@@ -6,7 +6,8 @@ import { DEFAULT_RIG } from "./controls/rig.js";
 /** @import { Options, Replies, View } from "./types.js" */
 /** @typedef {Replies["options"]} Described */
 
-const RIG_OPTIONS = ["gpu", "macos", "wired-limit", "reserve", "ram", "ram-bandwidth"];
+const RIG_OPTIONS = ["gpu", "macos", "wired-limit", "reserve", "ram", "ram-bandwidth", "shell"];
+const BROWSERS_SHELL = navigator.userAgent.includes("Windows") ? "powershell" : "posix";
 
 /**
  * @param {Options} state
@@ -47,7 +48,13 @@ export function optionsFor(view, state, described) {
     view.operand === "model"
       ? []
       : modelNames(described).filter((name) => !takes(view, name, described));
-  return { gpu: DEFAULT_RIG, ...only(state, (name) => name !== "view" && !parked.includes(name)) };
+  // A correction is written for the shell that the pasted command was.
+  const printsCommands = view.operand !== "command" && takes(view, "shell", described);
+  return {
+    gpu: DEFAULT_RIG,
+    ...(printsCommands && { shell: BROWSERS_SHELL }),
+    ...only(state, (name) => name !== "view" && !parked.includes(name)),
+  };
 }
 
 /**

@@ -1,11 +1,15 @@
 // The page's whole state, which lives in the address: the view, and the command line's options.
 // It follows the `#`, which a browser does not send to the site's host.
 
+import { ask } from "./backend/index.js";
+
 /** @import { Changes, Options } from "./types.js" */
 
-/** Access tokens and keys, as they appear in a pasted command. */
-const SECRETS =
-  /\bhf_[A-Za-z0-9]{12,}|(?<=(?:_TOKEN|_KEY)=|--(?:api[-_]key|hf[-_]token)[= ] *)[^\s]+/g;
+/** The options that text is pasted into, which may hold a token. */
+const FREE_TEXT = ["command", "model", "draft", "revision"];
+
+/** @type {Map<string, string>} What the library leaves of each pasted text for the address. */
+const shareable = new Map();
 
 let state = fromAddress();
 let onChange = () => {};
@@ -25,9 +29,24 @@ function withoutEmpty(options) {
 export function addressOf(options) {
   const pairs = Object.entries(withoutEmpty(options)).map(([name, value]) => [
     name,
-    value.replace(SECRETS, "REDACTED"),
+    shareable.get(value) ?? value,
   ]);
-  return `#${new URLSearchParams(pairs).toString().replaceAll("%2F", "/")}`;
+  return `#${new URLSearchParams(pairs.filter(([, value]) => value)).toString().replaceAll("%2F", "/")}`;
+}
+
+/**
+ * Has the library take the secrets out of a text, and then brings the address up to date. A command
+ * stays out of the address until then, and for good if it cannot be read.
+ * @param {string} name
+ * @param {string | undefined} text
+ */
+async function redact(name, text) {
+  if (!text || shareable.has(text)) return;
+  shareable.set(text, name === "command" ? "" : text);
+  const safe = await ask("redact", { command: text }).catch(() => undefined);
+  if (!safe || safe.command === shareable.get(text)) return;
+  shareable.set(text, safe.command);
+  if (state[name] === text) history.replaceState(null, "", addressOf(state));
 }
 
 export function current() {
@@ -48,6 +67,7 @@ export function preview(changes) {
  * @param {Changes} changes
  */
 export function change(changes) {
+  for (const name of FREE_TEXT) redact(name, changes[name]);
   const address = addressOf({ ...state, ...changes });
   if (address !== location.hash) history.pushState(null, "", address);
   preview(changes);

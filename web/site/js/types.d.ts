@@ -24,7 +24,7 @@ export interface OptionGroup {
 export interface Warning {
   code: string;
   message: string;
-  severity: "footnote" | "alert" | "doubt";
+  severity: "footnote" | "alert" | "doubt" | "fault";
 }
 
 export interface Model {
@@ -133,6 +133,7 @@ export interface Plan {
 
 export interface Explanation extends Report {
   starts: boolean;
+  certain: boolean;
   rigs: { corrections: { command: string; verdict: Verdict; notes: string[] }[] }[];
 }
 
@@ -225,6 +226,7 @@ export interface Replies {
   recommend: Recommendations;
   gpus: { gpus: Gpu[] };
   options: { engines: string[]; commands: Record<string, OptionGroup[]> };
+  redact: { command: string };
   search: { models: { id: string; downloads: number }[] };
 }
 

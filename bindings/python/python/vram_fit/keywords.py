@@ -168,6 +168,8 @@ class EstimateOptions(TypedDict, total=False):
     """How long a request may go without progress [default: 10]"""
     units: Literal["gib", "mib", "gb"] | None
     """The unit of sizes; JSON and CSV are always in bytes [default: gib]"""
+    shell: Literal["posix", "powershell", "cmd"] | None
+    """Write commands for posix (sh, bash, zsh), powershell or cmd [default: this system's]"""
 
 
 class TrainOptions(TypedDict, total=False):
@@ -482,6 +484,8 @@ class RecommendOptions(TypedDict, total=False):
     """How long a request may go without progress [default: 10]"""
     units: Literal["gib", "mib", "gb"] | None
     """The unit of sizes; JSON and CSV are always in bytes [default: gib]"""
+    shell: Literal["posix", "powershell", "cmd"] | None
+    """Write commands for posix (sh, bash, zsh), powershell or cmd [default: this system's]"""
 
 
 class ExplainOptions(TypedDict, total=False):
@@ -497,6 +501,8 @@ class ExplainOptions(TypedDict, total=False):
     """Sequences that a server must hold at once, if the command does not say [default: 1]"""
     engine_version: Value | None
     """The release or build that runs it [default: the image's, or the current one]"""
+    strict: bool | None
+    """Exit with 1 unless the command is known to start and to do what it says"""
     gpu: Value | Iterable[Value] | None
     """rtx4090, 2xh100, rtx5090+rtx3090, 24GB, p5.48xlarge, cpu or auto; repeatable [default: 8gb, rtx4090,
     rtx5090, h100]"""
@@ -525,6 +531,8 @@ class ExplainOptions(TypedDict, total=False):
     """How long a request may go without progress [default: 10]"""
     units: Literal["gib", "mib", "gb"] | None
     """The unit of sizes; JSON and CSV are always in bytes [default: gib]"""
+    shell: Literal["posix", "powershell", "cmd"] | None
+    """Write commands for posix (sh, bash, zsh), powershell or cmd [default: this system's]"""
 
 
 class CheckOptions(TypedDict, total=False):

@@ -15,7 +15,7 @@ class Warning(Record):
     """A stable name for the kind of warning."""
     message: str
     """The warning in words."""
-    severity: Literal["footnote", "alert", "doubt"]
+    severity: Literal["footnote", "alert", "doubt", "fault"]
     """How much it matters."""
 
 
@@ -622,6 +622,8 @@ class ExplainResult(Result):
     """The verdict in sentences. Their wording may change in any release."""
     starts: bool
     """Whether it starts, with room for its context, on every rig."""
+    certain: bool
+    """False if something that decides this could not be judged. A warning says what."""
     corrected_command: str | None
     """The nearest command that starts on the first rig where this one does not."""
     rigs: list[OnRig]

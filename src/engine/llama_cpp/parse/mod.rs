@@ -5,6 +5,7 @@ mod placement;
 
 use std::sync::LazyLock;
 
+use crate::caveat::Caveat;
 use super::builds::Build;
 use super::settings::{
     self, CacheTypes, DEFAULT_LOGICAL_BATCH, DEFAULT_SERVER_SLOTS, DEFAULT_UBATCH, LlamaSettings,
@@ -115,11 +116,12 @@ fn read_scaling(flags: &mut Arguments) -> Option<Scaling> {
     let mut number = |name| flags.text(name)?.parse::<f64>().ok().filter(|&it| it > 0.0);
     let factor = number("--rope-scale").or(number("--rope-freq-scale").map(f64::recip))?;
     let original = flags.positive("--yarn-orig-ctx").map(Tokens::new);
-    (flags.text("--rope-scaling").as_deref() != Some("none")).then_some(Scaling {
-        factor,
-        original,
-        ceiling: None,
-    })
+    if flags.text("--rope-scaling").as_deref() == Some("yarn") {
+        return Some(Scaling { factor, original, ceiling: None });
+    }
+    let why = "only under --rope-scaling yarn does the server allow more than the model's limit";
+    flags.warnings.push(Caveat::NoEffect { option: "the rope scaling".into(), why: why.into() });
+    None
 }
 
 fn read_attention(flags: &mut Arguments, settings: &mut LlamaSettings) {

@@ -41,12 +41,14 @@ export const explainView = {
           commandNotes(notes),
         ),
     );
+    // What only probably starts gets the colour of a warning.
+    const verdict = report.certain ? fit.verdict : "tight";
     return {
       summary: report.headline.join(" "),
       answer: [
         verdictCard(
           report.headline,
-          report.starts ? fit.verdict : "no",
+          report.starts ? verdict : "no",
           fitBreakdown(estimate, fit),
           alerts(report.warnings),
         ),
