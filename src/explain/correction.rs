@@ -189,7 +189,8 @@ impl<'p, 'a> Corrector<'p, 'a> {
             return keeps_quant(&moves)
                 .then(|| Some(Correction { notes, ..check(&edited(&moves))? }))?;
         }
-        let has_several_steps = printed.needed().chain(self.pasted.needed()).next().is_some() || self.arguments().iter().any(|it| matches!(it.form, Form::Variable(..)));
+        let has_several_steps = printed.needed().chain(self.pasted.needed()).next().is_some()
+            || self.arguments().iter().any(|it| matches!(it.form, Form::Variable(..)));
         if is_contained || !has_several_steps || trial.outcome.lacks_weights() {
             return None;
         }
@@ -231,9 +232,15 @@ impl<'p, 'a> Corrector<'p, 'a> {
     /// A printed script, with the GPUs that the pasted one can see and its flags for other ends.
     fn with_other_settings(&self, printed: &Pasted) -> String {
         let (mut script, ours) = (printed.script.clone(), &self.pasted.server().command);
-        let visible = visible_gpus::VARIABLES.iter().filter_map(|&name| Some((name.to_owned(), ours.variable(name)?.clone())));
+        let visible = visible_gpus::VARIABLES
+            .iter()
+            .filter_map(|&name| Some((name.to_owned(), ours.variable(name)?.clone())));
         let mut variables: Vec<_> = visible.collect();
-        for argument in self.arguments().iter().filter(|it| matches!(it.role, Role::Harmless | Role::Unmodelled)) {
+        for argument in self
+            .arguments()
+            .iter()
+            .filter(|it| matches!(it.role, Role::Harmless | Role::Unmodelled))
+        {
             match (argument.form.clone(), script.0.last_mut().map(|it| &mut it.action)) {
                 (Form::Variable(name, value), _) => variables.push((name, value)),
                 (Form::Words(words), Some(Action::Run(run))) => run.words.extend(words),
@@ -261,7 +268,9 @@ impl<'p, 'a> Corrector<'p, 'a> {
 
     /// The command as a correction, if it is read back and is at least as good as `wanted`.
     fn started(&self, command: String, written: AsWritten, wanted: Verdict) -> Option<Correction> {
-        let is_alike = |it: &Pasted| written.other_files.is_some() || it.parsed.model == self.pasted.parsed.model;
+        let is_alike = |it: &Pasted| {
+            written.other_files.is_some() || it.parsed.model == self.pasted.parsed.model
+        };
         let (trial, caveats) = written.judge(&self.read(command.clone()).filter(is_alike)?).ok()?;
         // A variable that does not reach the server mends nothing.
         let is_good = trial.outcome.verdict <= wanted && !caveats.has(Code::ServerVariable);

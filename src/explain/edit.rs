@@ -52,7 +52,7 @@ impl Edited<'_> {
         });
         change_run(&mut script, &pasted.invocation.path, true, &mut |run, at| {
             run.words.truncate(at + pasted.parsed.arguments.subcommands);
-run.words.extend(words.clone().cloned());
+            run.words.extend(words.clone().cloned());
         });
         // Words are added at their index before any are taken out by name.
         let mut edits = self.edits();

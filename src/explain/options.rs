@@ -37,7 +37,9 @@ pub(super) const ENGINE_VERSION: NamedOption<String> = NamedOption::new(
 
 pub(super) const STRICT: NamedOption<bool> = NamedOption::switch(
     "strict",
-    "Exit with 1 unless the command is known to start and to do what it says").local();
+    "Exit with 1 unless the command is known to start and to do what it says",
+)
+.local();
 
 /// What `explain` takes beyond the rig, `--reserve`, `--ram` and the Hub's options.
 pub(crate) const OPTIONS: OptionList = &[&MODEL, &QUANT, &DRAFT, &BATCH, &ENGINE_VERSION, &STRICT];

@@ -2,13 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::judge;
 use super::marker::{Marker, Unreadable};
 use super::models::{Models, Repository};
 use super::recorded::{self, MODEL, WRITE};
 use super::results::file_name_for_a_log;
 use super::staleness::BlockText;
-use super::{Flaw, Written, block, claims, file, table};
+use super::{Flaw, Written, block, claims, file, judge, table};
 use crate::advice::Sizing;
 use crate::caveat::{Caveat, Caveats};
 use crate::engine::ENGINE;
@@ -71,7 +70,8 @@ pub(crate) fn card(
     let reports =
         models.tables(&repository, &asked, stored.as_ref().map_or(&no_body, |it| &it.body))?;
     if let Some(fault) = judge::judge_tables(&reports, &asked.options, unit).faults.first() {
-        return Err(usage!("`check` would fail this table, since {fault}").with_hint("make it of what the repository has and the engine runs"));
+        return Err(usage!("`check` would fail this table, since {fault}")
+            .with_hint("make it of what the repository has and the engine runs"));
     }
     reports.iter().for_each(|sizing| caveats.absorb(&sizing.caveats));
     caveats.extend(recorded::without_effect(&asked.options, true));

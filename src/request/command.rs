@@ -121,7 +121,8 @@ impl Command {
             Self::Explain => {
                 let machine =
                     [hardware::options::OPTIONS, &[&RESERVE, &RAM, &RAM_BANDWIDTH]].concat();
-                let (own, hub) = (group("The command", explain::OPTIONS), group("Hub", HUB_OPTIONS));
+                let (own, hub) =
+                    (group("The command", explain::OPTIONS), group("Hub", HUB_OPTIONS));
                 [own, vec![OptionGroup::what_to_size(&machine)], hub, with_commands()].concat()
             }
             Self::Inspect => [model(), output()].concat(),

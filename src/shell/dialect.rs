@@ -10,7 +10,8 @@ static CMD: Pattern = pattern!(
     r#"(?im) \^[ \t]*$|(^|[&>] *)(set "?\w+=|start "")|%[a-z_]\w+%|^[a-z]:\\[^>\n]*>|^>\S+ echo "#,
 );
 static POSIX: Pattern = pattern!(
-    r"(?m) \\[ \t]*$|(^|[;&] *)(\$ )?(export |sudo |source |printf |nohup |[A-Za-z_]\w*=)"
+    r"(?m) \\[ \t]*$|(^|[;&] *)(\$ )?(export |sudo |source |printf |nohup |[A-Za-z_]\w*=)",
+    r#"|'"'"'|'\\''"#
 );
 static WINDOWS_PATH: Pattern = pattern!(r#"(?im)\.exe\b|(^|[\s"'=])([a-z]:|\.\.?)\\\w"#);
 

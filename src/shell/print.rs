@@ -146,7 +146,9 @@ impl Shell {
             Self::PowerShell => "-_./:=+\\",
             Self::Cmd => "-_./:,=@+\\",
         };
-        !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c))
+        // A backslash alone would be read back as the mark of a continued line.
+        !["", "\\"].contains(&text)
+            && text.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c))
     }
 
     /// A word's text for use between double quotes, with its variables in this shell's spelling.

@@ -104,7 +104,8 @@ pub(crate) fn joined_words(words: &[String]) -> String {
     let written = words.iter().filter(|word| word.trim() != "\\").map(|text| {
         let is_operator = ["&&", "||", ";", "|", "&", "$"].contains(&text.as_str());
         // The lexer must see an odd dash, and a shell takes no quoted name for a variable's.
-        let is_letter = |c: char| c == '-' || !c.is_ascii_punctuation() && c != ' ' && !c.is_control();
+        let is_letter =
+            |c: char| c == '-' || !c.is_ascii_punctuation() && c != ' ' && !c.is_control();
         let is_bare = !text.is_empty() && text.chars().all(is_letter) || VARIABLE.is_match(text);
         match Word::new(text).assignment() {
             _ if is_operator || is_bare => text.clone(),

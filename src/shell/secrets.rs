@@ -11,9 +11,11 @@ use crate::error::Result;
 const SECRET_NOUNS: [&str; 10] = [
     "token", "key", "keys", "apikey", "secret", "password", "passwd", "pass", "credentials", "pat",
 ];
-/// Before `token` or `key`, these name a part of a tokenizer or a model.
-const HARMLESS_KINDS: [&str; 12] =
-    ["bos", "eos", "eot", "pad", "sep", "unk", "mask", "stop", "per", "image", "start", "end"];
+/// Before such a noun, these name a part of a tokenizer or a model, or a switch.
+const HARMLESS_KINDS: [&str; 16] = [
+    "bos", "eos", "eot", "pad", "sep", "unk", "mask", "stop", "per", "image", "start", "end",
+    "first", "adapter", "allow", "cors",
+];
 
 /// A name and its sign, in a variable, a flag, a list, an address's query, a header or JSON.
 static NAMED: Pattern =
@@ -167,8 +169,8 @@ fn by_name(text: &str) -> Vec<(Range<usize>, String)> {
             Some(' ') => name.starts_with('-'),
             // `image/secret:latest` and `-v keys:/keys` have no secret.
             Some(':') => sign.len() > 1,
-// In JSON, only a string can be one.
-Some('"' | '\'') => sign.matches(['"', '\'']).count() > 1,
+            // In JSON, only a string can be one.
+            Some('"' | '\'') => sign.matches(['"', '\'']).count() > 1,
             _ => true,
         };
         let is_whole_word = sign == "=" && !text[..whole.start()].contains([' ', ',', '?', '='])
@@ -206,7 +208,9 @@ pub(crate) fn is_secret_name(name: &str) -> bool {
     let words: Vec<_> = name.split(['-', '_', '.']).filter(|it| !it.is_empty()).collect();
     let numbers = words.iter().rev().take_while(|it| it.parse::<u32>().is_ok()).count();
     match words[..words.len() - numbers] {
-        [.., kind, "token" | "key" | "keys"] if HARMLESS_KINDS.contains(&kind) => false,
+        [.., kind, "token" | "key" | "keys" | "credentials"] if HARMLESS_KINDS.contains(&kind) => {
+            false
+        }
         ["hft" | "authorization"] => true,
         [.., last] => SECRET_NOUNS.contains(&last) || last.ends_with("password"),
         [] => false,

@@ -131,7 +131,7 @@ fn visible_devices_choose_among_the_rigs_gpus() {
         ("CUDA_VISIBLE_DEVICES=0 docker run --gpus '\"device=1\"' image", "RTX 3090", false),
         ("docker run --gpus 1 image", "RTX 5090", false),
         ("CUDA_VISIBLE_DEVICES=1,6,0", "RTX 3090", true),
-("CUDA_VISIBLE_DEVICES=GPU-8932f937", "RTX 5090", true),
+        ("CUDA_VISIBLE_DEVICES=GPU-8932f937", "RTX 5090", true),
         ("CUDA_VISIBLE_DEVICES=", "CPU", false),
     ] {
         let report =

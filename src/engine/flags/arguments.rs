@@ -40,8 +40,8 @@ pub(crate) struct Arguments {
     /// Whether they are held to the table's current release.
     pub is_current: bool,
     /// How many words stand before them, such as `serve`.
-pub subcommands: usize,
-/// As they were typed.
+    pub subcommands: usize,
+    /// As they were typed.
     pub typed: Vec<Form>,
     /// As they were meant, with each fault mended. Variables come first, since flags win.
     pub list: Vec<Argument>,

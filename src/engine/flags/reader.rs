@@ -59,7 +59,15 @@ impl Table {
         let (typed, list, warnings) = Default::default();
         let is_current = release == Some(current);
         let subcommands = command.arguments.len() - words.len();
-let read = Arguments { table: self, is_current, subcommands, typed, list, warnings, unexpanded: None };
+        let read = Arguments {
+            table: self,
+            is_current,
+            subcommands,
+            typed,
+            list,
+            warnings,
+            unexpanded: None,
+        };
         let words = words.iter().cloned().collect();
         let mut reader = Reader { table: self, program, release, words, read, bare: Vec::new() };
         reader.variables(command);

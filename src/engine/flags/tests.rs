@@ -74,7 +74,9 @@ fn each_table_has_exactly_the_flags_of_its_engines_parser() {
             let takes = |text: &str| flag.value.check(text, None, table.syntax).is_ok();
             assert!(dumped.accepts.iter().all(|text| takes(text)), "{row}");
             // Of a flag with a closed list of values, all that it refuses is known too.
-            let mut refused = PROBES.iter().filter(|&&it| dumped.is_closed && !dumped.accepts.contains(&it.into()));
+            let mut refused = PROBES
+                .iter()
+                .filter(|&&it| dumped.is_closed && !dumped.accepts.contains(&it.into()));
             assert!(refused.all(|text| !takes(text)), "{row}");
         }
     }
@@ -85,8 +87,10 @@ fn whatever_a_table_names_as_a_replacement_or_a_need_is_a_current_flag() {
     for (engine, table) in tables() {
         for flag in &table.flags {
             let words = flag.replacement.split(' ').chain(flag.needs).chain(flag.opened_by);
-            for name in words.filter(|it| it.starts_with('-')).filter_map(|it| it.split('.').next()) {
-                let mut current = table.flags.iter().filter(|it| it.releases.contains(&table.current_release()));
+            for name in words.filter(|it| it.starts_with('-')).filter_map(|it| it.split('.').next())
+            {
+                let mut current =
+                    table.flags.iter().filter(|it| it.releases.contains(&table.current_release()));
                 assert!(current.any(|it| it.spellings().any(|it| it.0 == name)), "{engine} {name}");
             }
         }
@@ -97,7 +101,8 @@ fn whatever_a_table_names_as_a_replacement_or_a_need_is_a_current_flag() {
 fn a_command_is_refused_exactly_where_the_engines_own_parser_refused_it() {
     let wrong = lines("commands").into_iter().filter_map(|row| {
         let command = [row["command"].as_str().unwrap().to_owned()];
-        let pasted = Pasted::read(&command, &Options::default()).unwrap_or_else(|it| panic!("{row}: {it}"));
+        let pasted =
+            Pasted::read(&command, &Options::default()).unwrap_or_else(|it| panic!("{row}: {it}"));
         let warnings = pasted.parsed.arguments.warnings;
         let is_taken = warnings.iter().all(|it| it.bearing() != Bearing::Refusal);
         (row["is_taken"] != is_taken).then(|| format!("{row}: {warnings:?}"))
@@ -108,8 +113,12 @@ fn a_command_is_refused_exactly_where_the_engines_own_parser_refused_it() {
 #[test]
 fn only_flags_that_take_a_secret_are_redacted() {
     let names = tables().into_iter().flat_map(|(_, table)| &table.flags).flat_map(|it| &it.names);
-    let mut secret: Vec<_> = names.copied().filter(|it| crate::shell::secrets::is_secret_name(it)).collect();
+    let mut secret: Vec<_> =
+        names.copied().filter(|it| crate::shell::secrets::is_secret_name(it)).collect();
     secret.sort_unstable();
     secret.dedup();
-    assert_eq!(secret, [""]);
+    assert_eq!(
+        secret,
+        ["--admin-api-key", "--api-key", "--hf-token", "--ssl-keyfile-password", "-hft"]
+    );
 }

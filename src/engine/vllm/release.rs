@@ -82,7 +82,7 @@ impl Release {
         match rope_type {
             Some("su" | "longrope" | "llama3") => false,
             Some("yarn" | "deepseek_yarn" | "deepseek_llama_scaling") => self < Self(0, 30),
-Some("proportional") => self < Self(0, 36),
+            Some("proportional") => self < Self(0, 36),
             _ => true,
         }
     }

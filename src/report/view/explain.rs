@@ -123,7 +123,9 @@ fn headline(explanation: &Explanation, unit: Unit) -> Vec<String> {
     let (id, why) = (&explanation.model.id, words::reasons(&finding.outcome, unit));
     sentences.push(format!("It asks for {id}, {}: {why}.", words::work(finding)));
     sentences.extend(blame(rig).filter(|_| !rig.starts()));
-    if finding.setup.context_factor > 1.0 && explanation.caveats.has(Code::PastTheLimit) && rig.starts()
+    if finding.setup.context_factor > 1.0
+        && explanation.caveats.has(Code::PastTheLimit)
+        && rig.starts()
     {
         sentences.push("Its rope scaling extends the model's context that far.".into());
     }
@@ -163,7 +165,10 @@ fn verdict(RigExplanation { finding, is_certain, .. }: &RigExplanation) -> Strin
 /// Which flags are to blame, or that no flag is.
 fn blame(rig: &RigExplanation) -> Option<String> {
     let Some(nearest) = rig.corrections.first() else {
-        if matches!(rig.finding.outcome.reasons[0], Reason::Stopped(Caveat::Mistyped(Typo::Placeholder(_)))) {
+        if matches!(
+            rig.finding.outcome.reasons[0],
+            Reason::Stopped(Caveat::Mistyped(Typo::Placeholder(_)))
+        ) {
             return None;
         }
         let more = rig.finding.more_cards_needed().map(|it| format!("; it needs {it} such GPUs"));

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::{CARD, FALSE, TRUE, WRITE, claiming, edit, with_card};
 use crate::LLAMA_8B;
+use crate::support::fixture;
 use crate::support::gguf::llama_8b_file;
 use crate::support::repo::Repo;
 use crate::user::{User, list};
@@ -95,7 +96,10 @@ fn a_claim_fails_where_the_engine_would_not_do_what_it_says() {
     let command = |text: &str| format!("command: '{text}'");
     for (claim, words) in [
         ("quant: Q4_K_M, context: 1024k, engine: ollama".into(), "cuts"),
-        ("quant: Q4_K_M, context: 4k, engine: ollama, users: 64, model: Qwen/Qwen3.5-27B".into(), "1 sequence"),
+        (
+            "quant: Q4_K_M, context: 4k, engine: ollama, users: 64, model: Qwen/Qwen3.5-27B".into(),
+            "1 sequence",
+        ),
         ("quant: Q4_K_M, context: 256, model: openai/whisper-large-v3".into(), "cannot load"),
         (command("vllm serve . --tensor-paralel-size 1"), "--tensor-parallel-size 1"),
         (command("vllm serve . --max-model-len 8192 --enable-lora"), "not modelled"),
@@ -103,7 +107,10 @@ fn a_claim_fails_where_the_engine_would_not_do_what_it_says() {
         (command("vllm serve . --max-model-len 4096 --max-num-seqs 2") + ", users: 4", "only 2"),
         (command("llama-server -hf b/gguf -c 8192 -np 2") + ", users: 4", "2 sequences"),
         (command("llama-server -hf b/gguf -c 32k"), "takes it for 32"),
-        (command("llama-server -hf b/gguf -c 8192") + ", model: Qwen/Qwen3-0.6B", "in the place of"),
+        (
+            command("llama-server -hf b/gguf -c 8192") + ", model: Qwen/Qwen3-0.6B",
+            "in the place of",
+        ),
         (command("llama-server -m m-Q8_0.gguf -c 8192") + ", quant: Q2_K", "in the place of"),
         (command("docker run vllm/vllm-openai . --max-model-len 8192"), "--gpus all"),
     ] {
@@ -116,17 +123,19 @@ fn a_claim_fails_where_the_engine_would_not_do_what_it_says() {
 
 #[test]
 fn a_checkpoint_that_lacks_layers_fails() {
-    let repo = Repo::of(LLAMA_8B, 4);
-    let shard = |number| format!("model-0000{number}-of-00004.safetensors");
-    let repo = repo.without(&shard(2)).without(&shard(3)).without(&shard(4));
-    let user = User::with(repo.without("model.safetensors.index.json"));
+    let model = fixture::model(LLAMA_8B).unwrap();
+    let mut tensors = fixture::tensors_of(model);
+    tensors.retain(|it| (7..32).all(|layer| !it.name.contains(&format!("layers.{layer}."))));
+    let user = User::with(Repo::configured(&model["config"]).with_weights(&tensors, 1));
     user.run("check model -g h100 -q bf16 -c 4k").exits(1, &["of the config's 32 layers"]);
 }
 
 #[test]
 fn a_refusal_is_no_fault_of_a_claim_that_it_does_not_run() {
     let refused = "{ gpu: h100, command: 'vllm serve . --no-such-flag', expect: no }";
-    User::with(Repo::of(LLAMA_8B, 1).with("README.md", claiming(&[refused]))).run("check model").exits(0, &[]);
+    User::with(Repo::of(LLAMA_8B, 1).with("README.md", claiming(&[refused])))
+        .run("check model")
+        .exits(0, &[]);
 }
 
 #[test]

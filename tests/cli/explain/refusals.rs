@@ -9,7 +9,10 @@ use crate::user::{User, assert_near, number, text, warning_codes};
 const LLAMA: &str = "llama-server -hf a/model -c 8192";
 
 fn whole(short: &str) -> String {
-    short.replace("LLAMA ", &format!("{LLAMA} ")).replace("VLLM ", "vllm serve ID --max-model-len 8192 ").replace(" ID", &format!(" {LLAMA_8B}"))
+    short
+        .replace("LLAMA ", &format!("{LLAMA} "))
+        .replace("VLLM ", "vllm serve ID --max-model-len 8192 ")
+        .replace(" ID", &format!(" {LLAMA_8B}"))
 }
 
 #[test]
@@ -33,16 +36,36 @@ fn each_fault_is_named_and_its_correction_starts() {
         ("VLLM --port 1 please", "refused-flag", "VLLM --port 1"),
         ("VLLM --enforce-eager true", "refused-flag", "VLLM --enforce-eager"),
         ("VLLM --gpu-memory-utilization 90%", "refused-flag", "VLLM --gpu-memory-utilization 0.9"),
-        ("sglang serve ID --mem_fraction_static 0.8", "unknown-flag", "sglang serve ID --mem-fraction-static 0.8"),
+        (
+            "sglang serve ID --mem_fraction_static 0.8",
+            "unknown-flag",
+            "sglang serve ID --mem-fraction-static 0.8",
+        ),
         (
             "sglang serve ID --chunked-prefill-size 1000 --page-size 64",
             "refused-flag",
             "sglang serve ID --chunked-prefill-size 1024 --page-size 64",
         ),
-        ("CUDA_VISIBLE_DEVICES=2,3 VLLM -tp 2", "absent-gpu", "CUDA_VISIBLE_DEVICES=0,1 VLLM -tp 2"),
-        ("docker run --rm vllm/vllm-openai ID | tee log", "no-container-gpu", "docker run --gpus all --rm vllm/vllm-openai ID"),
-        ("docker run --gpus=device=2 vllm/vllm-openai ID", "absent-gpu", "docker run --gpus=all vllm/vllm-openai ID"),
-        ("docker run --gpus 2 vllm/vllm-openai vllm serve ID", "refused-flag", "docker run --gpus 2 vllm/vllm-openai ID"),
+        (
+            "CUDA_VISIBLE_DEVICES=2,3 VLLM -tp 2",
+            "absent-gpu",
+            "CUDA_VISIBLE_DEVICES=0,1 VLLM -tp 2",
+        ),
+        (
+            "docker run --rm vllm/vllm-openai ID | tee log",
+            "no-container-gpu",
+            "docker run --gpus all --rm vllm/vllm-openai ID",
+        ),
+        (
+            "docker run --gpus=device=2 vllm/vllm-openai ID",
+            "absent-gpu",
+            "docker run --gpus=all vllm/vllm-openai ID",
+        ),
+        (
+            "docker run --gpus 2 vllm/vllm-openai vllm serve ID",
+            "refused-flag",
+            "docker run --gpus 2 vllm/vllm-openai ID",
+        ),
         (
             "cd x && docker run image bash -c 'pip install vllm && vllm serve ID --swap-space 4'",
             "removed-flag",
@@ -56,7 +79,10 @@ fn each_fault_is_named_and_its_correction_starts() {
     ] {
         let (pasted, corrected) = (whole(pasted), whole(corrected));
         let report = explained(&user, "-g 2xh100", &pasted);
-        assert!(report["starts"] == false && warning_codes(&report).contains(&code), "{pasted}: {report:#}");
+        assert!(
+            report["starts"] == false && warning_codes(&report).contains(&code),
+            "{pasted}: {report:#}"
+        );
         assert_eq!(report["corrected_command"], corrected, "{pasted}");
         assert_eq!(explained(&user, "-g 2xh100", &corrected)["starts"], true, "{corrected}");
     }
@@ -67,13 +93,16 @@ fn files_that_the_engine_cannot_load_are_replaced_by_an_upload_that_it_can() {
     let user = User::with(Repo::of(LLAMA_8B, 1));
     let pasted = "docker run --gpus all image llama-server -hf a/model -c 8192 --port 1";
     let report = explained(&user, "-g 4090", pasted);
-    assert!(text(&fit(&report)["reason"]).contains("only GGUF files") && report["corrected_command"].is_null());
+    assert!(
+        text(&fit(&report)["reason"]).contains("only GGUF files")
+            && report["corrected_command"].is_null()
+    );
 
     let user = User::with(Repo::of(LLAMA_8B, 1));
-    let upload = Repo::default().with("m-Q4_K_M.gguf", llama_8b_file("Q4_K_M")).tagged("gguf");
+    let upload = Repo::default().with("model-Q4_K_M.gguf", llama_8b_file("Q4_K_M"));
     user.hub.publish("bartowski/model-GGUF", upload.quantized_from("a/model", 9));
     let corrected = explained(&user, "-g 4090", pasted)["corrected_command"].take();
-    assert_eq!(corrected, pasted.replace("a/model", "bartowski/model-GGUF -hff m-Q4_K_M.gguf"));
+    assert_eq!(corrected, pasted.replace("a/model", "bartowski/model-GGUF -hff model-Q4_K_M.gguf"));
     assert_eq!(explained(&user, "-g 4090", text(&corrected))["starts"], true);
 }
 
@@ -94,7 +123,11 @@ fn what_cannot_be_judged_only_probably_starts_and_fails_strict() {
     for (pasted, opening, code) in [
         ("VLLM --port 1", "This command starts", 0),
         ("VLLM --enable-lora", "This command probably starts", 1),
-        ("docker run --gpus all vllm/vllm-openai:nightly ID --new-flag", "This command probably starts", 1),
+        (
+            "docker run --gpus all vllm/vllm-openai:nightly ID --new-flag",
+            "This command probably starts",
+            1,
+        ),
         ("VLLM --new-flag", "This command does not start", 1),
     ] {
         let pasted = whole(pasted);
@@ -107,10 +140,15 @@ fn what_cannot_be_judged_only_probably_starts_and_fails_strict() {
 #[test]
 fn a_correction_serves_all_of_the_users() {
     let user = User::new();
-    let (options, pasted) = ("-g 2xh100 --users 50", "vllm serve Qwen/Qwen3-32B --max-model-len 32768 -tp 2");
+    let (options, pasted) =
+        ("-g 2xh100 --users 50", "vllm serve Qwen/Qwen3-32B --max-model-len 32768 -tp 2");
     let corrected = explained(&user, options, pasted)["corrected_command"].take();
     let report = explained(&user, options, text(&corrected));
-    assert!(corrected != pasted && report["starts"] == true && number(&fit(&report)["max_sequences"]) >= 50.0);
+    assert!(
+        corrected != pasted
+            && report["starts"] == true
+            && number(&fit(&report)["max_sequences"]) >= 50.0
+    );
 }
 
 #[test]
@@ -132,8 +170,12 @@ fn blocks_and_pages_round_each_sequence_up() {
 fn each_drafted_token_keeps_a_copy_of_the_recurrent_state() {
     let user = User::new();
     let cache = |tokens: u32| {
-        let pasted = format!("llama-server -m m-Q8_0.gguf -c 4096 -np 1 --spec-type draft-mtp --spec-draft-n-max {tokens}");
-        number(&fit(&explained(&user, "-g h100 --model Qwen/Qwen3.5-27B", &pasted))["devices"][0]["cache_bytes"])
+        let pasted = format!(
+            "llama-server -m m-Q8_0.gguf -c 4096 -np 1 --spec-type draft-mtp --spec-draft-n-max {tokens}"
+        );
+        number(
+            &fit(&explained(&user, "-g h100 --model Qwen/Qwen3.5-27B", &pasted))["devices"][0]["cache_bytes"],
+        )
     };
     // llama.cpp logs 149.62 MiB of recurrent state for one sequence of this model.
     assert_near(&(cache(6) - cache(2)).into(), 4.0 * 149.62 * f64::from(1 << 20), 0.001);
@@ -143,8 +185,16 @@ fn each_drafted_token_keeps_a_copy_of_the_recurrent_state() {
 fn yarn_extends_the_context_only_where_the_engine_lets_it() {
     let user = User::new();
     let yarn = r#""rope_parameters":{"rope_type":"yarn","factor":4.0,"original_max_position_embeddings":32768}"#;
-    let vllm = |more: &str| format!("vllm serve Qwen/Qwen3-32B -tp 2 --max-model-len 131072 --hf-overrides '{{{yarn}{more}}}'");
-    let llama = |flags: &str| format!("llama-server -m m-Q4_K_M.gguf -c 131072 --rope-scale 4 --yarn-orig-ctx 32768 {flags}");
+    let vllm = |more: &str| {
+        format!(
+            "vllm serve Qwen/Qwen3-32B -tp 2 --max-model-len 131072 --hf-overrides '{{{yarn}{more}}}'"
+        )
+    };
+    let llama = |flags: &str| {
+        format!(
+            "llama-server -m m-Q4_K_M.gguf -c 131072 --rope-scale 4 --yarn-orig-ctx 32768 {flags}"
+        )
+    };
     for (options, pasted, starts) in [
         ("", vllm(""), false),
         ("--engine-version 0.29", vllm(""), true),
@@ -154,6 +204,10 @@ fn yarn_extends_the_context_only_where_the_engine_lets_it() {
         ("--model Qwen/Qwen3-32B", llama("--rope-scaling yarn"), true),
         ("--model Qwen/Qwen3-32B", llama("--rope-scaling linear"), false),
     ] {
-        assert_eq!(explained(&user, &format!("-g 2xh100 {options}"), &pasted)["starts"], starts, "{options} {pasted}");
+        assert_eq!(
+            explained(&user, &format!("-g 2xh100 {options}"), &pasted)["starts"],
+            starts,
+            "{options} {pasted}"
+        );
     }
 }

@@ -8,25 +8,45 @@ use crate::user::text;
 fn a_secret_is_known_by_its_name_or_by_its_look() {
     let (user, token) = (user(), format!("hf_madeUp{}", "x".repeat(28)));
     for (pasted, kept) in [
-        ("srun --export=ALL,HF_TOKEN=madeUp,A=1 SERVE", r#""--export=ALL,HF_TOKEN=${HF_TOKEN},A=1""#),
+        (
+            "srun --export=ALL,HF_TOKEN=madeUp,A=1 SERVE",
+            r#"--export="ALL,HF_TOKEN=${HF_TOKEN},A=1""#,
+        ),
         ("HF=${HF:-TOKEN} SERVE", r#"HF="$HF" "#),
         ("MY_KEY=${MY_KEY:-madeUp} SERVE", r#"MY_KEY="$MY_KEY" "#),
         ("https_proxy=http://me:madeUp@proxy:3128 SERVE", "http://me:${PASSWORD}@proxy:3128"),
-        ("export AWS_SECRET='made madeUp' DB_PASSWORD=madeUp2; SERVE", r#"DB_PASSWORD="$DB_PASSWORD""#),
-        ("SERVE --api-key madeUp1 madeUp2 --port 1", r#"--api-key "$API_KEY" "$API_KEY_2" --port 1"#),
-        ("SERVE --api_key=madeUp --hf-token madeUp2", r#"--api_key="$API_KEY" --hf-token "$HF_TOKEN""#),
+        (
+            "export AWS_SECRET='made madeUp' DB_PASSWORD=madeUp2; SERVE",
+            r#"DB_PASSWORD="$DB_PASSWORD""#,
+        ),
+        (
+            "SERVE --api-key madeUp1 madeUp2 --port 1",
+            r#"--api-key "$API_KEY" "$API_KEY_2" --port 1"#,
+        ),
+        (
+            "SERVE --api_key=madeUp --hf-token madeUp2",
+            r#"--api_key="$API_KEY" --hf-token "$HF_TOKEN""#,
+        ),
         (r#"SERVE --model-loader-extra-config '{"secret_key": "madeUp", "n": 1}'"#, r#"\"n\": 1}"#),
         ("SERVE --served-model-name TOKEN", r#"--served-model-name "$HF_TOKEN""#),
-        ("docker run --gpus all -eX_TOKEN=madeUp image bash -c 'SERVE --api-key madeUp2'", "$API_KEY"),
+        (
+            "docker run --gpus all -eX_TOKEN=madeUp image bash -c 'SERVE --api-key madeUp2'",
+            "$API_KEY",
+        ),
         ("$env:HF_TOKEN = 'madeUp'; SERVE", r#"$env:HF_TOKEN = "$env:HF_TOKEN"; "#),
         ("set HF_TOKEN=madeUp\r\nSERVE", r#"set "HF_TOKEN=%HF_TOKEN%" && "#),
         ("SERVE --hf-token $HF_TOKEN --tokenizer a/b", "--hf-token $HF_TOKEN --tokenizer a/b"),
     ] {
-        let pasted = pasted.replace("-TOKEN", &format!("-{token}")).replace("name TOKEN", &format!("name {token}"));
+        let pasted = pasted
+            .replace("-TOKEN", &format!("-{token}"))
+            .replace("name TOKEN", &format!("name {token}"));
         let pasted = pasted.replace("SERVE", &format!("vllm serve {LLAMA_8B}"));
         let report = explained(&user, "-g 4090", &pasted);
         let corrected = text(&report["corrected_command"]);
-        assert!(!report.to_string().contains("madeUp") && corrected.contains(kept), "{pasted}: {corrected}");
+        assert!(
+            !report.to_string().contains("madeUp") && corrected.contains(kept),
+            "{pasted}: {corrected}"
+        );
         assert_eq!(explained(&user, "-g 4090", corrected)["starts"], true, "{corrected}");
     }
 }

@@ -8,11 +8,23 @@ use crate::user::text;
 fn ollamas_variables_are_set_in_each_shells_own_way() {
     let user = user();
     for (shell, command) in [
-        ("posix", "OLLAMA_CONTEXT_LENGTH=16384 ollama serve & sleep 3 && ollama run hf.co/a/model:Q8_0"),
-        ("powershell", "$env:OLLAMA_CONTEXT_LENGTH = '16384'; Start-Process ollama serve; Start-Sleep 3; ollama run hf.co/a/model:Q8_0"),
-        ("cmd", r#"set "OLLAMA_CONTEXT_LENGTH=16384" && start "" ollama serve && timeout /t 3 && ollama run hf.co/a/model:Q8_0"#),
+        (
+            "posix",
+            "OLLAMA_CONTEXT_LENGTH=16384 ollama serve & sleep 3 && ollama run hf.co/a/model:Q8_0",
+        ),
+        (
+            "powershell",
+            "$env:OLLAMA_CONTEXT_LENGTH = '16384'; Start-Process ollama serve; Start-Sleep 3; ollama run hf.co/a/model:Q8_0",
+        ),
+        (
+            "cmd",
+            r#"set "OLLAMA_CONTEXT_LENGTH=16384" && start "" ollama serve && timeout /t 3 && ollama run hf.co/a/model:Q8_0"#,
+        ),
     ] {
-        assert_eq!(user.fit(&format!("a/model --engine ollama -g 4090 -c 16k --shell {shell}"))["command"], command);
+        assert_eq!(
+            user.fit(&format!("a/model --engine ollama -g 4090 -c 16k --shell {shell}"))["command"],
+            command
+        );
     }
 }
 
@@ -41,6 +53,9 @@ fn a_correction_is_for_the_pasted_commands_shell_unless_another_is_named() {
         ("", r"$env:A = 'b'; .\llama-server.exe -hf a/model -c 4096 --load-mode none"),
         ("--shell cmd", r#"set "A=b" && .\llama-server.exe -hf a/model -c 4096 --load-mode none"#),
     ] {
-        assert_eq!(explained(&user, &format!("-g 4090 {option}"), pasted)["corrected_command"], corrected);
+        assert_eq!(
+            explained(&user, &format!("-g 4090 {option}"), pasted)["corrected_command"],
+            corrected
+        );
     }
 }

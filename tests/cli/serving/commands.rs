@@ -56,7 +56,11 @@ fn peoples_spellings_are_read() {
         ("vllm serve --port 80 --trust-remote-code ID --tensor-parallel 2", "tensor_parallel", "2"),
         ("vllm serve ID", "tensor_parallel", "1"),
         ("python -m vllm.entrypoints.openai.api_server --model ID -dp 2", "data_parallel", "2"),
-        ("docker run --gpus all vllm/vllm-openai:v0.17.1 ID --swap-space 4", "engine_version", "0.17"),
+        (
+            "docker run --gpus all vllm/vllm-openai:v0.17.1 ID --swap-space 4",
+            "engine_version",
+            "0.17",
+        ),
         ("docker run --gpus all vllm/vllm-openai:v0.17.1 ID --swap-space 4", "verdict", "fits"),
         ("vllm serve ID --dtype half", "quant", "fp16"),
         ("vllm serve Qwen/Qwen3-32B-FP8 --dtype half", "quant", "native"),

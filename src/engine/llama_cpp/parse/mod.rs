@@ -5,12 +5,12 @@ mod placement;
 
 use std::sync::LazyLock;
 
-use crate::caveat::Caveat;
 use super::builds::Build;
 use super::settings::{
     self, CacheTypes, DEFAULT_LOGICAL_BATCH, DEFAULT_SERVER_SLOTS, DEFAULT_UBATCH, LlamaSettings,
     MAX_SEQUENCES,
 };
+use crate::caveat::Caveat;
 use crate::engine::flags::{Arguments, Operands, Program, Syntax, Table};
 use crate::engine::pasted::Scaling;
 use crate::engine::{CacheType, Engine, Files, ParsedCommand, ShellCommand, Stated};
