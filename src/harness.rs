@@ -84,6 +84,11 @@ pub fn command(bytes: &[u8]) {
     report::render(&explanation, Format::Table, Unit::Gib, 80);
     if let Some(corrected) = explanation.corrected_command() {
         assert!(corrected.chars().all(crate::text::is_printable), "it is not one line of text");
+        // Another quantization's files are not those of the stand-in model.
+        if explanation.rigs[0].corrections[0].quant.is_none() {
+            let again = explain(corrected).expect("a correction can be read");
+            assert!(again.rigs[0].starts(), "the correction does not start: {corrected}");
+        }
     }
 }
 

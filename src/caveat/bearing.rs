@@ -60,7 +60,7 @@ impl Code {
             | PastTheLimit | UnstatedQuant => Bearing::Doubt,
             Overridden | NoSuchFile | ContextCut | BatchCut | FewerSequences | NotBatched
             | Misread => Bearing::Mismatch,
-            UnmodelledFlag | UncheckedFlag | NotExpanded | PlugIn | RemoteCode | SeveralCommands
+            UnmodelledFlag | UncheckedFlag | NotExpanded | PlugIn | MayNeedTrust | SeveralCommands
             | ServerVariable => Bearing::Unverified,
             UnknownFlag | RemovedFlag | RefusedFlag | Mistyped | BrokenLine | NoContainerGpu
             | AbsentGpu | UnloadableFormat | CannotLoad | NotAModel | MissingLayers

@@ -70,7 +70,7 @@ pub(crate) enum Caveat {
     /// The weights hold only some of the config's layers
     MissingLayers { stored: usize, declared: usize },
     /// The model may need its repository's own code, which the command does not allow
-    RemoteCode,
+    MayNeedTrust,
     /// llama.cpp's stock CUDA build has no fast kernel for these cache types
     SlowCacheType { keys: String, values: String },
     /// The draft model's vocabulary differs, so it will not be used

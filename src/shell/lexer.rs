@@ -252,7 +252,7 @@ impl<'a> Lexer<'a> {
         while !self.close_quote(marks, word) {
             if self.rest.is_empty() {
                 return Err(unclosed('\''));
-            } else if !(self.shell == Shell::PowerShell && self.backslashes(word)) {
+            } else if !(self.shell == Shell::PowerShell && self.backslashes(word, false)) {
                 word.text += self.take_char();
             }
         }
@@ -285,11 +285,13 @@ impl<'a> Lexer<'a> {
     }
 
     /// Reads backslashes as a Windows program does: before a quotation mark they are halved, and
-    /// an odd one makes the mark a letter. It gives false if there are none.
-    fn backslashes(&mut self, word: &mut Word) -> bool {
+    /// an odd one makes the mark a letter. It gives false if there are none. Outside of its own
+    /// quotes, cmd has taken the carets out by then.
+    fn backslashes(&mut self, word: &mut Word, carets_go: bool) -> bool {
         let count = self.rest.len() - self.rest.trim_start_matches('\\').len();
         self.take(count);
-        let is_before_quote = self.rest.starts_with('"');
+        let is_before_quote =
+            self.rest.starts_with('"') || carets_go && self.rest.starts_with("^\"");
         word.text += &"\\".repeat(if is_before_quote { count / 2 } else { count });
         count > 0
     }
@@ -310,11 +312,11 @@ impl<'a> Lexer<'a> {
                 if self.take_match(&CONTINUATION).is_none() {
                     self.take(1);
                     match self.take_char() {
-                        "\"" => for_program = !for_program,
+                        "\"" if !follows_backslash => for_program = !for_program,
                         letter => word.text += letter,
                     }
                 }
-            } else if self.backslashes(word) {
+            } else if self.backslashes(word, !for_cmd) {
                 is_escaped = (self.at - before) % 2 == 1;
             } else if next == '"'
                 || "“”".contains(next) && !(for_program && word.text.contains('"'))

@@ -31,6 +31,7 @@ pub(crate) const SHELL: NamedOption<Shell> = NamedOption::choice(
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+#[expect(clippy::enum_variant_names, reason = "PowerShell is its name")]
 pub(crate) enum Shell {
     Posix,
     /// What is printed suits Windows PowerShell 5.1, which Windows ships with, as well as 7.

@@ -199,7 +199,7 @@ impl Reader {
             && self
                 .named(&format!("--{}", word.text.split('=').next().unwrap_or_default()))
                 .is_some();
-        if !self.looks_like_a_flag(&word) && !(lacks_its_dashes && self.names_a_model()) {
+        if !(self.looks_like_a_flag(&word) || lacks_its_dashes && self.names_a_model()) {
             return self.bare_word(word);
         }
         let (name, key, attached) = self.split(&word);

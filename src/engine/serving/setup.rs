@@ -102,7 +102,7 @@ impl<'a> Served<'a> {
         let mut caveats = model.caveats.clone();
         let checkpoint = Checkpoint::new(workload, settings);
         if *as_written && !settings.trusts_remote_code && needs_remote_code(model) {
-            caveats.add(Caveat::RemoteCode);
+            caveats.add(Caveat::MayNeedTrust);
         }
         let mut parallelism = settings.parallelism;
         // A pasted command uses one GPU unless it says otherwise.

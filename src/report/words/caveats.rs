@@ -85,7 +85,7 @@ pub(crate) fn message(caveat: &Caveat, unit: Unit) -> String {
 
         UnloadableFormat(why) | CannotLoad(why) | CacheCrash(why) => why.clone(),
         MissingLayers { stored, declared } => format!("the weights hold only {stored} of the config's {declared} layers"),
-        RemoteCode => "transformers has no code for this model, so the engine may ask for --trust-remote-code".into(),
+        MayNeedTrust => "transformers has no code for this model, so the engine may ask for --trust-remote-code".into(),
         SlowCacheType { keys, values } => format!("llama.cpp's stock CUDA build has no fast flash attention for {keys} keys with {values} values; use f16, bf16, q8_0 or q4_0 for both"),
         DraftVocabulary { draft, model } => format!("--draft has a vocabulary of {draft} tokens and the model one of {model}, so llama-server will run without drafting"),
         NotBatched => "with a quantized KV cache or a draft model, mlx_lm.server answers one request at a time; every sequence's cache is still counted".into(),
