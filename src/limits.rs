@@ -21,6 +21,8 @@ pub(crate) const PARAMETERS: u64 = MAX_PARAMETERS;
 /// A typed size, a card, or a file.
 pub(crate) const MEMORY: Bytes = Bytes::MAX_INPUT;
 pub(crate) const PASTED_COMMAND: Bytes = Bytes::new(64 << 10);
+/// Each search for a correction reads them all again.
+pub(crate) const PASTED_WORDS: usize = 2000;
 /// The cells of a report: its quantizations, times its contexts, times its rigs.
 pub(crate) const REPORT_CELLS: usize = 20_000;
 /// The same, with every GPU of each rig counted, since each has a line of its own in the JSON.

@@ -72,6 +72,23 @@ def names_in(wheel: str) -> set[str]:
     return {name for name in names if name.startswith("--")}
 
 
+def architectures_in(wheel: str) -> set[str]:
+    with RemoteZip(wheel) as archive:
+        registry = archive.read("vllm/model_executor/models/registry.py").decode()
+    return set(re.findall(r'^ +"(\w+)": *\(', registry, re.MULTILINE))
+
+
+def write_architectures(wheels_by_release: dict[str, list[str]], last: dict[str, str]) -> None:
+    """Each architecture that some of the releases lack, with the first and the last that have it."""
+    first: dict[str, str] = {}
+    for release, its in wheels_by_release.items():
+        first = dict.fromkeys(architectures_in(its[-1]), release) | first
+    oldest = next(iter(wheels_by_release))
+    names = sorted({*last} | {name for name, release in first.items() if release != oldest})
+    lines = (f"{name} {first.get(name, oldest)} {last.get(name, '')}".rstrip() for name in names)
+    (dump.ROOT / "src/engine/vllm/architectures.txt").write_text("".join(f"{line}\n" for line in lines))
+
+
 def main() -> None:
     # The parser wants a platform, of which it asks only the name of its devices.
     CpuPlatform.device_type = "cuda"
@@ -87,13 +104,12 @@ def main() -> None:
         flag.keys = checked_keys(parser._option_string_actions[flag.names[0]])
         if flag.names[0] in choices:
             flag.accepts, flag.is_closed = sorted(choices[flag.names[0]]), True
-    by_release = {release: set.union(*map(names_in, its)) for release, its in wheels().items()}
+    published = wheels()
+    by_release = {release: set.union(*map(names_in, its)) for release, its in published.items()}
     dump.add_history(flags, by_release)
     dump.write("vllm", list(by_release), flags)
     dump.judge_commands("vllm", lambda words: subcommand.validate(program.parse_args(words[1:])))
-
-    dropped = "".join(f"{name} {last}\n" for name, last in sorted(_PREVIOUSLY_SUPPORTED_MODELS.items()))
-    (dump.ROOT / "src/engine/vllm/dropped_architectures.txt").write_text(dropped)
+    write_architectures(published, _PREVIOUSLY_SUPPORTED_MODELS)
 
 
 main()

@@ -56,12 +56,11 @@ impl Code {
             | Subfolder | OneFile | StaleIndex | UnreadableConfig | CardElsewhere | CardCatalog
             | DamagedMarker | VisibleGpus | UnstatedContext | UnboundedContext => Bearing::Alert,
             // The verdict itself is `no` past the limit, unless the command really extends it.
-            AssumedWeights | AssumedCache | AssumedCompute | NewerEngine | OtherRelease
-            | PastTheLimit | UnstatedQuant => Bearing::Doubt,
+            AssumedWeights | AssumedCache | AssumedCompute | NewerEngine | PastTheLimit | UnstatedQuant => Bearing::Doubt,
             Overridden | NoSuchFile | ContextCut | BatchCut | FewerSequences | NotBatched
             | Misread => Bearing::Mismatch,
             UnmodelledFlag | UncheckedFlag | NotExpanded | PlugIn | MayNeedTrust | SeveralCommands
-            | ServerVariable => Bearing::Unverified,
+            | ServerVariable | OtherRelease | LaterArchitecture => Bearing::Unverified,
             UnknownFlag | RemovedFlag | RefusedFlag | Mistyped | BrokenLine | NoContainerGpu
             | AbsentGpu | UnloadableFormat | CannotLoad | NotAModel | MissingLayers
             | CacheCrash => Bearing::Refusal,

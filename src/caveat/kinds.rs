@@ -67,6 +67,8 @@ pub(crate) enum Caveat {
     UnloadableFormat(String),
     /// The engine has no code for this model, or does not read its files
     CannotLoad(String),
+    /// The engine's own code for this model came with a later release than the one asked for
+    LaterArchitecture { architecture: String, first: String },
     /// The weights hold only some of the config's layers
     MissingLayers { stored: usize, declared: usize },
     /// The model may need its repository's own code, which the command does not allow
@@ -190,6 +192,10 @@ pub(crate) enum Typo {
     CurledQuote,
     /// The mark that continues a line is not the line's last character.
     SpaceAfterMark(char),
+    /// A word with parentheses, as a regular expression has.
+    Unquoted(String),
+    /// A form that only another shell takes.
+    OtherShell(&'static str),
     /// Such as `<model>`.
     Placeholder(String),
 }

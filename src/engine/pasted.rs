@@ -10,6 +10,9 @@ use super::{CacheType, Engine};
 use crate::shell::{Variable, Word};
 use crate::units::Tokens;
 
+/// How the tags start that follow an engine's releases.
+const CURRENT_TAGS: [&str; 5] = ["latest", "server", "light", "full", "rocm"];
+
 /// One command, split into words as a shell would, with nothing run or expanded.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ShellCommand {
@@ -47,12 +50,14 @@ impl ShellCommand {
         let is_release = |part: &&str| match part.strip_prefix('b') {
             Some(build) => build.parse::<u32>().is_ok(),
             None => {
-                part.starts_with("nightly")
-                    || part.trim_start_matches('v').starts_with(char::is_numeric)
-                        && part.contains('.')
+                part.trim_start_matches('v').starts_with(char::is_numeric) && part.contains('.')
             }
         };
-        let tagged = tag.and_then(|(_, tag)| tag.split('-').find(is_release));
+        // A tag such as `gptoss` or `nightly` is of some release, and not of the current one.
+        let is_current = |tag: &str| CURRENT_TAGS.iter().any(|it| tag.starts_with(it));
+        let tagged = tag.and_then(|(_, tag)| {
+            tag.split('-').find(is_release).or((!is_current(tag)).then_some(tag))
+        });
         self.version.clone().or(tagged.map(|it| it.trim_start_matches('v').to_owned()))
     }
 }

@@ -155,10 +155,14 @@ impl AsWritten<'_, '_> {
         }
         let is_own_model = !self.given.has(&MODEL);
         match (&parsed.quant, &model.gguf_files[..]) {
+            (_, [_, ..]) if is_own_model && parsed.files == Files::Checkpoint => Err(usage!(
+                "{} is a GGUF model, and those are not modelled under {}",
+                model.origin.id,
+                pasted.engine
+            )
+            .with_hint("run it with llama-server, or name a checkpoint in safetensors")),
             // A file that was read says what it is better than its name does.
-            (_, [only]) if is_own_model && parsed.files != Files::Checkpoint => {
-                Ok(only.quant.clone())
-            }
+            (_, [only]) if is_own_model => Ok(only.quant.clone()),
             (None, _) => self.unstated_quant(pasted, caveats),
             _ if parsed.keeps_packing && model.packing.is_some() => Ok(Quant::NATIVE.to_string()),
             (Some(quant), _)

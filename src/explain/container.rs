@@ -1,5 +1,7 @@
 //! The flags of `docker run` and `docker exec`.
 
+use super::edit::Edit;
+use crate::caveat::Caveat;
 use crate::engine::ShellCommand;
 use crate::shell::{Variable, Word};
 use crate::text::contains_any;
@@ -8,6 +10,20 @@ pub(super) const TOOLS: [&str; 3] = ["docker", "podman", "nerdctl"];
 /// The long flags of `docker run` that take no value. All others take one.
 const SWITCHES: &str = "rm detach interactive tty init privileged read-only publish-all quiet \
     no-healthcheck oom-kill-disable replace sig-proxy service-ports no-deps use-api-socket";
+/// Those others, from the help of Docker 29.5, and last the ones that it takes and does not list.
+const DOCKER_FLAGS: &str = "\
+    add-host annotation attach blkio-weight blkio-weight-device cap-add cap-drop cgroup-parent \
+    cgroupns cidfile cpu-count cpu-percent cpu-period cpu-quota cpu-rt-period cpu-rt-runtime \
+    cpu-shares cpus cpuset-cpus cpuset-mems detach-keys device device-cgroup-rule \
+    device-read-bps device-read-iops device-write-bps device-write-iops dns dns-option \
+    dns-search domainname entrypoint env env-file expose gpus group-add health-cmd \
+    health-interval health-retries health-start-interval health-start-period health-timeout \
+    hostname io-maxbandwidth io-maxiops ip ip6 ipc isolation label label-file link link-local-ip \
+    log-driver log-opt mac-address memory memory-reservation memory-swap memory-swappiness mount \
+    name network network-alias oom-score-adj pid pids-limit platform publish pull restart \
+    runtime security-opt shm-size stop-signal stop-timeout storage-opt sysctl tmpfs ulimit user \
+    userns uts volume volume-driver volumes-from workdir net net-alias dns-opt kernel-memory \
+    disable-content-trust";
 /// Its short flags that take a value.
 const VALUE_LETTERS: &str = "acehlmpuvw";
 /// What the name of a `--device` or a `--runtime` has, if it brings a GPU.
@@ -28,13 +44,53 @@ pub(super) struct Container {
     pub variables: Vec<Variable>,
     /// It is empty if the image's own is switched off.
     pub entrypoint: Option<String>,
-    /// The value of `--gpus`, which is `all`, a count, or `device=` and a list, and its word's index.
-    pub gpus: Option<(String, usize)>,
+    pub gpus: Option<GpusFlag>,
+    /// The flags that Docker stops at, and what mends those that can be.
+    pub faults: Vec<Caveat>,
+    pub mends: Vec<Edit>,
     /// Nothing gives it a GPU.
     pub lacks_gpus: bool,
 }
 
+#[derive(Clone, Debug)]
+pub(super) struct GpusFlag {
+    /// `all`, a count, or `device=` and a list.
+    pub value: String,
+    at: usize,
+    word: Word,
+}
+
+impl GpusFlag {
+    pub(super) fn set_to(&self, value: &str) -> Edit {
+        let flag = if self.word.text.starts_with("--") { "--gpus=" } else { "" };
+        Edit::ContainerWord {
+            at: self.at,
+            from: self.word.clone(),
+            to: Word::new(value).after(flag),
+        }
+    }
+}
+
 impl Container {
+    /// The flag that a long one was meant to be. Podman and Compose have further ones.
+    fn check_flag<'f>(&mut self, flag: &'f str, word: &Word, at: usize) -> &'f str {
+        let known = || DOCKER_FLAGS.split(' ').chain(SWITCHES.split(' '));
+        if !word.text.starts_with("--") || known().any(|it| it == flag) {
+            return flag;
+        }
+        let meant = known().find(|it| flag.len() < 30 && strsim::osa_distance(it, flag) == 1);
+        let why = meant
+            .map_or("an engine's own flags follow the image".into(), |it| format!("write --{it}"));
+        self.refuse(format!("--{flag}"), format!("it has no such flag; {why}"));
+        let mended = meant.map(|it| word.from(2 + flag.len()).after(&format!("--{it}")));
+        self.mends.extend(mended.map(|to| Edit::ContainerWord { at, from: word.clone(), to }));
+        meant.unwrap_or(flag)
+    }
+
+    fn refuse(&mut self, written: String, why: String) {
+        self.faults.push(Caveat::RefusedFlag { engine: "Docker".into(), written, why });
+    }
+
     /// `words[at]` is the tool.
     pub(super) fn read(words: &[Word], at: usize, outside: &ShellCommand) -> Option<Self> {
         let mut rest = words.iter().enumerate().skip(at + 1);
@@ -44,6 +100,7 @@ impl Container {
             return None;
         }
         let is_new = verb.text == "run" && words[verb_at - 1].text != "compose";
+        let is_docker = words[at].text.contains("docker");
         let mut container = Self {
             tool: words[at].text.clone(),
             flags_at: verb_at + 1,
@@ -79,6 +136,8 @@ impl Container {
                     None => continue,
                 },
             };
+            let flag =
+                if is_new && is_docker { container.check_flag(flag, word, index) } else { flag };
             let (index, value) = match attached {
                 Some(text) => (index, word.from(word.text.len() - text.len())),
                 None => rest.next().map(|(index, value)| (index, value.clone()))?,
@@ -91,7 +150,19 @@ impl Container {
                 }
                 "entrypoint" => container.entrypoint = Some(value.text),
                 "gpus" => {
-                    container.gpus = Some((value.text.trim_matches(['"', '\'']).to_owned(), index));
+                    let bare = value.text.trim_matches(['"', '\'']).to_owned();
+                    let gpus =
+                        GpusFlag { value: bare.clone(), at: index, word: words[index].clone() };
+                    let ends_in_a_number =
+                        bare.rsplit_once(',').is_some_and(|it| it.1.parse::<u32>().is_ok());
+                    if is_docker && value.text.starts_with("device=") && ends_in_a_number {
+                        container.refuse(
+                            format!("--gpus {bare}"),
+                            "a list needs double quotes that the shell leaves".into(),
+                        );
+                        container.mends.push(gpus.set_to(&format!("\"{bare}\"")));
+                    }
+                    container.gpus = Some(gpus);
                     container.lacks_gpus = false;
                 }
                 "device" | "runtime" => {

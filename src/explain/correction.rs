@@ -59,13 +59,9 @@ struct Move<'m> {
 impl<'p, 'a> Corrector<'p, 'a> {
     /// The nearest command that starts. If that one offloads, one that does not may follow.
     pub(super) fn corrections(&self) -> Vec<Correction> {
-        // Only the reader knows what belongs there.
-        if self
-            .pasted
-            .warnings
-            .iter()
-            .any(|it| matches!(it, Caveat::Mistyped(Typo::Placeholder(_))))
-        {
+        // Only the user knows what belongs there.
+        let is_placeholder = |it: &Caveat| matches!(it, Caveat::Mistyped(Typo::Placeholder(_)));
+        if self.pasted.warnings.iter().any(is_placeholder) {
             return Vec::new();
         }
         if let Some(mended) = self.checked(&self.edited(&[]), self.written, Verdict::Offload) {
@@ -144,65 +140,60 @@ impl<'p, 'a> Corrector<'p, 'a> {
 
     fn correct(&self, (trial, left_out): Candidate) -> Option<Correction> {
         let printed = self.read(trial.outcome.command.clone()?)?;
-        let names_other_files = (self.lacks_files || trial.setup.quant != self.setup.quant)
+        let theirs = &printed.parsed.arguments.list;
+        let set = theirs.iter().filter(|it| it.role == Role::Read);
+        let dropped = left_out.iter().filter(|ours| theirs.iter().all(|it| !it.is_same_flag(ours)));
+        let dropped = dropped.map(|&flag| Move { flag, to: None });
+        let moves: Vec<_> = dropped.chain(set.map(|flag| Move { flag, to: Some(flag) })).collect();
+        self.in_place(&trial, &printed, moves.clone())
+            .or_else(|| self.replaced(&trial, &printed, &moves))
+    }
+
+    /// The pasted command with the fewest of these moves, and with the printed one's model if need be.
+    fn in_place(&self, trial: &Trial, printed: &Pasted, moves: Vec<Move>) -> Option<Correction> {
+        let (outcome, is_requantized) = (&trial.outcome, trial.setup.quant != self.setup.quant);
+        let names_other_files = (self.lacks_files || is_requantized)
             && printed.parsed.model != self.pasted.parsed.model;
-        let is_contained =
-            self.pasted.server().container.is_some() || self.pasted.invocation.container.is_some();
         // A file that is fetched by hand would not be in the container.
-        let must_be_fetched =
-            trial.outcome.notes.iter().any(|it| matches!(it, Note::GetFiles { .. }));
-        if names_other_files && (trial.outcome.lacks_weights() || must_be_fetched && is_contained) {
+        let must_be_fetched = outcome.notes.iter().any(|it| matches!(it, Note::GetFiles { .. }));
+        let must_be_made = outcome.lacks_weights() || !printed.parsed.preparations.is_empty();
+        if names_other_files && (must_be_made || must_be_fetched && self.is_contained()) {
             return None;
         }
-        let is_requantized = trial.setup.quant != self.setup.quant;
-        let written = AsWritten {
-            other_files: (names_other_files || is_requantized).then_some(&trial.setup.quant),
-            ..self.written
-        };
-        let check = |edited: &Edited| self.checked(edited, written, trial.outcome.verdict);
-
-        let theirs = &printed.parsed.arguments.list;
-        let set = theirs
-            .iter()
-            .filter(|it| it.role == Role::Read)
-            .map(|flag| Move { flag, to: Some(flag) });
-        let dropped = left_out.iter().filter(|ours| theirs.iter().all(|it| !it.is_same_flag(ours)));
-        let moves: Vec<_> = dropped.map(|&flag| Move { flag, to: None }).chain(set).collect();
-        let edited = |moves: &[Move]| {
+        let other_files = (names_other_files || is_requantized).then_some(&trial.setup.quant);
+        let check = |moves: &[Move]| {
             let mut edited = self.edited(moves);
             if names_other_files {
-                replace_model(&mut edited.arguments, theirs);
+                replace_model(&mut edited.arguments, &printed.parsed.arguments.list);
+            } else if is_requantized && self.quant_of(&edited) != printed.parsed.quant {
+                // A quantization that is made while loading holds only with its flags.
+                return None;
             }
-            edited
+            self.checked(&edited, AsWritten { other_files, ..self.written }, outcome.verdict)
         };
-        // Without its flags, a quantization that is made while loading would only seem to hold.
-        let in_place = printed.parsed.preparations.is_empty() || !names_other_files;
-        if in_place && check(&edited(&moves)).is_some() {
-            let keeps_quant = |moves: &[Move]| {
-                !is_requantized
-                    || names_other_files
-                    || self.quant_of(&edited(moves)) == printed.parsed.quant
-            };
-            let moves =
-                minimize(moves, |moves| keeps_quant(moves) && check(&edited(moves)).is_some());
-            let notes = if names_other_files { trial.outcome.notes.clone() } else { Vec::new() };
-            return keeps_quant(&moves)
-                .then(|| Some(Correction { notes, ..check(&edited(&moves))? }))?;
-        }
+        check(&moves)?;
+        let notes = if names_other_files { outcome.notes.clone() } else { Vec::new() };
+        Some(Correction { notes, ..check(&minimize(moves, |moves| check(moves).is_some()))? })
+    }
+
+    /// The printed commands in the pasted one's place, where the remedy takes more than one.
+    fn replaced(&self, trial: &Trial, printed: &Pasted, moves: &[Move]) -> Option<Correction> {
         let has_several_steps = printed.needed().chain(self.pasted.needed()).next().is_some()
             || self.arguments().iter().any(|it| matches!(it.form, Form::Variable(..)));
-        if is_contained || !has_several_steps || trial.outcome.lacks_weights() {
+        if self.is_contained() || !has_several_steps || trial.outcome.lacks_weights() {
             return None;
         }
-        // The remedy needs further commands, so the printed ones take the pasted one's place.
-        let command = self.with_other_settings(&printed);
-        let replaced = AsWritten { other_files: Some(&trial.setup.quant), ..self.written };
-        let checked = self.started(command, replaced, trial.outcome.verdict)?;
-        Some(Correction {
-            changes: edited(&moves).changes(),
-            notes: trial.outcome.notes.clone(),
-            ..checked
-        })
+        let written = AsWritten { other_files: Some(&trial.setup.quant), ..self.written };
+        let checked =
+            self.started(self.with_other_settings(printed), written, trial.outcome.verdict)?;
+        // The flags are not to blame where it is the quantization that changes.
+        let changes =
+            if checked.quant.is_some() { Vec::new() } else { self.edited(moves).changes() };
+        Some(Correction { changes, notes: trial.outcome.notes.clone(), ..checked })
+    }
+
+    fn is_contained(&self) -> bool {
+        self.pasted.server().container.is_some() || self.pasted.invocation.container.is_some()
     }
 
     fn quant_of(&self, edited: &Edited) -> Option<String> {

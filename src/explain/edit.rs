@@ -9,8 +9,10 @@ use crate::engine::flags::{Argument, Form};
 use crate::shell::{Action, Run, Script, Shell, Word};
 
 /// Commands whose effect a later one may depend on.
-const SETS_THE_SCENE: [&str; 8] =
-    ["cd", "pushd", "source", ".", "conda", "mamba", "micromamba", "module"];
+const SETS_THE_SCENE: [&str; 14] = [
+    "cd", "pushd", "Set-Location", "source", ".", "conda", "mamba", "micromamba", "module",
+    "unset", "local", "declare", "readonly", "ulimit",
+];
 
 /// One difference between a command and its correction.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
@@ -31,8 +33,12 @@ pub(super) enum Edit {
     },
     /// Adds these to `docker run`.
     ContainerFlags(&'static str),
-    /// Puts `all` in the place of this value of `--gpus`.
-    AllContainerGpus(String),
+    /// Replaces the word of `docker run` at this index.
+    ContainerWord {
+        at: usize,
+        from: Word,
+        to: Word,
+    },
 }
 
 /// A pasted command with other arguments.
@@ -57,7 +63,7 @@ impl Edited<'_> {
         // Words are added at their index before any are taken out by name.
         let mut edits = self.edits();
         edits.sort_by_key(|edit| match edit {
-            Edit::AllContainerGpus(_) => 0,
+            Edit::ContainerWord { .. } => 0,
             Edit::ContainerFlags(_) | Edit::Variable { from: None, .. } => 1,
             Edit::Variable { .. } => 2,
         });
@@ -68,7 +74,12 @@ impl Edited<'_> {
             pasted.needed().chain([&pasted.invocation]).map(|it| it.path[0].step).collect();
         let is_kept = |(index, action): &(usize, Action)| match action {
             Action::Run(run) if !needed.contains(index) => {
-                run.words.first().is_none_or(|it| SETS_THE_SCENE.contains(&program_name(&it.text)))
+                // PowerShell's `$name = value` is such a command too.
+                let assigns = run.words.iter().take(2).any(|it| it.text.contains('='));
+                run.words.first().is_none_or(|it| {
+                    SETS_THE_SCENE.contains(&program_name(&it.text))
+                        || it.text.starts_with('$') && assigns
+                })
             }
             Action::Export(variables) => !variables.is_empty(),
             _ => true,
@@ -148,13 +159,9 @@ impl Edited<'_> {
                     _ = words.splice(at..at, flags.split(' ').map(Word::new))
                 });
             }
-            (Edit::AllContainerGpus(_), Some(container)) => {
-                let Some((_, at)) = container.gpus else { return };
-                let all = |word: &Word| {
-                    Word::new(if word.text.starts_with("--") { "--gpus=all" } else { "all" })
-                };
+            (Edit::ContainerWord { at, to, .. }, Some(_)) => {
                 in_container(&mut |words| {
-                    words.iter_mut().skip(at).take(1).for_each(|it| *it = all(it))
+                    words.iter_mut().skip(*at).take(1).for_each(|it| it.clone_from(to))
                 });
             }
             (_, None) => {}
@@ -172,10 +179,10 @@ impl Edit {
                 (written(from), written(to))
             }
             Self::ContainerFlags(flags) => (None, Some((*flags).to_owned())),
-            Self::AllContainerGpus(gpus) => (
-                Some(format!("--gpus {}", crate::text::printable(gpus))),
-                Some("--gpus all".into()),
-            ),
+            Self::ContainerWord { from, to, .. } => {
+                let written = |word| Some(shell.words(std::slice::from_ref(word)));
+                (written(from), written(to))
+            }
         };
         FlagChange { written, corrected }
     }
@@ -208,7 +215,7 @@ fn change_run(
 fn change_inner(word: &mut Word, change: impl FnOnce(&mut Script)) {
     if let Ok(mut inner) = Shell::Posix.read(&word.text) {
         change(&mut inner);
-        *word = word.rewritten(&Shell::Posix.script(&inner));
+        *word = word.rewritten(&Shell::Posix.script(&inner), &[]);
     }
 }
 

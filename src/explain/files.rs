@@ -10,12 +10,7 @@ pub(super) fn fault(pasted: &Pasted, model: &Model, quant: &Quant) -> Option<Cav
     let (files, engine, id) = (pasted.parsed.files, pasted.engine, &model.origin.id);
     let is_gguf_in = |caveat: &Caveat| matches!(caveat, Caveat::WeightsLeftOut { paths, .. } if paths.iter().any(|it| it.ends_with(".gguf")));
     let why = match (files, quant) {
-        (Files::Any, _) => return None,
-        (Files::Checkpoint, _) => {
-            let instead = "the figures are for a checkpoint in safetensors";
-            return (!model.gguf_files.is_empty())
-                .then(|| Caveat::unmodelled(format_args!("GGUF under {engine}"), instead));
-        }
+        (Files::Any | Files::Checkpoint, _) => return None,
         (_, Quant::File(index, _)) => match &model.gguf_files[*index] {
             file if !file.pieces.is_empty() => {
                 format!("{engine} cannot load {} until its pieces are joined", file.path)

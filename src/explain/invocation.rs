@@ -4,7 +4,7 @@ use super::container::{self, Container};
 use crate::caveat::Caveat;
 use crate::engine::ShellCommand;
 use crate::error::{Result, usage};
-use crate::shell::{Action, MOST_SHELLS, Script, Shell, Word};
+use crate::shell::{Action, MOST_SHELLS, Script, Shell, Variable, Word};
 
 const MOST_COMMANDS: usize = 256;
 
@@ -57,7 +57,7 @@ pub(super) struct Invocation {
     pub path: Vec<Place>,
     pub container: Option<Container>,
     /// What is wrong with the text of its steps, and of those that set its variables.
-    pub typos: Vec<Caveat>,
+    pub faults: Vec<Caveat>,
 }
 
 /// Every reading of every command, in order. Of one command's readings, the likelier comes last.
@@ -76,6 +76,13 @@ struct Finder {
 impl Finder {
     /// `scope` has what the commands inherit: variables, enclosing shells and a container.
     fn script(&mut self, script: &Script, mut scope: Invocation) -> Result<()> {
+        let conditional = || {
+            Caveat::unmodelled(
+                "a variable that is set under a condition",
+                "the condition is not evaluated",
+            )
+        };
+        let mut open_conditions = 0;
         for (index, step) in script.0.iter().enumerate() {
             self.commands += 1;
             if self.commands > MOST_COMMANDS {
@@ -85,16 +92,33 @@ impl Finder {
             match &step.action {
                 Action::Export(variables) => {
                     scope.command.variables.extend(variables.iter().cloned());
-                    scope.typos.extend(step.typos.iter().cloned());
+                    scope.faults.extend(step.typos.iter().cloned());
+                    scope
+                        .faults
+                        .extend((open_conditions > 0 && !variables.is_empty()).then(conditional));
                 }
                 Action::Write { lines, .. } => {
                     scope.command.written_lines.extend(lines.iter().cloned())
                 }
+                Action::Run(run) if run.words.first().is_some_and(|it| it.text == "unset") => {
+                    scope
+                        .command
+                        .variables
+                        .retain(|(name, _)| run.words.iter().all(|it| it.text != *name));
+                }
                 // Without `export`, a shell keeps a variable to itself or to one command.
                 Action::Run(run) => {
+                    match run.words.first().map(|it| it.text.as_str()) {
+                        Some("if" | "case") => open_conditions += 1,
+                        Some("fi" | "esac") => open_conditions -= 1,
+                        Some("then" | "else") if run.words.iter().any(|it| it.text == "export") => {
+                            scope.faults.push(conditional())
+                        }
+                        _ => {}
+                    }
                     let mut own = scope.clone();
                     own.command.variables.extend(run.variables.iter().cloned());
-                    own.typos.extend(step.typos.iter().cloned());
+                    own.faults.extend(step.typos.iter().cloned());
                     self.command(&run.words, Place { step: index, word: 0 }, own)?;
                 }
                 Action::Sleep { .. } | Action::Join { .. } => {}
@@ -111,6 +135,9 @@ impl Finder {
                 scope.command.variables.push(variable);
                 at.word += 1;
             } else if let Some(length) = wrapper_length(program, &words[at.word + 1..]) {
+                if program == "srun" {
+                    scope.command.variables.extend(slurm_gpus(&words[at.word..][..=length]));
+                }
                 at.word += 1 + length;
             } else if container::TOOLS.contains(&program)
                 && scope.container.is_none()
@@ -171,6 +198,15 @@ impl Finder {
         found.path.push(arguments);
         self.found.push(found);
     }
+}
+
+/// Slurm shows a step only the GPUs that it asks for, by this variable.
+fn slurm_gpus(words: &[Word]) -> Option<Variable> {
+    let line = words.iter().map(|it| it.text.replace('=', " ")).collect::<Vec<_>>().join(" ");
+    let (_, value) =
+        ["--gres gpu:", "--gpus ", "-G "].iter().find_map(|flag| line.split_once(flag))?;
+    let count = value.split(' ').next()?.rsplit(':').next()?.parse::<u8>().ok()?;
+    Some(("CUDA_VISIBLE_DEVICES".into(), Word::new(crate::text::with_commas(0..count))))
 }
 
 /// How many of the words after a wrapper are its own; `None` if the program is no wrapper.

@@ -125,7 +125,7 @@ impl Pasted {
     }
 
     fn own_warnings(&self) -> Vec<Caveat> {
-        let needed = self.needed().map(|it| &it.typos).chain([&self.invocation.typos]);
+        let needed = self.needed().map(|it| &it.faults).chain([&self.invocation.faults]);
         let mut warnings: Vec<_> =
             needed.chain([&self.parsed.arguments.warnings]).flatten().cloned().collect();
         let is_a_rival = |(index, other): (usize, &Invocation)| {

@@ -1,6 +1,6 @@
 //! The GPUs of a rig that a command lets its program see.
 
-use super::container::Container;
+use super::container::{Container, GpusFlag};
 use super::edit::Edit;
 use super::pasted::Pasted;
 use crate::caveat::Caveat;
@@ -25,11 +25,14 @@ pub(super) struct Visible {
 pub(super) fn of(rig: &Rig, pasted: &Pasted) -> Visible {
     let mut visible =
         Visible { rig: rig.clone(), warnings: Vec::new(), mends: Vec::new(), whole: rig.name() };
+    let server = pasted.server();
+    if let Some(container) = &server.container {
+        (visible.warnings, visible.mends) = (container.faults.clone(), container.mends.clone());
+    }
     if rig.is_cpu() || pasted.parsed.is_cpu_build {
         visible.rig.gpus.clear();
         return visible;
     }
-    let server = pasted.server();
     if let Some(container) = &server.container {
         visible.pass_into(container);
     }
@@ -60,8 +63,8 @@ impl Visible {
             self.warnings.push(Caveat::NoContainerGpu);
             self.mends.push(Edit::ContainerFlags(flags));
         }
-        let Some((gpus, _)) = &container.gpus else { return };
-        let (written, mend) = (format!("--gpus {gpus}"), |_| Edit::AllContainerGpus(gpus.clone()));
+        let Some(flag @ GpusFlag { value: gpus, .. }) = &container.gpus else { return };
+        let (written, mend) = (format!("--gpus {gpus}"), |_| flag.set_to("all"));
         match (gpus.trim_start_matches("count=").parse(), gpus.strip_prefix("device=")) {
             (Ok(count), _) if count <= self.rig.gpus.len() => self.rig.gpus.truncate(count),
             // Docker stops at any GPU that it does not find, where CUDA only stops reading.
@@ -98,7 +101,9 @@ impl Visible {
             return self.absent(written, mend(with_commas(0..self.rig.gpus.len())));
         } else if are_numbers {
             self.rig.gpus = indices.iter().map(|&index| gpus[index].clone()).collect();
-        } else if !list.contains(['$', '%']) && items != ["all"] {
+        } else if list.contains(['$', '%']) {
+            return self.warnings.push(Caveat::NotExpanded(written));
+        } else if items != ["all"] {
             // It names its GPUs by UUID.
             self.rig.gpus.truncate(items.len());
         }

@@ -8,6 +8,7 @@ use regex_lite::Regex;
 use super::{Pattern, Shell, Word, pattern};
 use crate::caveat::{Caveat, Typo};
 use crate::error::{Error, Result, usage};
+use crate::limits;
 
 /// Looking no further ahead than this keeps the time linear, whatever the text.
 const LOOKAHEAD_BYTES: usize = 512;
@@ -29,6 +30,8 @@ static PLACEHOLDER: Pattern = pattern!(r"^<\w([^<>|\n]*[^<>|\s])?>");
 static REDIRECTION: Pattern = pattern!(r"^[\d*&]?(>>?|<+)&?");
 static DOLLAR_VARIABLE: Pattern = pattern!(r"^\$(\{[^}\n]*\}|(?i:env:)?\w+|[@*])");
 static PERCENT_VARIABLE: Pattern = pattern!(r"^%(\w+%|\*|~\w+)");
+/// PowerShell makes arguments of the list in `@name`.
+static SPLAT: Pattern = pattern!(r"^@\w+");
 /// The parts of PowerShell's blocks, whose statements are read as if they stood alone.
 static BLOCK_MARK: Pattern = pattern!(r"^(if \(\$\?\)|[{}](\s|$))");
 
@@ -54,11 +57,19 @@ pub(super) fn lex(text: &str, shell: Shell) -> Result<Lexed> {
     let rest = code_span.filter(|inner| !inner.contains('`')).unwrap_or(trimmed);
     let at = rest.as_ptr().addr() - text.as_ptr().addr();
     let (typos, asides) = Default::default();
-    let mut lexer = Lexer { rest, at, shell, open_groups: 0, typos, asides };
+    let mut lexer =
+        Lexer { rest, at, shell, open_groups: 0, follows_ampersand: false, typos, asides };
 
-    let mut statements = Vec::<Statement>::new();
+    let (mut statements, mut words) = (Vec::<Statement>::new(), 0);
     while !lexer.rest.is_empty() {
         let statement = lexer.statement()?;
+        words += statement.words.len();
+        if words > limits::PASTED_WORDS {
+            return Err(usage!(
+                "the text has more than the limit of {} words",
+                limits::PASTED_WORDS
+            ));
+        }
         match (statement.words.first(), statements.last_mut()) {
             (None, _) => {}
             (Some((first, _)), Some(before))
@@ -83,6 +94,8 @@ struct Lexer<'a> {
     at: usize,
     shell: Shell,
     open_groups: usize,
+    /// The last statement ended at `&`, which is PowerShell's way to call a program in quotes.
+    follows_ampersand: bool,
     /// Those of the statement that is being read.
     typos: Vec<Typo>,
     asides: Vec<Range<usize>>,
@@ -91,7 +104,7 @@ struct Lexer<'a> {
 impl<'a> Lexer<'a> {
     /// Reads up to the next newline or operator, and that too.
     fn statement(&mut self) -> Result<Statement> {
-        let mut statement = Statement::default();
+        let (mut statement, mut is_called) = (Statement::default(), false);
         self.take_match(&PROMPT);
         while let Some(next) = self.skip_spaces() {
             let (start, is_first) = (self.at, statement.words.is_empty());
@@ -116,12 +129,19 @@ impl<'a> Lexer<'a> {
                 let is_doubled = self.rest.starts_with("&&");
                 self.take(1 + usize::from(is_doubled));
                 self.open_groups -= usize::from(next == ')');
+                is_called = next == '&' && !is_doubled;
                 statement.is_in_background = next == '&' && !is_doubled && self.shell != Shell::Cmd;
                 break;
             } else {
+                let is_a_string =
+                    is_first && self.shell == Shell::PowerShell && "'\"".contains(next);
+                if is_a_string && !self.follows_ampersand {
+                    self.typos.push(Typo::OtherShell("a program in quotes with no & in front"));
+                }
                 statement.words.push((self.word()?, start..self.at));
             }
         }
+        self.follows_ampersand = is_called;
         statement.typos = self.typos.drain(..).map(Caveat::Mistyped).collect();
         Ok(statement)
     }
@@ -143,7 +163,9 @@ impl<'a> Lexer<'a> {
                 }
                 self.take(next.len_utf8());
             } else if let Some(mark) = self.take_match(&CONTINUATION) {
-                if mark[1..].starts_with([' ', '\t', '\u{a0}']) && !self.rest.is_empty() {
+                if next != self.escape() && !self.rest.is_empty() {
+                    self.typos.push(Typo::OtherShell("another shell's mark for a continued line"));
+                } else if mark[1..].starts_with([' ', '\t', '\u{a0}']) && !self.rest.is_empty() {
                     self.typos.push(Typo::SpaceAfterMark(next));
                 }
                 // A shell shows `> ` in front of each further line.
@@ -190,7 +212,17 @@ impl<'a> Lexer<'a> {
         } else if "'‘’".contains(next) {
             self.single_quoted(word)?;
         } else if let Some(length) = self.group_length(0) {
-            word.text += self.take(length);
+            // `NAME=(…)` is an array, and `name()` a function.
+            let is_in_a_word = !word.text.is_empty()
+                && !word.text.ends_with(['=', '@'])
+                && !word.text.starts_with(['$', '['])
+                && length > 2;
+            let group = self.take(length);
+            self.typos.extend(
+                (is_in_a_word || self.shell == Shell::Posix && word.text.is_empty())
+                    .then(|| Typo::Unquoted(group.into())),
+            );
+            word.text += group;
         } else {
             self.letter(word);
         }
@@ -213,7 +245,11 @@ impl<'a> Lexer<'a> {
     }
 
     fn escape(&self) -> char {
-        if self.shell == Shell::PowerShell { '`' } else { '\\' }
+        match self.shell {
+            Shell::Posix => '\\',
+            Shell::PowerShell => '`',
+            Shell::Cmd => '^',
+        }
     }
 
     /// Takes an opening quote, and gives the marks that can close it. Only PowerShell takes a
@@ -272,7 +308,7 @@ impl<'a> Lexer<'a> {
                 }
                 (next, Some(after @ ('"' | '\\' | '$' | '`' | '“' | '”' | '„')))
                     if next == self.escape() && (after.is_ascii() || next == '`')
-                        || (next, after) == ('\\', '"') =>
+                        || (next, after) == ('\\', '"') && !ends_the_word(&self.rest[2..]) =>
                 {
                     self.take(1);
                     word.text += self.take_char();
@@ -337,7 +373,7 @@ impl<'a> Lexer<'a> {
                 self.letter(word);
             }
         }
-        if for_program { Err(unclosed('"')) } else { Ok(()) }
+        if for_program && for_cmd { Err(unclosed('"')) } else { Ok(()) }
     }
 
     /// A shell would take `<model>` for two redirections.
@@ -355,6 +391,7 @@ impl<'a> Lexer<'a> {
                 Some(length) => Some(self.take(length)),
                 None => self.take_match(&DOLLAR_VARIABLE),
             },
+            (Shell::PowerShell, Some('@')) if word.text.is_empty() => self.take_match(&SPLAT),
             (Shell::Posix, Some('`')) => {
                 let line = self.ahead()[1..].split('\n').next().unwrap_or_default();
                 line.find('`').map(|length| self.take(length + 2))
@@ -399,4 +436,9 @@ impl<'a> Lexer<'a> {
 fn unclosed(mark: char) -> Error {
     usage!("the command opens a quotation with {mark} and never closes it")
         .with_hint("paste all of its lines")
+}
+
+/// PowerShell's `"C:\folder\"` ends at that quote, though people also write `\"` inside JSON there.
+fn ends_the_word(after: &str) -> bool {
+    after.chars().next().is_none_or(|next| next.is_whitespace() || next == ';')
 }

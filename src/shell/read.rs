@@ -3,6 +3,7 @@
 use super::lexer::{self, Statement};
 use super::print::LEGACY_PASSING;
 use super::{Action, Pattern, Run, Script, Shell, Step, Word, pattern};
+use crate::caveat::{Caveat, Typo};
 use crate::error::Result;
 
 const POWERSHELL_VARIABLE: &str = "$env:";
@@ -11,13 +12,19 @@ impl Shell {
     pub(crate) fn read(self, text: &str) -> Result<Script> {
         let mut steps = Vec::<Step>::new();
         for statement in lexer::lex(text, self)?.statements {
-            let Statement { words, output, is_in_background, typos } = statement;
+            let Statement { words, output, is_in_background, mut typos } = statement;
             let words: Vec<_> = words.into_iter().map(|(word, _)| word).collect();
             if words[0].text.starts_with(LEGACY_PASSING) {
                 continue;
             }
             let appends = output.as_ref().is_some_and(|(_, appends)| *appends);
             let action = self.action_of(words, output.map(|(path, _)| path), is_in_background);
+            if self != Self::Posix
+                && matches!(&action, Action::Run(run) if !run.variables.is_empty())
+            {
+                typos
+                    .push(Caveat::Mistyped(Typo::OtherShell("a variable in front of its program")));
+            }
             match (steps.last_mut().map(|step| &mut step.action), action) {
                 (
                     Some(Action::Write { path, lines }),
@@ -44,13 +51,19 @@ impl Shell {
                 let mut whole = words[0].from(POWERSHELL_VARIABLE.len());
                 rest.iter().for_each(|word| whole.append(word));
                 whole.written = None;
-                Some(Action::Export(whole.assignment().into_iter().collect()))
+                whole.assignment().map(|variable| Action::Export(vec![variable]))
             }
             ("sleep" | "start-sleep", _) => operands('-').next().and_then(sleep),
             ("timeout", _) if self == Self::Cmd => operands('/').next().and_then(sleep),
             ("start", _) if self == Self::Cmd => {
-                let is_its_own = |word: &&Word| word.text.is_empty() || word.text.starts_with('/');
-                Some(background(rest.iter().skip_while(is_its_own).cloned().collect()))
+                // A first word in quotes is the window's title.
+                let has_title = rest
+                    .first()
+                    .and_then(|it| it.written.as_ref())
+                    .is_some_and(|it| it.1.starts_with('"'));
+                let words =
+                    rest.iter().skip(has_title.into()).skip_while(|it| it.text.starts_with('/'));
+                Some(background(words.cloned().collect()))
             }
             ("start-process", _) => {
                 let mut given = rest.iter().filter(|word| !is_parameter(word));

@@ -2,15 +2,23 @@
 //!
 //! A secret is known by the name of its flag, variable or key, or else by how it looks.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::{MOST_SHELLS, Pattern, Shell, Word, lexer, pattern};
 use crate::error::Result;
 
 /// The last word of a secret's name.
-const SECRET_NOUNS: [&str; 10] = [
-    "token", "key", "keys", "apikey", "secret", "password", "passwd", "pass", "credentials", "pat",
+const SECRET_NOUNS: [&str; 13] = [
+    "token", "key", "keys", "apikey", "secret", "password", "passwd", "pass", "pwd", "credentials",
+    "pat", "auth", "authorization",
 ];
+/// These make a variable a secret wherever they stand in its name, unless one of `ABOUT` is there too.
+const TELLING_NOUNS: [&str; 4] = ["token", "secret", "password", "apikey"];
+const ABOUT: [&str; 10] =
+    ["path", "file", "dir", "url", "id", "per", "max", "num", "limit", "size"];
+/// The engines' own flags for secrets, which they also take cut short, and we misspelt.
+const SECRET_FLAGS: [(&str, usize); 3] = [("api-key", 3), ("admin-api-key", 3), ("hf-token", 4)];
 /// Before such a noun, these name a part of a tokenizer or a model, or a switch.
 const HARMLESS_KINDS: [&str; 16] = [
     "bos", "eos", "eot", "pad", "sep", "unk", "mask", "stop", "per", "image", "start", "end",
@@ -18,15 +26,17 @@ const HARMLESS_KINDS: [&str; 16] = [
 ];
 
 /// A name and its sign, in a variable, a flag, a list, an address's query, a header or JSON.
-static NAMED: Pattern =
-    pattern!(r#"(?:^-e)?([\w.-]+)(?:=|["']? *: *["']?(?:(?i:Bearer|Basic) +)?| +)"#);
+static NAMED: Pattern = pattern!(
+    r#"(?:^-e)?([\w.-]+)(?:=(?:(?i:Bearer|Basic)(?: +|%20))?|["']? *: *["']?(?:(?i:Bearer|Basic) +)?| +)"#
+);
 /// Where a value ends that is not the whole rest of its word.
 static VALUE_END: Pattern = pattern!(r#"[,&;]\w+=|[\s"']"#);
 /// The tokens of the services that model servers meet, and then a password in an address.
 static BY_LOOK: Pattern = pattern!(
-    r"\b(hf_[A-Za-z0-9]{20,})|\b((?:sk|nvapi|glpat|xox[a-z])-[\w-]{16,}|(?:gh[a-z]|github_pat)_\w{20,}",
+    r"\b(hf_[A-Za-z0-9]{20,})|\b((?:sk|nvapi|glpat|xox[a-z])-[\w-]*[A-Za-z0-9]{14}[\w-]*|(?:gh[a-z]|github_pat)_\w{20,}",
     r"|A[KS]IA[A-Z0-9]{16}|eyJ[\w-]{8,}\.[\w-]+\.[\w-]+)|://[^/\s:@]*:([^/\s]+)@",
 );
+static REFERENCE: Pattern = pattern!(r"(?i)^(?:\$\{?(?:env:)?(\w+)\}?|%(\w+)%|true|false|[01])$");
 static WITH_DEFAULT: Pattern = pattern!(r"^\$\{(\w+):?[-=](.+)\}$");
 
 pub(crate) struct Redacted {
@@ -38,6 +48,9 @@ pub(crate) struct Redacted {
 
 pub(crate) fn redact(text: &str, shell: Shell) -> Result<Redacted> {
     let mut redactor = Redactor::default();
+    // The first pass only finds the variables that are given as a secret, and so hold one.
+    redactor.script(text, shell, 0)?;
+    redactor.secrets.clear();
     let text = redactor.script(text, shell, 0)?;
     Ok(Redacted { text, variables: redactor.secrets.into_iter().map(|(name, _)| name).collect() })
 }
@@ -46,6 +59,8 @@ pub(crate) fn redact(text: &str, shell: Shell) -> Result<Redacted> {
 struct Redactor {
     /// Each variable, and the secret that it stands for.
     secrets: Vec<(String, String)>,
+    /// The variables that stand where a secret does.
+    holders: BTreeSet<String>,
 }
 
 impl Redactor {
@@ -56,7 +71,10 @@ impl Redactor {
             // The name that stands before the value in a word of its own.
             let (mut owner, mut before) = (None, "");
             for (word, place) in &statement.words {
-                if word.text.starts_with('-') {
+                let is_odd = word.text.len() > 5
+                    && word.text.contains(|c: char| c.is_uppercase() || c.is_numeric());
+                let is_its_value = owner == Some(before) && is_odd && !word.text.starts_with("--");
+                if word.text.starts_with('-') && !is_its_value {
                     owner = None;
                 }
                 let is_script =
@@ -64,7 +82,15 @@ impl Redactor {
                 let script = is_script.then(|| self.script(&word.text, Shell::Posix, depth + 1));
                 let safe = match script {
                     _ if word.text == "=" => continue,
-                    Some(Ok(script)) if owner.is_none() => word.rewritten(&script),
+                    // The outer shell puts each secret in, since the inner one may be a container's.
+                    Some(Ok(script)) if owner.is_none() && script != word.text => {
+                        let names = self
+                            .secrets
+                            .iter()
+                            .flat_map(|(name, _)| [format!("${name}"), format!("${{{name}}}")]);
+                        word.rewritten(&script, &names.collect::<Vec<_>>())
+                    }
+                    Some(Ok(_)) if owner.is_none() => word.clone(),
                     _ => self.word(word, owner),
                 };
                 if safe.text != word.text {
@@ -72,8 +98,9 @@ impl Redactor {
                 }
                 // vLLM takes any number of keys.
                 let goes_on = owner.is_some_and(|name: &str| variable_for(name) == "API_KEY");
-                owner =
-                    owner.filter(|_| goes_on && !word.text.contains('/')).or(owner_in(&word.text));
+                owner = owner
+                    .filter(|_| goes_on && !word.text.contains('/'))
+                    .or(owner_in(&word.text, &self.holders));
                 before = &word.text;
             }
         }
@@ -93,8 +120,12 @@ impl Redactor {
     fn word(&mut self, word: &Word, owner: Option<&str>) -> Word {
         let mut found = match owner {
             Some(name) => vec![(0..word.text.len(), variable_for(name))],
-            None => by_name(&word.text),
+            None => by_name(&word.text, &self.holders),
         };
+        let held =
+            found.iter().filter_map(|(range, _)| REFERENCE.captures(&word.text[range.clone()]));
+        self.holders
+            .extend(held.filter_map(|it| Some(it.get(1).or(it.get(2))?.as_str().to_owned())));
         found.retain(|(range, _)| is_spelled_out(&word.part(range.clone())));
         found.extend(by_look(&word.text));
         for range in &word.expansions {
@@ -151,24 +182,31 @@ fn written(word: &Word, shell: Shell) -> String {
 }
 
 /// The name in a word whose value follows in the next one: `--api-key`, or PowerShell's `$env:KEY`.
-fn owner_in(text: &str) -> Option<&str> {
-    let name = text.strip_suffix('=').unwrap_or(text);
+fn owner_in<'t>(text: &'t str, holders: &BTreeSet<String>) -> Option<&'t str> {
+    let name = text.strip_suffix(['=', ':']).unwrap_or(text);
     let name = match name.split_once(':') {
         Some((scope, name)) if scope.eq_ignore_ascii_case("$env") => name,
-        _ if text.starts_with('-') => text,
+        _ if text.starts_with('-') => text.trim_end_matches(':'),
+        _ if name.starts_with('$') && holders.contains(&name[1..]) => {
+            return Some(&name[1..]);
+        }
         _ => return None,
     };
-    Some(name).filter(|name| !name.contains('=') && is_secret_name(name))
+    Some(name)
+        .filter(|name| !name.contains('=') && (is_secret_name(name) || holders.contains(*name)))
 }
 
-fn by_name(text: &str) -> Vec<(Range<usize>, String)> {
+fn by_name(text: &str, holders: &BTreeSet<String>) -> Vec<(Range<usize>, String)> {
     let found = NAMED.captures_iter(text).filter_map(|found| {
         let (whole, name) = (found.get(0)?, &found[1]);
         let sign = &text[found.get(1)?.end()..whole.end()];
         let has_value = match sign.chars().next() {
             Some(' ') => name.starts_with('-'),
-            // `image/secret:latest` and `-v keys:/keys` have no secret.
-            Some(':') => sign.len() > 1,
+            // Only a header has one so: `image/secret:latest` and a prompt's `the key: …` do not.
+            Some(':') => {
+                sign.len() > 1
+                    && (name.contains(['-', '_']) || name.eq_ignore_ascii_case("authorization"))
+            }
             // In JSON, only a string can be one.
             Some('"' | '\'') => sign.matches(['"', '\'']).count() > 1,
             _ => true,
@@ -177,7 +215,8 @@ fn by_name(text: &str) -> Vec<(Range<usize>, String)> {
             || text[..whole.start()] == *"--env=";
         let end = VALUE_END.find_at(text, whole.end()).filter(|_| !is_whole_word);
         let value = whole.end()..end.map_or(text.len(), |end| end.start());
-        (has_value && is_secret_name(name)).then(|| (value, variable_for(name)))
+        (has_value && (is_secret_name(name) || sign == "=" && holders.contains(name)))
+            .then(|| (value, variable_for(name)))
     });
     found.collect()
 }
@@ -193,7 +232,6 @@ fn by_look(text: &str) -> impl Iterator<Item = (Range<usize>, String)> {
 
 /// Whether a value holds more than variables, a default among them included, or a switch's setting.
 fn is_spelled_out(value: &Word) -> bool {
-    static REFERENCE: Pattern = pattern!(r"(?i)^(\$\{?(env:)?\w+\}?|%\w+%|true|false|[01])$");
     value.parts().into_iter().any(|(part, is_expansion)| {
         if is_expansion {
             part.starts_with('<') || WITH_DEFAULT.is_match(part)
@@ -204,22 +242,39 @@ fn is_spelled_out(value: &Word) -> bool {
 }
 
 pub(crate) fn is_secret_name(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    let words: Vec<_> = name.split(['-', '_', '.']).filter(|it| !it.is_empty()).collect();
-    let numbers = words.iter().rev().take_while(|it| it.parse::<u32>().is_ok()).count();
-    match words[..words.len() - numbers] {
+    let (is_variable, lower) = (!name.contains(char::is_lowercase), name.to_ascii_lowercase());
+    let words = lower.split(['-', '_', '.']).map(|it| it.trim_end_matches(char::is_numeric));
+    let words: Vec<_> = words.filter(|it| !it.is_empty()).collect();
+    let is_telling = |word: &&str| TELLING_NOUNS.iter().any(|noun| word.ends_with(noun));
+    match words[..] {
+        _ if flag_meant_by(name).is_some() => true,
+        [] | ["pwd"] => false,
         [.., kind, "token" | "key" | "keys" | "credentials"] if HARMLESS_KINDS.contains(&kind) => {
             false
         }
-        ["hft" | "authorization"] => true,
-        [.., last] => SECRET_NOUNS.contains(&last) || last.ends_with("password"),
-        [] => false,
+        [.., last] if SECRET_NOUNS.contains(&last) || is_telling(&last) => true,
+        _ => {
+            is_variable
+                && words.iter().any(is_telling)
+                && !words.iter().any(|it| ABOUT.contains(it))
+        }
     }
 }
 
+fn flag_meant_by(name: &str) -> Option<&'static str> {
+    let typed = name.strip_prefix('-')?.trim_start_matches('-').replace('_', "-").to_lowercase();
+    let is_meant = |&(flag, least): &(&str, usize)| {
+        typed.len() >= least && flag.starts_with(&typed)
+            || typed.len() < 20 && strsim::osa_distance(&typed, flag) <= flag.len() / 5
+    };
+    SECRET_FLAGS
+        .into_iter()
+        .find(is_meant)
+        .map(|(flag, _)| flag)
+        .or((typed == "hft").then_some("hf-token"))
+}
+
 fn variable_for(name: &str) -> String {
-    match name.trim_start_matches('-') {
-        "hft" => "HF_TOKEN".into(),
-        name => name.replace(['-', '.'], "_").to_ascii_uppercase(),
-    }
+    let name = flag_meant_by(name).unwrap_or(name.trim_start_matches('-'));
+    name.replace(['-', '.'], "_").to_ascii_uppercase()
 }

@@ -1,9 +1,13 @@
 //! One argument of a command.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::ops::Range;
 
 use super::Shell;
+
+/// Each is searched for in a nested script. Any more are left to the inner shell.
+const MOST_EXPANSIONS: usize = 32;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Word {
@@ -25,6 +29,11 @@ impl Word {
         !self.expansions.is_empty()
     }
 
+    /// Whether the shell may make any words of it, flags among them.
+    pub(crate) fn starts_with_expansion(&self) -> bool {
+        self.expansions.first().is_some_and(|range| range.start == 0)
+    }
+
     /// The name and the value of `NAME=value`.
     pub(crate) fn assignment(&self) -> Option<(String, Self)> {
         let (name, _) = self.text.split_once('=')?;
@@ -33,11 +42,11 @@ impl Word {
         is_name.then(|| (name.to_owned(), self.from(name.len() + 1)))
     }
 
-    /// A word with other text, in which the outer shell still replaces what it did in this one.
-    pub(crate) fn rewritten(&self, text: &str) -> Self {
-        let outer = || {
-            self.parts().into_iter().filter_map(|(part, is_expansion)| is_expansion.then_some(part))
-        };
+    /// A word with other text, in which the shell replaces what it did in this one, and `more`.
+    pub(crate) fn rewritten(&self, text: &str, more: &[String]) -> Self {
+        let own = self.expansions.iter().map(|range| &self.text[range.clone()]);
+        let all: BTreeSet<_> = own.chain(more.iter().map(String::as_str)).collect();
+        let outer = || all.iter().copied().take(MOST_EXPANSIONS);
         let (mut word, mut rest) = (Self::default(), text);
         while let Some((at, part)) = outer()
             .filter_map(|part| Some((rest.find(part)?, part)))

@@ -130,6 +130,7 @@ fn visible_devices_choose_among_the_rigs_gpus() {
         ("export CUDA_VISIBLE_DEVICES=1,0;", "RTX 3090 + RTX 5090", false),
         ("CUDA_VISIBLE_DEVICES=0 docker run --gpus '\"device=1\"' image", "RTX 3090", false),
         ("docker run --gpus 1 image", "RTX 5090", false),
+        ("srun --gres=gpu:1", "RTX 5090", false),
         ("CUDA_VISIBLE_DEVICES=1,6,0", "RTX 3090", true),
         ("CUDA_VISIBLE_DEVICES=GPU-8932f937", "RTX 5090", true),
         ("CUDA_VISIBLE_DEVICES=", "CPU", false),
@@ -184,6 +185,8 @@ fn a_text_that_cannot_be_explained_gets_an_error_that_says_why() {
     ] {
         user.run(&format!("explain -g 4090 -- {command}")).exits(2, &[words]);
     }
+    user.run(&format!("explain -g 4090 'vllm serve {}'", "a ".repeat(2000)))
+        .exits(2, &["2000 words"]);
     // Windows allows no command line this long, so it is given through the library.
     let request = vram_fit::Request::new(vram_fit::Command::Explain).operand(&"a".repeat(65_537));
     assert!(request.models().unwrap_err().to_string().contains("limit of 64"));

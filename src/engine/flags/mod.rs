@@ -4,7 +4,10 @@
 //! figures are then those of the mended command, which is also where a correction starts from.
 
 mod arguments;
+mod checks;
+mod operands;
 mod reader;
+mod removed;
 mod table;
 #[cfg(test)]
 mod tests;

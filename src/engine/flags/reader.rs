@@ -9,8 +9,8 @@ use crate::caveat::Caveat;
 use crate::engine::ShellCommand;
 use crate::shell::Word;
 
-const TRUE: [&str; 4] = ["on", "enabled", "true", "1"];
-const FALSE: [&str; 4] = ["off", "disabled", "false", "0"];
+pub(super) const TRUE: [&str; 4] = ["on", "enabled", "true", "1"];
+pub(super) const FALSE: [&str; 4] = ["off", "disabled", "false", "0"];
 /// What a misspelt flag may differ by from the one that is meant.
 const MOST_SLIPS: usize = 3;
 
@@ -35,15 +35,15 @@ pub(in crate::engine) enum Operands {
     ModelAndPrompt,
 }
 
-struct Reader {
-    table: &'static Table,
-    program: Program,
+pub(super) struct Reader {
+    pub table: &'static Table,
+    pub program: Program,
     /// `None` for a release whose flags are not known. Those of the current one are then tried.
-    release: Option<usize>,
+    pub release: Option<usize>,
     words: VecDeque<Word>,
-    read: Arguments,
+    pub read: Arguments,
     /// The words that belong to no flag, each with its place in `typed`.
-    bare: Vec<(usize, Word)>,
+    pub bare: Vec<(usize, Word)>,
 }
 
 impl Table {
@@ -83,15 +83,15 @@ impl Table {
 }
 
 impl Reader {
-    fn is_argparse(&self) -> bool {
+    pub(super) fn is_argparse(&self) -> bool {
         matches!(self.table.syntax, Syntax::Argparse | Syntax::FlexibleArgparse)
     }
 
-    fn is_in_program(&self, flag: &Flag) -> bool {
+    pub(super) fn is_in_program(&self, flag: &Flag) -> bool {
         flag.programs.is_empty() || flag.programs.contains(&self.program.name)
     }
 
-    fn is_in_release(&self, flag: &Flag) -> bool {
+    pub(super) fn is_in_release(&self, flag: &Flag) -> bool {
         flag.releases.contains(&self.release.unwrap_or(self.table.current_release()))
     }
 
@@ -295,7 +295,7 @@ impl Reader {
         values
     }
 
-    fn names_a_model(&self) -> bool {
+    pub(super) fn names_a_model(&self) -> bool {
         let is_model = |flag: &Flag| {
             flag.role == Role::Model
                 && !flag.names[0].contains("revision")
@@ -315,13 +315,13 @@ impl Reader {
         self.note_typed(form);
     }
 
-    fn note_unchecked(&mut self, written: String) {
+    pub(super) fn note_unchecked(&mut self, written: String) {
         let release = self.table.engine.with_its_version(self.read.current_release());
         self.read.warnings.push(Caveat::UncheckedFlag { release, written });
     }
 
     /// Keeps words in the command that mean nothing to the figures.
-    fn keep_unread(&mut self, words: Vec<Word>) {
+    pub(super) fn keep_unread(&mut self, words: Vec<Word>) {
         let form = Form::Words(words);
         let origin = self.note_typed(form.clone());
         let (flag, key, values) = Default::default();
@@ -336,271 +336,12 @@ impl Reader {
         });
     }
 
-    fn bare_word(&mut self, word: Word) {
-        let lower = word.text.to_lowercase();
-        let is_setting = TRUE.iter().chain(&FALSE).any(|it| *it == lower);
-        let last_typed = self.read.typed.len().checked_sub(1);
-        // `--flag false` means `--flag=false`, which is mended later, and not the flag with a stray word.
-        if let Some(last) =
-            self.read.list.last_mut().filter(|it| is_setting && it.origin == last_typed)
-            && let (Form::Words(words), Some(flag), Some(origin)) =
-                (&mut last.form, last.flag, last.origin)
-            && flag.value.count == Count::None
-        {
-            words.push(word.clone());
-            last.values.push(word);
-            self.read.typed[origin] = last.form.clone();
-            return;
-        }
-        self.keep_unread(vec![word.clone()]);
-        self.bare.push((self.read.typed.len() - 1, word));
-    }
-
-    /// Finds the model among the bare words. The others are strays, or a prompt.
-    fn operands(&mut self) {
-        let (mut bare, operands) = (std::mem::take(&mut self.bare), self.program.operands);
-        let first_word = self.read.typed.iter().position(|it| matches!(it, Form::Words(_)));
-        if !self.names_a_model() && bare.is_empty() {
-            self.free_swallowed_model();
-        }
-        let could_be_one = |(_, word): &(usize, Word)| {
-            operands != Operands::None || word.text.contains(['/', '.'])
-        };
-        // Of several, one with a slash is the likeliest, unless the others are a prompt.
-        let has_slash = |(_, word): &(usize, Word)| {
-            operands != Operands::ModelAndPrompt && word.text.contains('/')
-        };
-        let likeliest = bare.iter().position(has_slash).or(bare.iter().position(could_be_one));
-        if let Some(at) = likeliest.filter(|_| !self.names_a_model()) {
-            let (origin, word) = bare.remove(at);
-            let is_in_place = match operands {
-                Operands::None => false,
-                Operands::LeadingModel => Some(origin) == first_word,
-                Operands::Model | Operands::ModelAndPrompt => true,
-            };
-            let flag = (self.program.model_flag)(&word.text);
-            let mut model = self.new_argument(flag, vec![word.clone()]).filter(|_| !is_in_place);
-            if let Some(model) = &mut model {
-                self.read.stop_at(
-                    &Form::Words(vec![word.clone()]),
-                    format_args!("a model follows {flag}"),
-                );
-                model.origin = Some(origin);
-            }
-            for argument in self.read.list.iter_mut().filter(|it| it.origin == Some(origin)) {
-                let bare =
-                    Argument { role: Role::Model, values: vec![word.clone()], ..argument.clone() };
-                *argument = model.clone().unwrap_or(bare);
-            }
-        }
-        for (origin, word) in bare.into_iter().filter(|_| operands != Operands::ModelAndPrompt) {
-            if word.has_expansion() {
-                self.read.warnings.push(Caveat::NotExpanded(word.text));
-            } else {
-                self.read.stop_at(&Form::Words(vec![word]), "the word belongs to no flag");
-                self.read.list.retain(|it| it.origin != Some(origin));
-            }
-        }
-    }
-
-    /// A flag that takes any number of values takes a model after it too.
-    fn free_swallowed_model(&mut self) {
-        let holds_it = |it: &Argument| {
-            it.values.len() > 1 && it.values.last().is_some_and(|last| last.text.contains('/'))
-        };
-        let Some(at) = self.read.list.iter().position(holds_it).filter(|_| self.is_argparse())
-        else {
-            return;
-        };
-        let mut greedy = self.read.list[at].clone();
-        self.read.stop_at(&greedy.form, "the flag takes the model for one of its values");
-        let Some(word) = greedy.values.pop() else { return };
-        self.read.list[at] = greedy.with_values(greedy.values.clone());
-        let model = self.new_argument((self.program.model_flag)(&word.text), vec![word]);
-        self.read.list.splice(..0, model);
-    }
-
-    fn new_argument(&self, written: &str, values: Vec<Word>) -> Option<Argument> {
+    pub(super) fn new_argument(&self, written: &str, values: Vec<Word>) -> Option<Argument> {
         let (name, key) =
             written.split_once('.').map_or((written, None), |it| (it.0, Some(it.1.to_owned())));
         let (flag, is_on) = self.named(name)?;
         let form = Form::Words([Word::new(written)].into_iter().chain(values.clone()).collect());
         Some(Argument { form, origin: None, role: flag.role, flag: Some(flag), is_on, key, values })
-    }
-
-    /// Reads each flag that the current release lacks as what took its place. It stays as it was
-    /// typed only if the command's own release may have it.
-    fn replace_removed_flags(&mut self) {
-        let mut goes_too = Vec::new();
-        for old in self.read.list.clone() {
-            let Some(flag) = old.flag else { continue };
-            let is_at_home = self.is_in_program(flag) && self.is_in_release(flag);
-            if is_at_home && flag.replacement.is_empty() {
-                continue;
-            }
-            let mut new = self.replacement(&old, flag, &mut goes_too);
-            let stays = is_at_home || self.release.is_none() && self.is_in_program(flag);
-            if !stays {
-                let caveat = self.absence(&old, flag, &new);
-                self.read.warnings.push(caveat);
-            } else {
-                if !is_at_home {
-                    self.note_unchecked(old.form.name().to_owned());
-                }
-                new.iter_mut()
-                    .for_each(|it| (it.form, it.role) = (Form::Words(Vec::new()), Role::Harmless));
-                new.push(Argument { flag: None, role: Role::Harmless, ..old.clone() });
-            }
-            if let Some(at) = self
-                .read
-                .list
-                .iter()
-                .position(|it| it.origin == old.origin && it.is_same_flag(&old))
-            {
-                self.read.list.splice(at..=at, new);
-            }
-            for name in goes_too.drain(..) {
-                self.read.list.retain(|it| stays || !it.is_called(name));
-                for other in self.read.list.iter_mut().filter(|it| it.is_called(name)) {
-                    (other.flag, other.role) = (None, Role::Harmless);
-                }
-            }
-        }
-    }
-
-    fn replacement(
-        &self,
-        old: &Argument,
-        flag: &Flag,
-        goes_too: &mut Vec<&'static str>,
-    ) -> Vec<Argument> {
-        let mut groups: Vec<(&str, Vec<Word>)> = Vec::new();
-        for part in flag.replacement.split_whitespace() {
-            let other = part.strip_prefix('{').and_then(|it| it.strip_suffix('}'));
-            let source = other.map(|name| {
-                if name.is_empty() {
-                    Some(old)
-                } else {
-                    self.read.list.iter().rfind(|it| it.is_called(name))
-                }
-            });
-            match (source, groups.last_mut()) {
-                (Some(Some(source)), Some((_, values))) if !source.values.is_empty() => {
-                    values.extend(source.values.clone())
-                }
-                (Some(_), _) => return Vec::new(),
-                _ if part.starts_with('!') => goes_too.push(&part[1..]),
-                (_, Some((_, values))) if !part.starts_with('-') => values.push(Word::new(part)),
-                _ => groups.push((part, Vec::new())),
-            }
-        }
-        let new = groups.into_iter().filter_map(|(name, values)| self.new_argument(name, values));
-        new.map(|it| Argument { origin: old.origin, ..it }).collect()
-    }
-
-    fn absence(&self, old: &Argument, flag: &Flag, new: &[Argument]) -> Caveat {
-        let (engine, name) = (self.table.engine, old.form.name().to_owned());
-        let release = self.release.unwrap_or(self.table.current_release());
-        let why = if !self.is_in_program(flag) {
-            format!("it is a flag of {} only", flag.programs.join(" and "))
-        } else if flag.releases.start > release {
-            format!(
-                "it came with {}",
-                engine.with_its_version(self.table.releases[flag.releases.start])
-            )
-        } else {
-            let words: Vec<_> = new.iter().map(|it| it.form.text()).collect();
-            let instead = if new.is_empty() {
-                "leave it out".into()
-            } else {
-                format!("write {}", words.join(" "))
-            };
-            let release = engine.with_its_version(self.table.releases[release]);
-            return Caveat::RemovedFlag { release, flag: name, instead };
-        };
-        Caveat::RefusedFlag { engine: engine.to_string(), written: name, why }
-    }
-
-    fn check_values(&mut self) {
-        let list = std::mem::take(&mut self.read.list);
-        let is_open = |flag: &Flag| {
-            flag.opened_by.is_some_and(|name| list.iter().any(|it| it.is_called(name)))
-        };
-        for argument in &list {
-            let checked = match argument.flag {
-                Some(flag) if !is_open(flag) => self.checked(argument, flag),
-                _ => Some(argument.clone()),
-            };
-            self.read.list.extend(checked);
-        }
-    }
-
-    /// The argument with values that the engine takes; `None` if none can be guessed.
-    fn checked(&mut self, argument: &Argument, flag: &'static Flag) -> Option<Argument> {
-        let (value, syntax) = (&flag.value, self.table.syntax);
-        let given = &argument.values;
-        let least = match value.count {
-            Count::None if !given.is_empty() => {
-                self.read.stop_at(&argument.form, "the flag takes no value");
-                if !FALSE.contains(&given[0].text.to_lowercase().as_str()) {
-                    return Some(argument.with_values(Vec::new()));
-                }
-                let (opposite, _) = flag.spellings().find(|(_, is_on)| *is_on != argument.is_on)?;
-                return Some(Argument {
-                    origin: argument.origin,
-                    ..self.new_argument(opposite, Vec::new())?
-                });
-            }
-            Count::One | Count::AtLeastOne => 1,
-            Count::Two => 2,
-            _ => 0,
-        };
-        let check = |word: &Word| match word.has_expansion() {
-            true => Ok(()),
-            false => value.check(&word.text, argument.key.as_deref(), syntax),
-        };
-        let why = match given.iter().try_for_each(check) {
-            _ if given.len() < least => "needs a value".into(),
-            Ok(()) => return Some(argument.clone()),
-            Err(why) => why,
-        };
-        let meant = value
-            .meant_by(given.first().map(|it| it.text.as_str()), syntax)
-            .filter(|_| given.len() < 2 && argument.key.is_none());
-        if !self.read.is_current
-            && value.varies_by_release()
-            && (meant.is_none() || value.is_json() || given.is_empty())
-        {
-            self.note_unchecked(argument.form.text());
-            let values = meant.map_or(given.clone(), |it| vec![Word::new(it)]);
-            return Some(Argument { values, ..argument.clone() });
-        }
-        self.read.stop_at(&argument.form, format_args!("the flag {why}"));
-        Some(argument.with_values(vec![Word::new(meant?)]))
-    }
-
-    /// Finds the flags that need another, and those that are not modelled.
-    fn check_company(&mut self) {
-        for argument in self.read.list.clone() {
-            let Some(flag) = argument.flag else { continue };
-            if flag.role == Role::Unmodelled {
-                self.read.unmodelled(argument.form.name(), flag.sized_instead);
-            }
-            let has = |name: &str| self.read.list.iter().any(|it| it.is_called(name) && it.is_on);
-            // A config file may hold the other flag.
-            let Some(needed) =
-                flag.needs.filter(|it| argument.is_on && !has(it) && !has("--config"))
-            else {
-                continue;
-            };
-            self.read.stop_at(&argument.form, format_args!("it needs {needed}"));
-            let is_switch =
-                |it: &Argument| it.flag.is_some_and(|flag| flag.value.count == Count::None);
-            match self.new_argument(needed, Vec::new()).filter(is_switch) {
-                Some(switch) => self.read.list.push(switch),
-                None => self.read.list.retain(|it| it.origin != argument.origin),
-            }
-        }
     }
 }
 

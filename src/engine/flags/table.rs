@@ -9,7 +9,8 @@
 //! 4. The first and the last release that have it, unless all do; `gone` if none does.
 //! 5. Its [`Role`], which is our own judgement. After a `;` may follow `needs FLAG`, `open with
 //!    FLAG` (which adds to its choices), or for a removed flag `=> WORDS`: what took its place, with
-//!    `{}` for its value, `{FLAG}` for another's, and `!FLAG` for one that goes with it.
+//!    `{}` for its value, `{FLAG}` for another's, and `!FLAG` for one that goes with it. Of
+//!    several with `or` between, the first counts whose `!FLAG` is in the command.
 
 use std::ops::Range;
 

@@ -133,6 +133,12 @@ impl LlamaServer<'_> {
         if machine.rig.is_cpu() {
             return Ok(());
         }
+        let overridden = settings.tensor_overrides.as_ref().and_then(|it| it.last_gpu());
+        if let Some(gpu) =
+            overridden.filter(|&gpu| settings.as_written && gpu >= machine.budgets.len())
+        {
+            return Err(usage!("--override-tensor: {rig} has no GPU {gpu}"));
+        }
         let devices = settings.devices.as_deref().unwrap_or_default();
         for (position, &gpu) in devices.iter().enumerate() {
             if gpu >= machine.budgets.len() {

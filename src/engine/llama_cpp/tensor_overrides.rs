@@ -43,6 +43,13 @@ impl TensorOverrides {
         in_ram.count() as f64 / names.len() as f64
     }
 
+    /// The highest number among the GPUs that the rules name.
+    pub(super) fn last_gpu(&self) -> Option<usize> {
+        let numbers =
+            self.0.iter().map(|(_, buffer)| buffer.trim_start_matches(char::is_alphabetic));
+        numbers.filter_map(|number| number.parse().ok()).max()
+    }
+
     /// Whether a rule moves tensors to a particular GPU.
     pub(super) fn names_a_gpu(&self) -> bool {
         self.0.iter().any(|(_, buffer)| !is_ram(buffer))

@@ -87,11 +87,12 @@ impl Release {
         }
     }
 
-    /// The last release that built this architecture, if this one no longer does.
-    pub(super) fn last_with(self, architecture: &str) -> Option<Self> {
-        let mut rows =
-            include_str!("dropped_architectures.txt").lines().filter_map(|it| it.split_once(' '));
-        rows.find(|(name, _)| *name == architecture)?.1.parse().ok().filter(|last| *last < self)
+    /// The first release with this architecture and the last, where it has not been in all of them.
+    pub(super) fn first_and_last_with(architecture: &str) -> (Option<Self>, Option<Self>) {
+        let mut rows = include_str!("architectures.txt").lines().map(|row| row.split(' '));
+        let row = rows.find_map(|mut row| (row.next() == Some(architecture)).then_some(row));
+        let mut releases = row.into_iter().flatten().map(|release| release.parse().ok());
+        (releases.next().flatten(), releases.next().flatten())
     }
 
     pub(super) fn has_bitsandbytes(self) -> bool {

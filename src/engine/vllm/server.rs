@@ -127,7 +127,14 @@ impl<'a> VllmServer<'a> {
                 .refuse("it has no text-to-text encoder-decoders (try --engine transformers)");
         }
         let architecture = model.architecture.as_deref().unwrap_or_default();
-        if let Some(last) = self.settings.release.last_with(architecture) {
+        let (release, (first, last)) =
+            (self.settings.release, Release::first_and_last_with(architecture));
+        // An earlier release may still run it through transformers' code.
+        if let Some(first) = first.filter(|&first| release < first) {
+            let (architecture, first) = (architecture.to_owned(), format!("vLLM {first}"));
+            self.setup.caveats.add(Caveat::LaterArchitecture { architecture, first });
+        }
+        if let Some(last) = last.filter(|&last| last < release) {
             self.setup.refuse(format!(
                 "{last} was the last release with {architecture} (try --engine-version {last})"
             ));

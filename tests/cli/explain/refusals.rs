@@ -21,6 +21,35 @@ fn each_fault_is_named_and_its_correction_starts() {
     for (pasted, code, corrected) in [
         ("LLAMA --no-mmap", "removed-flag", "LLAMA --load-mode none"),
         ("LLAMA -fa --port 1", "refused-flag", "LLAMA -fa on --port 1"),
+        ("LLAMA --no-mmap --mlock", "removed-flag", "LLAMA --load-mode mlock"),
+        ("LLAMA -ot blk.(1|2).ffn=CPU", "mistyped", "LLAMA -ot 'blk.(1|2).ffn=CPU'"),
+        ("LLAMA -ot ffn=cpu", "refused-flag", "LLAMA -ot ffn=CPU"),
+        (
+            "llama-server -hf https://huggingface.co/a/model -c 8192 --jinja",
+            "refused-flag",
+            "LLAMA --jinja",
+        ),
+        ("PS C:\\> A=1 LLAMA \\\n --jinja", "mistyped", "$env:A = '1'; LLAMA --jinja"),
+        (
+            "Set-Location \"C:\\a\\\"\n$port = 80\n\"C:\\a b\\llama-server.exe\" -hf a/model --port $port",
+            "mistyped",
+            "Set-Location \"C:\\a\\\"; if ($?) { $port = 80; if ($?) { & \"C:\\a b\\llama-server.exe\" -hf a/model --port $port } }",
+        ),
+        (
+            "docker run --gpu all vllm/vllm-openai ID",
+            "refused-flag",
+            "docker run --gpus all vllm/vllm-openai ID",
+        ),
+        (
+            "docker run --gpus device=0,1 vllm/vllm-openai ID",
+            "refused-flag",
+            "docker run --gpus '\"device=0,1\"' vllm/vllm-openai ID",
+        ),
+        (
+            "sglang serve ID --max-model-len 8192",
+            "removed-flag",
+            "sglang serve ID --context-length 8192",
+        ),
         ("LLAMA --temp=0.6", "refused-flag", "LLAMA --temp 0.6"),
         ("LLAMA -np many --jinja", "refused-flag", "LLAMA --jinja"),
         ("LLAMA -np 99999999999999999999 --jinja", "refused-flag", "LLAMA --jinja"),
@@ -128,6 +157,32 @@ fn what_cannot_be_judged_only_probably_starts_and_fails_strict() {
             "This command probably starts",
             1,
         ),
+        (
+            "docker run --gpus all vllm/vllm-openai:gptoss ID --swap-space 4",
+            "This command probably starts",
+            1,
+        ),
+        ("docker run --gpus all vllm/vllm-openai:v0.8.5 ID", "This command starts", 0),
+        (
+            "docker run --gpus all vllm/vllm-openai:v0.8.5 openai/gpt-oss-20b",
+            "This command probably starts",
+            1,
+        ),
+        ("CUDA_VISIBLE_DEVICES=$GPU VLLM --port 1", "This command probably starts", 1),
+        ("if true; then\nexport A=1\nfi\nVLLM --port 1", "This command probably starts", 1),
+        ("$more = @(1)\nLLAMA @more", "This command probably starts", 1),
+        (
+            "export CUDA_VISIBLE_DEVICES=3; unset CUDA_VISIBLE_DEVICES; VLLM --port 1",
+            "This command starts",
+            0,
+        ),
+        ("start \"llama\" /b LLAMA --jinja", "This command starts", 0),
+        (
+            "docker run --gpus all --max-model-len 8192 vllm/vllm-openai ID",
+            "This command does not start",
+            1,
+        ),
+        ("LLAMA -ot ffn=CUDA1", "This command does not start", 1),
         ("VLLM --new-flag", "This command does not start", 1),
     ] {
         let pasted = whole(pasted);

@@ -31,7 +31,20 @@ fn a_secret_is_known_by_its_name_or_by_its_look() {
         ("SERVE --served-model-name TOKEN", r#"--served-model-name "$HF_TOKEN""#),
         (
             "docker run --gpus all -eX_TOKEN=madeUp image bash -c 'SERVE --api-key madeUp2'",
-            "$API_KEY",
+            r#"--api-key \"${API_KEY}\""#,
+        ),
+        (r#"HEADERS="Authorization=Bearer madeUp" SERVE"#, "Bearer ${AUTHORIZATION}"),
+        (
+            "HF_TOKEN_READ=madeUp HF_TOKEN2=madeUp HFTOKEN=madeUp DB_PWD=madeUp MY_AUTH=madeUp SERVE",
+            "$MY_AUTH",
+        ),
+        ("A=madeUp; SERVE --api-key $A", r#"A="$A" && "#),
+        ("SERVE --api-k madeUp", r#"--api-k "$API_KEY""#),
+        ("SERVE --api-kye madeUp", r#"--api-key "$API_KEY""#),
+        ("HF_TOKEN_PATH=/a MAX_TOKENS=9 SERVE", "PATH=/a MAX_TOKENS=9"),
+        (
+            "SERVE --served-model-name sk-llama-8b-instruct-tuned 'a key: b'",
+            "sk-llama-8b-instruct-tuned 'a key: b'",
         ),
         ("$env:HF_TOKEN = 'madeUp'; SERVE", r#"$env:HF_TOKEN = "$env:HF_TOKEN"; "#),
         ("set HF_TOKEN=madeUp\r\nSERVE", r#"set "HF_TOKEN=%HF_TOKEN%" && "#),
@@ -60,6 +73,8 @@ fn a_secret_is_not_repeated_in_a_warning_or_an_error() {
         "llama-server -hf a/model --api-key 'madeUp",
         "llama-server -mu https://me:madeUp@example.invalid/m.gguf",
         "llama-server -hf a/model HF_TOKEN=madeUp",
+        "vllm serve a/model --api-key -madeUp1",
+        "vllm serve a/model --api-key: madeUp",
     ] {
         let run = user.run(&format!("explain -g 4090 -- {}", shlex::try_quote(pasted).unwrap()));
         assert!(!format!("{}{}", run.out, run.err).contains("madeUp"), "{}{}", run.out, run.err);

@@ -20,6 +20,10 @@ pub(super) struct Named {
 }
 
 pub(super) fn read(flags: &mut Arguments, settings: &mut LlamaSettings) -> Named {
+    let address = flags.word("--hf-repo").filter(|it| !it.has_expansion()).unwrap_or_default().text;
+    if let Some((_, id)) = address.split_once(".co/") {
+        flags.refuse_but_for("--hf-repo", Some(id.into()), "it takes OWNER/NAME, and no address");
+    }
     let (path, repository) = (flags.word("--model"), flags.word("--hf-repo"));
     let projector = flags.word("--mmproj").or(flags.word("--mmproj-url")).map(|it| it.text);
     let has_projector = flags.switch("--mmproj-auto") != Some(false)

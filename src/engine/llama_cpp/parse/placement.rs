@@ -71,9 +71,14 @@ fn read_offload(flags: &mut Arguments, settings: &mut LlamaSettings) {
     let has_buffer =
         |rule: &str| rule.split_once('=').is_some_and(|it| it.1.starts_with(char::is_uppercase));
     if !rules.iter().flat_map(|list| list.split(',')).all(has_buffer) {
-        flags
-            .refuse("--override-tensor", "each rule ends in a buffer type, such as =CPU or =CUDA0");
-        rules.clear();
+        let mended = Some(rules.join(",").replace("=cpu", "=CPU"))
+            .filter(|it| it.split(',').all(has_buffer));
+        rules = Vec::from_iter(mended.clone());
+        flags.refuse_but_for(
+            "--override-tensor",
+            mended,
+            "each rule ends in a buffer type, such as =CPU or =CUDA0",
+        );
     }
     if let Some(layers) = flags.positive("--n-cpu-ffn") {
         let blocks: Vec<_> = (0..layers.min(MAX_LAYERS)).map(|block| block.to_string()).collect();
