@@ -98,9 +98,11 @@ impl Redactor {
                 }
                 // vLLM takes any number of keys.
                 let goes_on = owner.is_some_and(|name: &str| variable_for(name) == "API_KEY");
-                owner = owner
-                    .filter(|_| goes_on && !word.text.contains('/'))
-                    .or(owner_in(&word.text, &self.holders));
+                owner = owner.filter(|_| goes_on && !word.text.contains('/')).or(owner_in(
+                    &word.text,
+                    before.is_empty(),
+                    &self.holders,
+                ));
                 before = &word.text;
             }
         }
@@ -174,22 +176,20 @@ impl Redactor {
 fn written(word: &Word, shell: Shell) -> String {
     let prefix = word.text.find('=').map_or("", |sign| &word.text[..=sign]);
     let is_name = prefix.chars().all(|c| c.is_ascii_alphanumeric() || "-_=".contains(c));
-    let is_powershell_variable = prefix.to_ascii_lowercase().starts_with("$env:");
+    let is_powershell_variable = shell == Shell::PowerShell && prefix.starts_with('$');
     if is_name && shell == Shell::Posix || is_powershell_variable {
         return format!("{prefix}{}", shell.words(&[word.from(prefix.len())]));
     }
     shell.words(std::slice::from_ref(word))
 }
 
-/// The name in a word whose value follows in the next one: `--api-key`, or PowerShell's `$env:KEY`.
-fn owner_in<'t>(text: &'t str, holders: &BTreeSet<String>) -> Option<&'t str> {
+/// The name in a word whose value follows in the next one: `--api-key`, or at the start of a
+/// statement, PowerShell's `$key` and `$env:KEY`.
+fn owner_in<'t>(text: &'t str, is_first: bool, holders: &BTreeSet<String>) -> Option<&'t str> {
     let name = text.strip_suffix(['=', ':']).unwrap_or(text);
-    let name = match name.split_once(':') {
-        Some((scope, name)) if scope.eq_ignore_ascii_case("$env") => name,
-        _ if text.starts_with('-') => text.trim_end_matches(':'),
-        _ if name.starts_with('$') && holders.contains(&name[1..]) => {
-            return Some(&name[1..]);
-        }
+    let name = match name.strip_prefix('$') {
+        Some(variable) if is_first => variable.rsplit(':').next()?,
+        _ if name.starts_with('-') => name,
         _ => return None,
     };
     Some(name)

@@ -39,6 +39,7 @@ fn a_secret_is_known_by_its_name_or_by_its_look() {
             "$MY_AUTH",
         ),
         ("A=madeUp; SERVE --api-key $A", r#"A="$A" && "#),
+        ("$HubToken = 'madeUp'; $a = 'madeUp2'; SERVE --api-key $a", r#"$a = "$env:A""#),
         ("SERVE --api-k madeUp", r#"--api-k "$API_KEY""#),
         ("SERVE --api-kye madeUp", r#"--api-key "$API_KEY""#),
         ("HF_TOKEN_PATH=/a MAX_TOKENS=9 SERVE", "PATH=/a MAX_TOKENS=9"),
