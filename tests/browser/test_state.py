@@ -1,6 +1,6 @@
 """The address, the order of replies, and what the page says when there is no answer."""
 
-from driver import LLAMA_70B, QWEN, UNLISTED, only_served, only_static
+from driver import LLAMA_8B, LLAMA_70B, QWEN, UNLISTED, only_served, only_static
 from playwright.sync_api import expect
 
 
@@ -135,3 +135,11 @@ def test_a_token_goes_to_the_hub_and_nowhere_else(calculator, hub):
 
     page.reload()
     calculator.fails("gated")
+
+
+def test_commands_are_for_the_browsers_shell(calculator):
+    calculator.page.add_init_script("Object.defineProperty(navigator, 'userAgent', { value: 'Windows NT 10.0' })")
+    calculator.open(model=LLAMA_8B, engine="ollama", context="16k")
+    expect(calculator.page.locator("pre").first).to_contain_text("$env:OLLAMA_CONTEXT_LENGTH")
+    calculator.open(model=LLAMA_8B, engine="ollama", context="16k", shell="posix")
+    expect(calculator.page.locator("pre").first).to_contain_text("OLLAMA_CONTEXT_LENGTH=16384 ollama serve")

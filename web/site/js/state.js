@@ -38,7 +38,7 @@ export function addressOf(options) {
  * Has the library take the secrets out of a text, and then brings the address up to date. A command
  * stays out of the address until then, and for good if it cannot be read.
  * @param {string} name
- * @param {string | undefined} text
+ * @param {Changes[string] | undefined} text
  */
 async function redact(name, text) {
   if (!text || shareable.has(text)) return;
