@@ -1,4 +1,4 @@
-"""Dump the flags of `vllm serve`, and the architectures that vLLM has dropped. Run it with a Python that has vLLM."""
+"""Dump the flags of `vllm serve`, and the releases that have each architecture. Run it with a Python that has vLLM."""
 
 import argparse
 import ast

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::{Caveat, Code};
 
 /// From the least to the most that a warning takes away from an answer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Bearing {
     Footnote,
     Alert,

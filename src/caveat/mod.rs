@@ -115,6 +115,14 @@ impl Caveats {
         self.iter().filter(move |caveat| caveat.bearing() == bearing)
     }
 
+    pub(crate) fn has_bearing(&self, bearing: Bearing) -> bool {
+        self.bearing(bearing).next().is_some()
+    }
+
+    pub(crate) fn has_fault(&self) -> bool {
+        self.iter().any(|caveat| caveat.code().severity() == Severity::Fault)
+    }
+
     pub(crate) fn bases(&self) -> Bases {
         Bases {
             weights: self.weights,

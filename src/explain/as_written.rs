@@ -107,9 +107,8 @@ impl AsWritten<'_, '_> {
 
     /// The command's number, or else that of `--batch`.
     fn sequences(&self, pasted: &Pasted, caveats: &mut Caveats) -> Result<Option<u64>> {
-        let (asked, Some(own)) = (self.given.get(&BATCH)?, pasted.parsed.sequences) else {
-            return self.given.get(&BATCH);
-        };
+        let asked = self.given.get(&BATCH)?;
+        let Some(own) = pasted.parsed.sequences else { return Ok(asked) };
         match (asked, pasted.parsed.slots.unwrap_or(own)) {
             (Some(batch), most) if batch > most => {
                 caveats.add(Caveat::FewerSequences {

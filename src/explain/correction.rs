@@ -76,12 +76,15 @@ impl<'p, 'a> Corrector<'p, 'a> {
         let asked = self.setup.context;
         let mut found: Vec<Candidate> =
             self.search(self.setup).ranked().map(|(it, _)| (it, &[][..])).collect();
-        let tuning = self.without_the_workload(&loose);
-        for left_out in
-            [&[][..]].into_iter().chain(loose.chunks(1)).chain([&tuning[..], &loose[..]])
-        {
-            let ranked = self.improvable(left_out).map(|setup| self.search(&setup).ranked());
-            found.extend(ranked.into_iter().flatten().map(|(it, _)| (it, left_out)));
+        let without = |flags| Some((flags, self.improvable(flags)?));
+        let without_each: Vec<_> = loose.chunks(1).filter_map(without).collect();
+        // The flags but for those that set the users and the cache's type.
+        let workload = |it: &Setup| (it.users, it.cache_type);
+        let tuning = without_each.iter().filter(|(_, it)| workload(it) == workload(self.setup));
+        let tuning: Vec<_> = tuning.map(|(flag, _)| flag[0]).collect();
+        let (with_all, untuned, bare) = (without(&[]), without(&tuning), without(&loose));
+        for (left_out, setup) in with_all.iter().chain(&without_each).chain(&untuned).chain(&bare) {
+            found.extend(self.search(setup).ranked().map(|(it, _)| (it, *left_out)));
         }
         let mut seen = std::collections::BTreeSet::new();
         found.retain(|(it, _)| seen.insert(it.outcome.command.clone()));
@@ -97,9 +100,8 @@ impl<'p, 'a> Corrector<'p, 'a> {
         let mut others =
             self.setup.engine.backend().quants(self.written.planner.model, Quants::Usual);
         others.retain(|quant| *quant != self.setup.quant);
-        let ranked = self
-            .improvable(&tuning)
-            .map(|it| self.search(&it).pulling(Lever::Quant(&others)).ranked());
+        let ranked =
+            untuned.map(|(_, it)| self.search(&it).pulling(Lever::Quant(&others)).ranked());
         let mut requantized =
             ranked.into_iter().flatten().filter(|(it, _)| nearest.is_none() || is_sound(it));
         let requantized = requantized.find_map(|(it, _)| self.correct((it, &tuning)));
@@ -127,15 +129,6 @@ impl<'p, 'a> Corrector<'p, 'a> {
             machine: self.setup.machine.clone(),
             ..setup.at(self.setup.context)
         })
-    }
-
-    /// The flags but for those that set the users and the cache's type.
-    fn without_the_workload<'l>(&self, flags: &[&'l Argument]) -> Vec<&'l Argument> {
-        let workload = |it: &Setup| (it.users, it.cache_type);
-        let leaves_it = |flag: &&Argument| {
-            self.improvable(&[flag]).is_some_and(|it| workload(&it) == workload(self.setup))
-        };
-        flags.iter().copied().filter(leaves_it).collect()
     }
 
     fn correct(&self, (trial, left_out): Candidate) -> Option<Correction> {

@@ -64,8 +64,7 @@ impl RigExplanation {
 impl Explanation {
     /// False under `--strict`, unless the command starts and no warning is a fault.
     pub(crate) fn passed(&self) -> bool {
-        let is_sound = self.caveats.iter().all(|it| it.bearing() < Bearing::Mismatch);
-        !self.is_strict || is_sound && self.rigs.iter().all(RigExplanation::starts)
+        !self.is_strict || !self.caveats.has_fault() && self.rigs.iter().all(RigExplanation::starts)
     }
 
     /// The nearest command that starts on the first rig where this one does not.
@@ -142,26 +141,26 @@ fn explain_on(written: AsWritten, pasted: &Pasted, all: &mut Caveats) -> Result<
     let ((trial, caveats), whole) = (written.judge(pasted)?, written.rig);
     all.absorb(&caveats);
     let mut finding = written.planner.finding(trial)?;
-    let is_stopped = caveats.bearing(Bearing::Refusal).next().is_some();
+    let is_stopped = caveats.has_bearing(Bearing::Refusal);
     // No number of GPUs mends a command that the shell or the engine refuses.
     finding.cards_needed.take_if(|_| is_stopped);
 
     let starts = finding.verdict() != Verdict::No;
-    let (mends, lacks_files) =
-        (visible_gpus::of(whole, pasted).mends, caveats.has(Code::CannotLoad));
-    let corrector =
-        Corrector { written, pasted, setup: &finding.setup, mends: &mends, lacks_files };
-    let corrections = if starts { Vec::new() } else { corrector.corrections() };
+    let corrections = if starts {
+        Vec::new()
+    } else {
+        let mends = &visible_gpus::of(whole, pasted).mends;
+        let lacks_files = caveats.has(Code::CannotLoad);
+        Corrector { written, pasted, setup: &finding.setup, mends, lacks_files }.corrections()
+    };
     let seen = &finding.setup.machine.rig;
     let hides_some = seen.name() != whole.name() && !pasted.parsed.is_cpu_build;
-    let whole_rig = hides_some.then(|| {
-        let on_all = written.setup(pasted, whole.clone(), &mut Caveats::default());
-        let on_all = on_all.and_then(|setup| written.planner.trial(setup));
-        (
-            whole.clone(),
-            !starts && !is_stopped && on_all.is_ok_and(|it| it.outcome.verdict != Verdict::No),
-        )
-    });
-    let is_certain = is_stopped || caveats.bearing(Bearing::Unverified).next().is_none();
+    let starts_on_all = || {
+        let setup = written.setup(pasted, whole.clone(), &mut Caveats::default());
+        let trial = setup.and_then(|setup| written.planner.trial(setup));
+        trial.is_ok_and(|it| it.outcome.verdict != Verdict::No)
+    };
+    let whole_rig = hides_some.then(|| (whole.clone(), !starts && !is_stopped && starts_on_all()));
+    let is_certain = is_stopped || !caveats.has_bearing(Bearing::Unverified);
     Ok(RigExplanation { finding, is_certain, corrections, whole_rig })
 }

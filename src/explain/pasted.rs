@@ -108,6 +108,7 @@ impl Pasted {
             reading.command.version = given.get(&ENGINE_VERSION)?;
         }
         while let Some(mut invocation) = readings.pop() {
+            // This comes first, so that the earlier commands are not copied for each that is no engine's.
             if parse(&invocation.command).is_none() {
                 continue;
             }

@@ -52,7 +52,7 @@ pub(super) fn judge(sizing: &Sizing, claim: &Options, expected: &Expectation) ->
         mend(&mut mended, advice, wanted, expected.strict);
     }
     // No other GPU or context makes a claim true that is about something else.
-    let is_about_the_model = sizing.caveats.iter().all(|it| it.bearing() < Bearing::Mismatch);
+    let is_about_the_model = !sizing.caveats.has_fault();
     if mended != *claim && sizing.cells().count() == 1 && is_about_the_model {
         found.nearest = Some(as_flow(&mended));
     }

@@ -163,10 +163,11 @@ impl<'a> Planner<'a> {
         let mut outcome = loaded.place(setup.context, &setup.machine)?;
         let is_said = || {
             matches!(outcome.reasons[0], Reason::Refused(_))
-                || loaded.profile.caveats.bearing(Bearing::Refusal).next().is_some()
+                || loaded.profile.caveats.has_bearing(Bearing::Refusal)
         };
+        let unloadable = self.unloadable_format(&setup);
         // An engine may stand in for a format's own, which is said as an assumption.
-        let stands_in = setup.stated.is_none() && self.unloadable_format(&setup).is_some();
+        let stands_in = setup.stated.is_none() && unloadable.is_some();
         if loaded.is_unable && !stands_in && !is_said() {
             let engine = setup.engine.with_its_version(&loaded.profile.version);
             outcome.caveats.push(Caveat::CannotLoad(format!(
@@ -186,7 +187,7 @@ impl<'a> Planner<'a> {
             let command = metal::wired_limit_command(limit);
             outcome.notes.insert(0, Note::RaiseLimit { limit, command });
         }
-        if let Some(why) = self.unloadable_format(&setup) {
+        if let Some(why) = unloadable {
             (outcome.command, outcome.notes) = (None, vec![Note::NoCommand { why }]);
         }
         let runs = outcome.verdict != Verdict::No;

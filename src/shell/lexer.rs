@@ -130,7 +130,7 @@ impl<'a> Lexer<'a> {
                 self.take(1 + usize::from(is_doubled));
                 self.open_groups -= usize::from(next == ')');
                 is_called = next == '&' && !is_doubled;
-                statement.is_in_background = next == '&' && !is_doubled && self.shell != Shell::Cmd;
+                statement.is_in_background = is_called && self.shell != Shell::Cmd;
                 break;
             } else {
                 let is_a_string =

@@ -1,5 +1,6 @@
 //! One argument of a command.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::ops::Range;
@@ -50,7 +51,7 @@ impl Word {
         let (mut word, mut rest) = (Self::default(), text);
         while let Some((at, part)) = outer()
             .filter_map(|part| Some((rest.find(part)?, part)))
-            .min_by_key(|(at, part)| (*at, usize::MAX - part.len()))
+            .min_by_key(|(at, part)| (*at, Reverse(part.len())))
         {
             word.text += &rest[..at];
             word.push_expansion(part);

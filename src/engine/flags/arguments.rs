@@ -211,9 +211,9 @@ impl Arguments {
     }
 
     pub(in crate::engine) fn integer(&mut self, name: &str) -> Option<i64> {
-        let (flag, syntax) = (self.uses(name).next_back()?.flag?, self.table.syntax);
-        let (written, why) =
-            (self.uses(name).next_back()?.form.text(), "it is no whole number that it can hold");
+        let argument = self.uses(name).next_back()?;
+        let (flag, written, syntax) = (argument.flag?, argument.form.text(), self.table.syntax);
+        let why = "it is no whole number that it can hold";
         let (number, has_comma) = self.value(name, |text| {
             Ok((flag.value.integer(text, syntax).ok_or(why)?, text.contains(',')))
         })?;

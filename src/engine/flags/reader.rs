@@ -347,15 +347,13 @@ impl Reader {
 
 /// The variable that sets a flag, its value, and whether it is one of llama.cpp's `LLAMA_ARG_NO_…`.
 fn variable_of(flag: &Flag, command: &ShellCommand) -> Option<(String, Word, bool)> {
-    flag.variables
-        .iter()
-        .find_map(|&name| {
-            let negated = name.strip_prefix("LLAMA_ARG_").filter(|_| !flag.negations.is_empty());
-            let negated = negated.map(|rest| (format!("LLAMA_ARG_NO_{rest}"), true));
-            let mut names = negated.into_iter().chain([(name.to_owned(), false)]);
-            names.find_map(|(name, is_negated)| {
-                Some((command.variable(&name)?.clone(), name, is_negated))
-            })
+    flag.variables.iter().find_map(|&name| {
+        let negated = name.strip_prefix("LLAMA_ARG_").filter(|_| !flag.negations.is_empty());
+        let negated = negated.map(|rest| (format!("LLAMA_ARG_NO_{rest}"), true));
+        let mut names = negated.into_iter().chain([(name.to_owned(), false)]);
+        names.find_map(|(name, is_negated)| {
+            let value = command.variable(&name)?.clone();
+            Some((name, value, is_negated))
         })
-        .map(|(value, name, is_negated)| (name, value, is_negated))
+    })
 }

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use regex_lite::Regex;
 
 use crate::model::{Model, Part, Place, Role, Tensor};
+use crate::text::with_commas;
 
 /// Pairs of a pattern and a buffer type. The first pattern that matches a tensor decides.
 #[derive(Clone, Debug)]
@@ -27,7 +28,7 @@ impl FromStr for TensorOverrides {
 impl fmt::Display for TensorOverrides {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let rules = self.0.iter().map(|(pattern, buffer)| format!("{pattern}={buffer}"));
-        f.write_str(&rules.collect::<Vec<_>>().join(","))
+        f.write_str(&with_commas(rules))
     }
 }
 
