@@ -3,15 +3,12 @@
 import argparse
 import contextlib
 import io
-import json
 import shlex
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
-from typing import Any
 
-ROOT = Path(__file__).resolve().parents[2]
-FIXTURES = ROOT / "fixtures/flags"
+from engines import project
+
 # Values that every flag is tried with. Which of them it takes shows its type.
 PROBES = ["2", "64", "0.5", "8k", "1GB", "{}", "x", "ff", "-1", "auto", "None"]
 
@@ -40,15 +37,11 @@ class Flag:
 def write(engine: str, releases: list[str], flags: Iterable[Flag]) -> None:
     """The last of `releases` is the one whose parser was asked."""
     rows = [{key: value for key, value in asdict(flag).items() if value} for flag in flags]
-    write_lines(FIXTURES / f"{engine}.jsonl", [{"releases": releases}, *rows])
-
-
-def write_lines(path: Path, rows: Iterable[dict[str, Any]]) -> None:
-    path.write_text("".join(json.dumps(row, separators=(",", ":")) + "\n" for row in rows))
+    project.write_rows(f"flags/{engine}", [{"releases": releases}, *rows])
 
 
 def read(engine: str) -> tuple[list[str], list[Flag]]:
-    head, *rows = map(json.loads, (FIXTURES / f"{engine}.jsonl").read_text().splitlines())
+    head, *rows = project.read_rows(f"flags/{engine}")
     return head["releases"], [Flag(**row) for row in rows]
 
 
@@ -119,9 +112,8 @@ def add_history(flags: list[Flag], by_release: dict[str, set[str]]) -> None:
 
 def judge_commands(engine: str, start: Callable[[list[str]], object]) -> None:
     """Notes beside each of the engine's awkward commands whether `start` takes its words."""
-    path = FIXTURES / "commands.jsonl"
-    rows = [json.loads(line) for line in path.read_text().splitlines()]
+    rows = project.read_rows("flags/commands")
     for row in rows:
         if row["engine"] == engine:
             row["is_taken"] = succeeds(start, shlex.split(row["command"]))
-    write_lines(path, rows)
+    project.write_rows("flags/commands", rows)

@@ -3,9 +3,9 @@
 src/engine/flags/table.rs describes the columns.
 """
 
-import dump
+import sys
 
-ENGINES = ("llama_cpp", "vllm", "sglang", "mlx", "ollama")
+from engines import dump, project
 
 
 def value_of(flag: dump.Flag, engine: str) -> str:
@@ -30,7 +30,7 @@ def value_of(flag: dump.Flag, engine: str) -> str:
 
 
 def rewrite(engine: str) -> None:
-    path = dump.ROOT / "src/engine" / engine / "flags.txt"
+    path = project.ROOT / "src/engine" / engine / "flags.txt"
     old = [[cell.strip() for cell in line.split("|")] for line in path.read_text().splitlines()[1:]]
     releases, flags = dump.read(engine)
     lines, listed = [f"releases {' '.join(releases)}"], set()
@@ -48,5 +48,5 @@ def rewrite(engine: str) -> None:
     path.write_text("".join(f"{' '.join(line.split())}\n" for line in lines))
 
 
-for engine in ENGINES:
+for engine in sys.argv[1:]:
     rewrite(engine)

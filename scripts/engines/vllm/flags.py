@@ -7,11 +7,12 @@ import json
 import re
 import urllib.request
 
-import dump
 import vllm
 import vllm.platforms
 from remotezip import RemoteZip
 from vllm.platforms.cpu import CpuPlatform
+
+from engines import dump, project
 
 # The first release whose default engine is V1.
 OLDEST = (0, 8)
@@ -86,7 +87,7 @@ def write_architectures(wheels_by_release: dict[str, list[str]], last: dict[str,
     oldest = next(iter(wheels_by_release))
     names = sorted({*last} | {name for name, release in first.items() if release != oldest})
     lines = (f"{name} {first.get(name, oldest)} {last.get(name, '')}".rstrip() for name in names)
-    (dump.ROOT / "src/engine/vllm/architectures.txt").write_text("".join(f"{line}\n" for line in lines))
+    (project.ROOT / "src/engine/vllm/architectures.txt").write_text("".join(f"{line}\n" for line in lines))
 
 
 def main() -> None:

@@ -5,8 +5,9 @@ import contextlib
 import importlib
 from unittest import mock
 
-import dump
 import mlx_lm
+
+from engines import dump
 
 
 def parser_of(program: str) -> argparse.ArgumentParser:

@@ -2,10 +2,11 @@
 
 import argparse
 
-import dump
 import sglang
 from sglang.cli import serve
 from sglang.srt import server_args
+
+from engines import dump
 
 
 def start(words: list[str]) -> None:

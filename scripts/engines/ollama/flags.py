@@ -7,7 +7,7 @@ import re
 import sys
 from pathlib import Path
 
-import dump
+from engines import dump
 
 release, checkout = sys.argv[1], Path(sys.argv[2])
 commands = (checkout / "cmd/cmd.go").read_text()

@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-import dump
+from engines import dump
 
 PROGRAMS = ("server", "cli", "completion", "mtmd-cli")
 # Their values name this machine's devices, or another machine, so they are not tried.
