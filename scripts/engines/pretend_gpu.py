@@ -150,9 +150,12 @@ def answer_for_torch() -> None:
     cuda.get_device_name = lambda *_, **__: rig.gpu.name
     cuda.mem_get_info = lambda *_: (total_bytes(), total_bytes())
     cuda.is_bf16_supported = lambda *_, **__: rig.gpu.capability >= (8, 0)
-    cuda.device_count = torch.accelerator.device_count = lambda: rig.count
-    cuda.current_device = torch.accelerator.current_device_index = lambda: 0
-    cuda.set_device = cuda.synchronize = cuda.empty_cache = lambda *_, **__: None
+    # Each must be a function of its own, since the compiler has a rule for each.
+    for module, name in ((cuda, "current_device"), (torch.accelerator, "current_device_index")):
+        module.device_count = lambda: rig.count
+        setattr(module, name, lambda: 0)
+    for name in ("set_device", "synchronize", "empty_cache"):
+        setattr(cuda, name, lambda *_, **__: None)
 
 
 def forked(work: Callable[[Row], object]) -> Row:
