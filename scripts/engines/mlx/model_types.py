@@ -108,14 +108,22 @@ def answers() -> dict[str, dict[str, bool]]:
     return found
 
 
+def checked_types() -> set[str]:
+    """Those of which fixtures/mlx-sizes.jsonl has a cache's size."""
+    rows = [row for row in project.read_rows("mlx-sizes") if "cache" in row]
+    presets = [project.presets()[row["model"]] for row in rows if "preset" in row]
+    others = [project.models()[row["model"]]["config"] for row in rows if "preset" not in row]
+    return {config["model_type"] for config in presets + others}
+
+
 def lines() -> Iterator[str]:
     old = {name: words for name, *words in map(str.split, (project.ROOT / PATH).read_text().splitlines())}
-    found = answers()
+    found, checked = answers(), checked_types()
     yield f"# The model types that mlx-lm {mlx_lm.__version__} loads, written by scripts/engines/mlx/model_types.py."
     yield "# The words after a type are explained in family.rs."
     for name in loader.model_types():
         words = [word for word in WORDS if found[code_of(name)].get(word, word in old.get(name, []))]
-        yield " ".join([name, *words])
+        yield " ".join([name, *words] if name in checked else [name, *words, "unchecked"])
 
 
 if __name__ == "__main__":
