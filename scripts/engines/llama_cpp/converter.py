@@ -1,7 +1,6 @@
-#!/usr/bin/env python3
 """Write the table of the model classes that llama.cpp's converter registers.
 
-    llama_cpp_converter.py LLAMA_CPP_CHECKOUT > src/model/gguf/converter.txt
+    converter.py LLAMA_CPP_CHECKOUT
 
 Each line has a class, its GGUF architecture, and `mtp` if conversion keeps its multi-token-prediction blocks.
 The converter is parsed and not imported, so this needs nothing but Python.
@@ -11,6 +10,8 @@ import ast
 import re
 import sys
 from pathlib import Path
+
+from engines import project
 
 
 def class_attribute(classes: dict[str, ast.ClassDef], name: str, attribute: str) -> str | None:
@@ -44,8 +45,7 @@ def main() -> None:
             drops_mtp = class_attribute(classes, name, "no_mtp") == "True"
             for registered in registered_names(node):
                 lines[registered] = architectures[constant] + (" mtp" if keeps_mtp and not drops_mtp else "")
-    for registered, line in sorted(lines.items()):
-        print(registered, line)
+    project.write_lines("src/model/gguf/converter.txt", map(" ".join, sorted(lines.items())))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Dump the flags of llama.cpp's programs.
 
-llama_cpp_flags.py BUILD LLAMA_PARSER EARLIER_BUILD FOLDER_OF_ITS_PROGRAMS
+flags.py BUILD LLAMA_PARSER EARLIER_BUILD FOLDER_OF_ITS_PROGRAMS
 """
 
 import json

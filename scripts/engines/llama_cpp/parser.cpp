@@ -1,4 +1,4 @@
-// llama.cpp's own argument parser, for llama_cpp_flags.py. It loads no model.
+// llama.cpp's own argument parser, for flags.py. It loads no model.
 //
 //   llama-parser list PROGRAM            each option, as a line of JSON
 //   llama-parser try PROGRAM             for each line "FLAG VALUE" of stdin, whether the flag takes the value
