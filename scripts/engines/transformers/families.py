@@ -1,28 +1,21 @@
-#!/usr/bin/env python3
-"""Write src/model/config/families.json: what a config leaves unsaid, for every text model type.
+"""Writes src/model/config/families.json: what a config leaves unsaid, for every text model type.
 
-    survey.py SURVEY && families.py SURVEY > src/model/config/families.json
-
-Defaults come from transformers' config classes, and patterns and layouts from the survey.
-Needs what survey.py needs, and peft==0.22.0.
+Defaults come from transformers' config classes, and patterns and layouts from fixtures/families.jsonl.
 """
 
 import dataclasses
 import json
 import re
-import sys
-import tempfile
-from pathlib import Path
 from typing import Any
 
 import transformers
 from peft.utils import transformers_weight_conversion as peft_conversion
 from transformers.models.auto import modeling_auto
 
-Json = Any
+from engines.project import ROOT, Row, read_rows, write_lines
+from engines.transformers.survey import default_config
+
 MAPPINGS = ("CAUSAL_LM", "IMAGE_TEXT_TO_TEXT", "SEQ_TO_SEQ_CAUSAL_LM", "SPEECH_SEQ_2_SEQ", "MASKED_LM")
-# A default is worth keeping only if the Rust code can ask for its key.
-RUST_SOURCES = Path(__file__).resolve().parent.parent / "src"
 LETTERS = {"sliding_attention": "S", "hybrid_sliding": "S", "chunked_attention": "C"}
 
 # The survey tests in tests/cli/accuracy.rs fail on a type that belongs in one of these two lists.
@@ -52,19 +45,12 @@ QUIRKS = {
 }
 
 
-def declared_defaults(config_class: Any, wanted: set[str]) -> Json:
+def declared_defaults(config_class: Any, wanted: set[str]) -> Row:
     fields = dataclasses.fields(config_class)
     found = {f.name: f.default for f in fields if f.name in wanted and isinstance(f.default, (int, str))}
     return {
         key: value for key, value in found.items() if value or key in ("use_sliding_window", "use_prompt", "is_moe")
     }
-
-
-def resolved(config: Json) -> Any:
-    """Through a file, since only the loader decodes the infinities that the writer encodes."""
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "config.json").write_text(json.dumps(config))
-        return transformers.AutoConfig.from_pretrained(folder)
 
 
 def pattern(layer_types: list[str]) -> str:
@@ -73,7 +59,7 @@ def pattern(layer_types: list[str]) -> str:
     return next(letters[:n] for n in range(1, len(letters) + 1) if (letters[:n] * len(letters)).startswith(letters))
 
 
-def layout(tensors: list[str], hidden: int) -> Json:
+def layout(tensors: list[str], hidden: int) -> Row:
     in_layers = [line for line in tensors if "{" in line and not re.search("vis|audio|image|mtp", line)]
 
     def has(name: str) -> bool:
@@ -98,12 +84,11 @@ def layout(tensors: list[str], hidden: int) -> Json:
 
 
 def main() -> None:
-    transformers.logging.set_verbosity_error()
-    survey = Path(sys.argv[1])
-    wanted = {key for path in RUST_SOURCES.rglob("*.rs") for key in re.findall(r'"(\w+)"', path.read_text())}
-    rows: dict[str, Json] = {}
+    # A default is worth keeping only if the Rust code can ask for its key.
+    wanted = {key for path in (ROOT / "src").rglob("*.rs") for key in re.findall(r'"(\w+)"', path.read_text())}
+    rows: dict[str, Row] = {}
 
-    def row(model_type: str, config_class: Any) -> Json:
+    def row(model_type: str, config_class: Any) -> Row:
         return rows.setdefault(model_type, {"classes": [], "defaults": declared_defaults(config_class, wanted)})
 
     for mapping in MAPPINGS:
@@ -112,9 +97,9 @@ def main() -> None:
             classes += [name for name in ([names] if isinstance(names, str) else names) if name not in classes]
 
     # Plain types first, so that a wrapper's defaults do not stand for its decoder's.
-    records = {path.stem: json.loads(path.read_text()) for path in sorted(survey.glob("*.json"))}
-    for model_type, record in sorted(records.items(), key=lambda item: "text_config" in item[1]["config"]):
-        config = resolved(record["config"]).get_text_config()
+    for record in sorted(read_rows("families"), key=lambda record: "text_config" in record["config"]):
+        model_type = record["id"]
+        config = default_config(model_type).get_text_config()
         family = row(config.model_type or model_type, type(config))
         if config.model_type not in ("", model_type):
             rows[model_type]["decoder"] = config.model_type
@@ -130,9 +115,8 @@ def main() -> None:
         family["traits"] += ["custom-cache"] * (model_type in CACHE_UNLIKE_THE_RULES.split())
         family["traits"] += ["custom-layout"] * (model_type in LAYOUT_UNLIKE_THE_RULES.split())
     kept = {name: {key: value for key, value in family.items() if value} for name, family in sorted(rows.items())}
-    print(
-        "{\n" + ",\n".join(f'"{name}":{json.dumps(row, separators=(",", ":"))}' for name, row in kept.items()) + "\n}"
-    )
+    lines = (f'"{name}":{json.dumps(row, separators=(",", ":"))}' for name, row in kept.items())
+    write_lines("src/model/config/families.json", ["{", ",\n".join(lines), "}"])
 
 
 if __name__ == "__main__":

@@ -1,38 +1,27 @@
-#!/usr/bin/env python3
-"""Ask transformers about models, with no weights: their tensors as saved, and their cache.
-
-    survey.py OUT                  every causal and image-to-text model type, at its default config
-    survey.py OUT CONFIG.json...   those configs
-
-Each model becomes OUT/NAME.json, and a line of OUT/all.jsonl without the settings that size
-nothing. fixtures/README.md describes the form.
-Needs: pip install torch pillow transformers==5.27.1
-"""
+"""Writes fixtures/families.jsonl: each causal and image-to-text model type at its default config."""
 
 import json
 import re
 import sys
-import warnings
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import torch
 import transformers
 from transformers.core_model_loading import revert_weight_conversion
-from transformers.models.auto import modeling_auto
 
-Json = Any
+from engines.project import Row, write_rows
+from engines.transformers.measure import answer_meta_tests, cache_bytes, is_recurrent, parameters, prompt
+from engines.transformers.weightless import GENERATORS
+
 DTYPES = {torch.bfloat16: "BF16", torch.float32: "F32", torch.int64: "I64", torch.bool: "BOOL"}
 LONGEST_PROMPT = 16384
-# A recurrent state has a fixed size, and its reference code loops over the tokens.
 RECURRENT_PROMPT = 256
-CAUSAL = modeling_auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES
-IMAGE_TO_TEXT = modeling_auto.MODEL_FOR_IMAGE_TEXT_TO_TEXT_MAPPING_NAMES
+CAUSAL = GENERATORS["CausalLM"]
+IMAGE_TO_TEXT = GENERATORS["ImageTextToText"]
 # Settings without which a type's default config does not describe a model that runs.
-COMPLETIONS: dict[str, Json] = {
+COMPLETIONS: dict[str, Row] = {
     "bamba": {"attn_layer_indices": [9, 18, 27]},
     "dbrx": {"attn_config": {"kv_n_heads": 4, "rope_theta": 1e4, "clip_qkv": 8}},
     "deepseek_v2": {"num_experts_per_tok": 6, "n_group": 1, "topk_group": 1},
@@ -52,14 +41,12 @@ SIZES_NOTHING = re.compile(
 )
 
 
-def answer_meta_tests() -> None:
-    """Meta tensors have no values; the models only test them to choose a mask or a warning."""
-    truth, item = torch.Tensor.__bool__, torch.Tensor.item
-    mock.patch.object(torch.Tensor, "__bool__", lambda tensor: not tensor.is_meta and truth(tensor)).start()
-    mock.patch.object(torch.Tensor, "item", lambda tensor: 0 if tensor.is_meta else item(tensor)).start()
+def default_config(model_type: str) -> Any:
+    return transformers.AutoConfig.for_model(model_type, **COMPLETIONS.get(model_type, {}))
 
 
-def build(config: Any) -> Any:
+def default_model(model_type: str) -> Any:
+    config = default_config(model_type)
     if hasattr(config, "is_decoder"):
         config.is_decoder = True
     causal = config.model_type in CAUSAL
@@ -102,78 +89,38 @@ def compact(tensors: dict[str, tuple[str, list[int]]]) -> list[str]:
     return fold(fold(lines, r"(\S*experts\.)(\d+)(\..*)"), r"(\S*?\.)(\d+)(\..*)")
 
 
-def tensors_in(value: Any, seen: set[int]) -> Iterator[torch.Tensor]:
-    if id(value) in seen:
-        return
-    seen.add(id(value))
-    if isinstance(value, torch.Tensor):
-        yield value
-    elif isinstance(value, dict):
-        yield from (t for item in value.values() for t in tensors_in(item, seen))
-    elif isinstance(value, (list, tuple)):
-        yield from (t for item in value for t in tensors_in(item, seen))
-    elif hasattr(value, "__dict__") and re.search("Cache|Layer", type(value).__name__):
-        yield from tensors_in(vars(value), seen)
-
-
-def cache_tensors(model: Any, tokens: int) -> list[torch.Tensor]:
-    with torch.no_grad(), torch.device("meta"):
-        output = model(input_ids=torch.zeros(1, tokens, dtype=torch.long), use_cache=True)
-    caches = [output.get(name) for name in ("past_key_values", "cache_params", "state", "mems")]
-    return [tensor for tensor in tensors_in(caches, set()) if tensor.dim()]
-
-
-def describe(config: Any) -> Json:
-    model = build(config)
-    tensors = {name: (DTYPES.get(t.dtype, "F32"), list(t.shape)) for name, t in saved_tensors(model).items()}
-    text = model.config.get_text_config(decoder=True)
-    limit = getattr(text, "max_position_embeddings", None) or getattr(text, "max_seq_len", None) or LONGEST_PROMPT
-    recurrent = any(re.search(r"A_log|conv1d|rwkv|mlstm", name) for name in tensors)
-    tokens = min(limit if limit > 0 else LONGEST_PROMPT, RECURRENT_PROMPT if recurrent else LONGEST_PROMPT)
-    model.config.architectures = [type(model).__name__]
-    record = {
-        "source": f"transformers {transformers.__version__}, by scripts/survey.py",
-        "parameters": sum(p.numel() for p in model.parameters()),
-        "config": json.loads(model.config.to_json_string()),
-        "tensors": compact(tensors),
-    }
-    try:
-        cache = cache_tensors(model, tokens)
-    except Exception as error:  # Some models branch on values, which meta tensors lack.
-        return record | {"unmeasured": repr(error)[:200]}
-    return record | {"cache_bytes": {str(tokens): sum(t.numel() * t.element_size() for t in cache)}}
-
-
-def essentials(config: Json) -> Json:
+def essentials(config: Any) -> Any:
     if not isinstance(config, dict):
         return config
     return {key: essentials(value) for key, value in config.items() if not SIZES_NOTHING.search(key)}
 
 
-def gather(out: Path) -> None:
-    records = [{"id": path.stem} | json.loads(path.read_text()) for path in sorted(out.glob("*.json"))]
-    slim = [record | {"config": essentials(record["config"])} for record in records]
-    (out / "all.jsonl").write_text("".join(json.dumps(record, separators=(",", ":")) + "\n" for record in slim))
+def describe(model: Any) -> Row:
+    tensors = {name: (DTYPES.get(t.dtype, "F32"), list(t.shape)) for name, t in saved_tensors(model).items()}
+    text = model.config.get_text_config(decoder=True)
+    limit = getattr(text, "max_position_embeddings", None) or getattr(text, "max_seq_len", None) or LONGEST_PROMPT
+    tokens = min(limit if limit > 0 else LONGEST_PROMPT, RECURRENT_PROMPT if is_recurrent(tensors) else LONGEST_PROMPT)
+    model.config.architectures = [type(model).__name__]
+    row = {
+        "source": f"transformers {transformers.__version__}",
+        "parameters": parameters(model),
+        "config": essentials(json.loads(model.config.to_json_string())),
+        "tensors": compact(tensors),
+    }
+    try:
+        return row | {"cache_bytes": {str(tokens): cache_bytes(model, input_ids=prompt(tokens))}}
+    except Exception as error:  # Some models branch on values, which meta tensors lack, or need a picture.
+        return row | {"unmeasured": repr(error)[:200]}
 
 
-def main() -> None:
-    warnings.simplefilter("ignore")
-    transformers.logging.set_verbosity_error()
-    answer_meta_tests()
-    out, paths = Path(sys.argv[1]), [Path(path) for path in sys.argv[2:]]
-    out.mkdir(parents=True, exist_ok=True)
-    for item in paths or CAUSAL | IMAGE_TO_TEXT:
-        name = item.stem if isinstance(item, Path) else item
-        if (out / f"{name}.json").exists():
-            continue
+def survey() -> Iterator[Row]:
+    for model_type in sorted(CAUSAL | IMAGE_TO_TEXT):
         try:
-            auto = transformers.AutoConfig
-            config = auto.from_pretrained(item) if paths else auto.for_model(name, **COMPLETIONS.get(name, {}))
-            (out / f"{name}.json").write_text(json.dumps(describe(config)) + "\n")
+            yield {"id": model_type} | describe(default_model(model_type))
         except Exception as error:  # Some default configs do not describe a whole model.
-            print(f"{name}: {error!r:.200}", file=sys.stderr)
-    gather(out)
+            print(f"{model_type} is left out: {error!r:.200}", file=sys.stderr)
 
 
 if __name__ == "__main__":
-    main()
+    answer_meta_tests()
+    write_rows("families", survey())
