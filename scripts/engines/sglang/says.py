@@ -1,0 +1,60 @@
+"""Writes what SGLang makes of each case: its fraction and its pools, or why it does not start."""
+
+import importlib.metadata
+import multiprocessing
+import re
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from engines import pretend_gpu, project
+from engines.project import Row
+from engines.sglang import cases, checkpoints, machine
+
+POOL_BYTES = 20 << 30
+# What SGLang says when it turns a command down. Any other failure may be the probe's, or the config's.
+REFUSALS = re.compile(
+    "has no SGlang implementation|Cannot find model module|trying to load has model type|Unsupported TP style"
+    "|not supported|does not support|not compatible|divisible|too small to serve|Not enough"
+    "|Unknown quantization method|with topk == 1"
+)
+
+
+def answer(case: Row) -> Row:
+    from engines.sglang import probe
+
+    pretend_gpu.become(case["gpu"])
+    stages = int(match[1]) if (match := re.search(r"--pp-size (\d+)", case["flags"])) else 1
+    with tempfile.TemporaryDirectory() as folder:
+        checkpoints.write(case, Path(folder))
+        ask = partial(probe.ask, Path(folder), case["flags"], POOL_BYTES)
+        results = [pretend_gpu.forked(partial(ask, stage)) for stage in range(stages)]
+        # The stages agree on the fewest tokens that any has.
+        result = min(results, key=lambda it: it.get("tokens", 0))
+        step, error = result.pop("step", "probe"), result.pop("error", "").replace(folder, "MODEL")
+    if not error:
+        return case | {key: value for key, value in result.items() if value is not None}
+    kind, _, message = " ".join(error.split()).partition(": ")
+    return case | {"refused" if REFUSALS.search(message) else "unasked": f"{step}: {kind}: {message[:100]}"}
+
+
+def answers_on(gpu: str) -> list[Row]:
+    machine.set_up(gpu)
+    from engines.sglang import probe
+
+    its = [case for case in cases.every_case() if case["gpu"].rpartition("x")[2] == gpu]
+    # SGLang's LLaVA imports every model of transformers, which each fork would otherwise do again.
+    for name in sorted({cases.DELTA, "llava"} & {case["model"] for case in its}):
+        with tempfile.TemporaryDirectory() as folder:
+            checkpoints.write({"model": name}, Path(folder))
+            pretend_gpu.warm_up(partial(probe.ask, Path(folder), "", POOL_BYTES, 0))
+    return [answer(case) for case in its]
+
+
+if __name__ == "__main__":
+    # SGLang notes the kind of GPU as it is imported, so each has a new process.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as processes:
+        rows = [row for its in processes.map(answers_on, pretend_gpu.GPUS) for row in its]
+    head = {"release": importlib.metadata.version("sglang"), "pool_bytes": POOL_BYTES}
+    project.write_rows("sglang-says", [head, *rows])
