@@ -7,6 +7,7 @@ from sglang.cli import serve
 from sglang.srt import server_args
 
 from engines import dump
+from engines.sglang import history
 
 
 def start(words: list[str]) -> None:
@@ -26,5 +27,9 @@ flags += [
     dump.Flag(["--model-type"], count="1", accepts=dump.PROBES, programs=["serve"]),
     dump.Flag(["--dry-run"], programs=["serve"]),
 ]
-dump.write("sglang", [sglang.__version__.rpartition(".")[0]], flags)
+release = ".".join(sglang.__version__.split(".")[:2])
+by_release = history.flags_before(release)
+by_release[release] = {name for flag in flags if not flag.releases for name in flag.names + flag.negations}
+dump.add_history(flags, by_release)
+dump.write("sglang", list(by_release), flags)
 dump.judge_commands("sglang", start)
