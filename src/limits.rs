@@ -27,3 +27,5 @@ pub(crate) const PASTED_WORDS: usize = 2000;
 pub(crate) const REPORT_CELLS: usize = 20_000;
 /// The same, with every GPU of each rig counted, since each has a line of its own in the JSON.
 pub(crate) const REPORT_DEVICES: usize = 400_000;
+/// The tokens that a draft proposes in one step.
+pub(crate) const DRAFT_TOKENS: u64 = 256;

@@ -4,7 +4,7 @@ use crate::caveat::Caveats;
 use crate::engine::options::KV_TYPE;
 use crate::model::{Kind, Model};
 use crate::options::AnyOption;
-use crate::options::workload::{BATCH, CONTEXT, RAM, RAM_BANDWIDTH};
+use crate::options::workload::{BATCH, CONTEXT, RAM};
 use crate::query::Query;
 
 pub(crate) fn warn(model: &Model, query: &Query, notes: &mut Caveats) {
@@ -20,7 +20,6 @@ pub(crate) fn warn(model: &Model, query: &Query, notes: &mut Caveats) {
     }
     let gpus: Vec<_> = query.rigs.iter().flat_map(|rig| &rig.gpus).collect();
     if !gpus.is_empty() && gpus.iter().all(|gpu| gpu.unified && !gpu.is_cpu()) {
-        let why = "the GPU shares the system's memory, so nothing is offloaded";
-        warn_of(&[&RAM, &RAM_BANDWIDTH], why);
+        warn_of(&[&RAM], "the GPU shares the system's memory, whose size goes in --gpu");
     }
 }

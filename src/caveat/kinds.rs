@@ -69,6 +69,8 @@ pub(crate) enum Caveat {
     CannotLoad(String),
     /// The engine's own code for this model came with a later release than the one asked for
     LaterArchitecture { architecture: String, first: String },
+    /// The engine has no code of its own for this model, and may not run it with other code
+    NoOwnCode { engine: String, architecture: String },
     /// The weights hold only some of the config's layers
     MissingLayers { stored: usize, declared: usize },
     /// The model may need its repository's own code, which the command does not allow
@@ -85,8 +87,7 @@ pub(crate) enum Caveat {
     HighFraction { fraction: f64, left: Bytes },
     /// vLLM loads the model as float32, since the GPU has no bfloat16
     Float32Fallback,
-    /// vLLM needs a plug-in for this format
-    PlugIn,
+
     /// transformers has only eager attention for this model type
     EagerAttention,
     /// PEFT also adapts the experts, and keeps a merged copy of them

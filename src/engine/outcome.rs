@@ -4,6 +4,7 @@ use super::Engine;
 use super::ollama::OllamaStatus;
 use super::serving::Pool;
 use crate::caveat::{Caveat, Phrase};
+use crate::hardware::LimitSetting;
 use crate::placement::{Machine, Margin, NoRoom, Placement, Usage, Verdict};
 use crate::units::{Bytes, Tokens};
 
@@ -102,10 +103,10 @@ pub(crate) enum Note {
         used: usize,
         all: usize,
     },
-    /// The command needs a Mac's GPU to be allowed this much, which `command` does.
+    /// The command needs an integrated GPU to be allowed this much.
     RaiseLimit {
         limit: Bytes,
-        command: String,
+        setting: LimitSetting,
     },
     /// The context is past the model's limit, and the command scales its positions to reach it.
     ScaledContext {

@@ -8,8 +8,7 @@ use crate::units::Bytes;
 use crate::{limits, text};
 
 const SCHEMA: u64 = 1;
-/// The most of its memory that Strix Halo's firmware gives the GPU. Other unified memory that
-/// states no capacity, and is not Apple's, is taken to be alike.
+/// The GPU's share of unified memory that is not Apple's, unless its entry says otherwise.
 const UNIFIED_SHARE: f64 = 0.75;
 
 #[derive(Deserialize)]
@@ -34,6 +33,7 @@ pub(super) struct GpuEntry {
     compute_capability: Option<f64>,
     #[serde(default)]
     unified: bool,
+    unified_share: Option<f64>,
     pub nvlink: Option<bool>,
     #[serde(default)]
     pub any_size: bool,
@@ -75,6 +75,9 @@ impl GpuEntry {
             "usable_mib must be above 0, and at most memory_gb"
         } else if !self.bandwidth_gbs.into_iter().chain(self.compute_capability).all(is_positive) {
             "bandwidth_gbs and compute_capability must be above 0"
+        } else if self.unified_share.is_some_and(|it| !self.unified || !is_positive(it) || it > 1.0)
+        {
+            "unified_share needs `unified = true`, and must be above 0 and at most 1"
         } else {
             return Ok(self);
         };
@@ -93,8 +96,10 @@ impl GpuEntry {
         let capacity = match self.usable_mib {
             Some(usable) if memory == self.memory() => Bytes::mib(usable),
             _ if !self.unified => plain.capacity,
-            _ if self.vendor == Some(Vendor::Apple) => metal::default_limit(memory, Macos::TAHOE),
-            _ => memory.scaled(UNIFIED_SHARE),
+            _ if self.vendor == Some(Vendor::Apple) && self.unified_share.is_none() => {
+                metal::default_limit(memory, Macos::TAHOE)
+            }
+            _ => memory.scaled(self.unified_share.unwrap_or(UNIFIED_SHARE)),
         };
         Gpu {
             vendor: self.vendor,

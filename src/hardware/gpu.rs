@@ -20,7 +20,7 @@ pub(crate) struct Gpu {
     pub measured: bool,
     pub bandwidth_gbs: Option<f64>,
     pub compute_capability: Option<f64>,
-    /// Whether it shares the system's memory, so that there is nowhere to offload to.
+    /// Whether it shares the system's memory, of which it may use only a part.
     pub unified: bool,
     /// Whether several of it are normally joined by NVLink, and not by PCIe alone.
     pub nvlink: bool,
@@ -73,6 +73,12 @@ impl Gpu {
 
     pub(crate) fn is_cpu(&self) -> bool {
         self.memory == Bytes::ZERO
+    }
+
+    /// What a GPU with unified memory and the CPU can hold together. The system keeps a sixteenth,
+    /// and from 3 to 16 GiB: a Mac of 16 GB has been seen to run with 12.2 GiB in use.
+    pub(crate) fn shared_memory(&self) -> Bytes {
+        (self.memory - (self.memory / 16).clamp(Bytes::gib(3), Bytes::gib(16))).max(self.capacity)
     }
 
     /// Whether it is built for a data centre, where it comes in nodes and by the hour.

@@ -1,9 +1,7 @@
 //! How much of a Mac's memory its GPU may use: Metal's `recommendedMaxWorkingSetSize`.
 
 use std::str::FromStr;
-use std::sync::Arc;
 
-use super::{Gpu, Rig};
 use crate::units::Bytes;
 
 /// For each size of RAM in GiB and those above it, the GPU's share before macOS 26 and since.
@@ -54,41 +52,4 @@ pub(super) fn default_limit(ram: Bytes, macos: Macos) -> Bytes {
     let (_, earlier, current) = row.unwrap_or(&SHARES[0]);
     let share = if macos >= Macos::TAHOE { current } else { earlier };
     ram.scaled(*share).max(ram - MOST_KEPT_BY_MACOS)
-}
-
-/// The command that lets a Mac's GPU use this much until the next restart.
-pub(crate) fn wired_limit_command(limit: Bytes) -> String {
-    format!("sudo sysctl iogpu.wired_limit_mb={}", limit.get() >> 20)
-}
-
-impl Rig {
-    /// The same Mac under the highest limit that leaves macOS room to work: a sixteenth of the
-    /// RAM, and from 4 to 16 GiB. `None` for any other rig, or if the limit is as high already.
-    pub(crate) fn with_highest_wired_limit(&self) -> Option<Self> {
-        let [gpu] = self.gpus.as_slice() else { return None };
-        let left_to_macos = (gpu.memory / 16).clamp(Bytes::gib(4), Bytes::gib(16));
-        let limit = Bytes::mib((gpu.memory - left_to_macos).get() >> 20);
-        if !gpu.is_apple() || limit <= gpu.capacity {
-            return None;
-        }
-        let gpus = vec![Arc::new(Gpu { capacity: limit, ..Gpu::clone(gpu) })];
-        Some(Self { gpus, ram: self.ram })
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::hardware::Catalog;
-
-    #[test]
-    fn only_a_mac_with_memory_to_spare_can_raise_its_limit() {
-        let raised = |name| Catalog::built_in().rig(name).unwrap().with_highest_wired_limit();
-        let mac = raised("M4 Pro 48GB").unwrap();
-        assert_eq!(mac.gpus[0].capacity, Bytes::gib(44));
-        assert_eq!(wired_limit_command(Bytes::gib(44)), "sudo sysctl iogpu.wired_limit_mb=45056");
-        for name in ["M1 8GB", "Strix Halo", "rtx4090", "cpu"] {
-            assert!(raised(name).is_none(), "{name}");
-        }
-    }
 }

@@ -6,11 +6,13 @@ mod detect;
 mod entry;
 mod gpu;
 pub(crate) mod instances;
-pub(crate) mod metal;
+mod limit;
+mod metal;
 mod name;
 pub(crate) mod options;
 mod rig;
 
 pub use self::catalog::Catalog;
 pub(crate) use self::gpu::{Gpu, Vendor};
+pub(crate) use self::limit::LimitSetting;
 pub use self::rig::Rig;

@@ -32,12 +32,13 @@ pub(crate) const MACOS: NamedOption<Macos> = NamedOption::new(
 pub(crate) const WIRED_LIMIT: NamedOption<Bytes> = NamedOption::new(
     "wired-limit",
     "SIZE",
-    "The memory that a Mac's GPU may use, if iogpu.wired_limit_mb is set",
+    "The memory that a Mac's or an integrated Radeon's GPU may use, if its limit was raised",
     |text| match text.parse()? {
-        Bytes::ZERO => Err("leave the option out for macOS's own limit".into()),
+        Bytes::ZERO => Err("leave the option out for the system's own limit".into()),
         limit => Ok(limit),
     },
-);
+)
+.aliases(&["gtt-size"]);
 
 pub(crate) const CATALOG: NamedOption<String> = NamedOption::new(
     "catalog",
@@ -60,7 +61,7 @@ pub(crate) fn rigs(
         Some(names) => names.iter().map(|name| rig(name, catalog, caveats)).collect(),
         None => catalog.default_rigs(),
     }?;
-    set_metal_limits(&mut rigs, options, caveats)?;
+    set_limits(&mut rigs, options, caveats)?;
     Ok(rigs)
 }
 
@@ -81,12 +82,14 @@ fn rig(name: &str, catalog: &Catalog, _: &mut Caveats) -> Result<Rig> {
     catalog.rig(name)
 }
 
-/// Applies `--macos` and `--wired-limit` to every Mac among the rigs.
-fn set_metal_limits(rigs: &mut [Rig], options: &Options, caveats: &mut Caveats) -> Result<()> {
+/// Applies `--macos` and `--wired-limit` to every GPU that has such a limit.
+fn set_limits(rigs: &mut [Rig], options: &Options, caveats: &mut Caveats) -> Result<()> {
     let (macos, wired_limit) = (options.get(&MACOS)?, options.get(&WIRED_LIMIT)?);
-    let mut has_mac = false;
-    for gpu in rigs.iter_mut().flat_map(|rig| &mut rig.gpus).filter(|gpu| gpu.is_apple()) {
-        has_mac = true;
+    let (mut has_mac, mut has_limit) = (false, false);
+    for gpu in
+        rigs.iter_mut().flat_map(|rig| &mut rig.gpus).filter(|gpu| gpu.has_adjustable_limit())
+    {
+        (has_mac, has_limit) = (has_mac || gpu.is_apple(), true);
         let limit = match (wired_limit, macos) {
             (Some(limit), _) if limit > gpu.memory => {
                 return Err(usage!(
@@ -95,8 +98,8 @@ fn set_metal_limits(rigs: &mut [Rig], options: &Options, caveats: &mut Caveats) 
                 ));
             }
             (Some(limit), _) => limit,
-            (None, Some(macos)) => metal::default_limit(gpu.memory, macos),
-            (None, None) => continue,
+            (None, Some(macos)) if gpu.is_apple() => metal::default_limit(gpu.memory, macos),
+            (None, _) => continue,
         };
         Arc::make_mut(gpu).capacity = limit;
     }
@@ -104,8 +107,8 @@ fn set_metal_limits(rigs: &mut [Rig], options: &Options, caveats: &mut Caveats) 
         let why = if has_mac { "--wired-limit replaces its limit" } else { "no rig is a Mac" };
         caveats.no_effect(MACOS.name(), why);
     }
-    if wired_limit.is_some() && !has_mac {
-        caveats.no_effect(WIRED_LIMIT.name(), "no rig is a Mac");
+    if wired_limit.is_some() && !has_limit {
+        caveats.no_effect(WIRED_LIMIT.name(), "no rig is a Mac or an integrated Radeon");
     }
     Ok(())
 }

@@ -49,6 +49,13 @@ pub(crate) const DRAFT: NamedOption<String> = NamedOption::new(
     values::text,
 );
 
+pub(crate) const DRAFT_TOKENS: NamedOption<u64> = NamedOption::up_to::<{ limits::DRAFT_TOKENS }>(
+    "draft-tokens",
+    "Tokens that --draft proposes in each step [default: 3]",
+);
+/// It is llama.cpp's own default too.
+pub(crate) const DEFAULT_DRAFT_TOKENS: u64 = 3;
+
 pub(crate) const REVISION: NamedOption<String> =
     NamedOption::new("revision", "REV", "A branch, tag or commit", values::text);
 pub(crate) const MMPROJ: NamedOption<String> =

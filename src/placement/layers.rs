@@ -15,6 +15,8 @@ pub(crate) struct LayerSequence {
     pub host: Usage,
     /// What a GPU holds apart from its layers, by whether it is the first and has the output head.
     fixed_buffers: [[Usage; 2]; 2],
+    /// Tensors that are on a particular GPU, wherever their layers are.
+    pinned: Vec<(usize, Usage)>,
 }
 
 impl LayerSequence {
@@ -26,21 +28,36 @@ impl LayerSequence {
     ) -> Self {
         let fixed_buffers = [false, true]
             .map(|is_first| [false, true].map(|has_output| fixed_buffers(is_first, has_output)));
-        Self { layers, host, fixed_buffers }
+        Self { layers, host, fixed_buffers, pinned: Vec::new() }
+    }
+
+    /// On fewer GPUs than `pinned` names, the last one takes what is left over.
+    pub(crate) fn with_pinned(self, pinned: &[(usize, Usage)], gpus: usize) -> Self {
+        let last = gpus.saturating_sub(1);
+        Self { pinned: pinned.iter().map(|&(gpu, usage)| (gpu.min(last), usage)).collect(), ..self }
+    }
+
+    /// What a GPU holds before it gets any layer, and whether it holds that even if it gets none.
+    fn before_layers(&self, gpu: usize, has_output: bool) -> (Usage, bool) {
+        let (mut usage, mut is_used) = (self.fixed_buffers(gpu, has_output), gpu == 0);
+        for (_, pinned) in self.pinned.iter().filter(|it| it.0 == gpu) {
+            usage.add_layer(pinned);
+            is_used = true;
+        }
+        (usage, is_used)
     }
 
     pub(crate) fn fixed_buffers(&self, gpu: usize, has_output: bool) -> Usage {
         self.fixed_buffers[usize::from(gpu == 0)][usize::from(has_output)]
     }
 
-    /// Gives each GPU its count of layers. One with none stays idle, unless it is the first.
+    /// Gives each GPU its count of layers. One with none may stay idle.
     pub(crate) fn place(&self, counts: &[usize]) -> Placement {
         let mut layers = self.layers.iter();
         let gpus = counts.iter().enumerate().map(|(gpu, &count)| {
             let has_output = count > 0 && count >= layers.len();
-            let is_used = count > 0 || gpu == 0;
-            let mut usage =
-                if is_used { self.fixed_buffers(gpu, has_output) } else { Usage::default() };
+            let (fixed, is_used) = self.before_layers(gpu, has_output);
+            let mut usage = if is_used || count > 0 { fixed } else { Usage::default() };
             layers.by_ref().take(count).for_each(|layer| usage.add_layer(layer));
             usage
         });
@@ -114,9 +131,9 @@ fn fill(
     let mut left = sequence.layers.len();
     for (gpu, budget) in budgets.iter().enumerate().rev() {
         let has_output = left > 0 && left == sequence.layers.len();
-        let mut used = sequence.fixed_buffers(gpu, has_output).total() + spare(budget);
-        // The first GPU holds its fixed buffers even with no layer.
-        if gpu == 0 && used > budget.free() {
+        let (fixed, is_used) = sequence.before_layers(gpu, has_output);
+        let mut used = fixed.total() + spare(budget);
+        if is_used && used > budget.free() {
             return None;
         }
         while left > 0 && used + sequence.layers[left - 1].total() <= budget.free() {

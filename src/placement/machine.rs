@@ -118,7 +118,9 @@ impl Machine {
             GpuBudget { gpu: gpu.clone(), reserved }
         });
         let (budgets, ram_is_installed) = (budgets.collect(), ram.is_some());
-        Self { budgets, ram: ram.or(rig.ram), ram_bandwidth, ram_is_installed, reserve, rig }
+        // The size of unified memory is in the GPU's name.
+        let ram = ram.or(rig.ram).filter(|_| !rig.gpus.iter().all(|gpu| gpu.unified));
+        Self { budgets, ram, ram_bandwidth, ram_is_installed, reserve, rig }
     }
 
     /// The same machine with other GPUs.

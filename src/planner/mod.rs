@@ -18,7 +18,6 @@ pub(crate) use self::setup::{OptionChanges, Setup};
 use crate::caveat::{Bases, Bearing, Caveat, Caveats};
 use crate::engine::{CacheType, Note, Outcome, Profile, Reason, Runner, Suitability, Workload};
 use crate::error::{Error, Result, usage};
-use crate::hardware::metal;
 use crate::limits;
 use crate::model::{Kind, Model, Packing};
 use crate::placement::search::{largest, smallest};
@@ -184,8 +183,8 @@ impl<'a> Planner<'a> {
             outcome.notes.push(Note::ScaledContext { limit });
         }
         if let Some(limit) = setup.raised_limit {
-            let command = metal::wired_limit_command(limit);
-            outcome.notes.insert(0, Note::RaiseLimit { limit, command });
+            let setting = setup.machine.rig.gpus[0].limit_setting();
+            outcome.notes.insert(0, Note::RaiseLimit { limit, setting });
         }
         if let Some(why) = unloadable {
             (outcome.command, outcome.notes) = (None, vec![Note::NoCommand { why }]);

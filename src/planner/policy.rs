@@ -64,6 +64,8 @@ pub(crate) enum Cost {
     /// At reading speed or more.
     LayersInRam,
     RaisedLimit,
+    /// The CPU computes what is past an integrated GPU's limit, and the machine is all but full.
+    PastTheGpusLimit,
     FairQualityOfSmallModel,
     MoreGpus,
     SlowOffload,
@@ -265,6 +267,7 @@ fn offload_cost(model: &Model, setup: &Setup, prospect: Prospect) -> Option<Cost
         _ if machine.rig.is_cpu() => return is_unsure.then_some(Cost::MuchRam),
         Audience::Server | Audience::Library => Cost::StreamedOffload,
         _ if prospect.speed < READING_SPEED => Cost::SlowOffload,
+        _ if machine.rig.gpus[0].unified => Cost::PastTheGpusLimit,
         _ if model.dims.experts == 0 => Cost::LayersInRam,
         _ if is_unsure => Cost::MuchRam,
         _ => Cost::ExpertsInRam,

@@ -105,7 +105,7 @@ impl<'s, 'a> Search<'s, 'a> {
                 setups.map(|setup| Variant { repeats: true, ..with(setup) }).collect()
             }
             Lever::WiredLimit => {
-                let raised = setup.machine.rig.with_highest_wired_limit().map(|rig| {
+                let raised = setup.machine.rig.with_highest_limit().map(|rig| {
                     let raised_limit = Some(rig.gpus[0].capacity);
                     let machine = Arc::new(setup.machine.with_rig(rig));
                     with(Setup { machine, raised_limit, ..setup.clone() })

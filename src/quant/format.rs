@@ -97,11 +97,13 @@ impl WeightFormat {
             Self::Mxfp4 if self.quantizes(tensor) => elements.scaled(0.5 + 1.0 / 32.0),
             Self::Awq if self.quantizes(tensor) => grouped,
             Self::Gptq if self.quantizes(tensor) => grouped + cols * 4,
-            // Double quantization: a byte for each block of 64, and a float for 256 of those.
-            Self::Nf4 if self.quantizes(tensor) => {
-                elements.scaled(0.5 + 1.0 / 64.0 + 4.0 / (64.0 * 256.0))
-            }
+            Self::Nf4 if self.quantizes(tensor) => nf4_bytes(tensor),
             _ => elements * 2,
         }
     }
+}
+
+/// With double quantization: a byte for each block of 64, and a float for 256 of those.
+pub(crate) fn nf4_bytes(tensor: &Tensor) -> Bytes {
+    Bytes::new(tensor.elements()).scaled(0.5 + 1.0 / 64.0 + 4.0 / (64.0 * 256.0))
 }

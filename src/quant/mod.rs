@@ -6,7 +6,7 @@ mod recipe;
 
 use std::fmt;
 
-pub(crate) use self::format::WeightFormat;
+pub(crate) use self::format::{WeightFormat, nf4_bytes};
 pub(crate) use self::recipe::{Converted, Recipe};
 pub(crate) use crate::format::ggml::GgmlType;
 use crate::units::{Bytes, number_and_suffix};

@@ -1,5 +1,6 @@
 //! What autograd keeps for each token, in bytes, module by module as transformers writes them.
 
+use super::recurrent::Mixer;
 use super::settings::{Precision, Targets, TrainSettings, Trainer};
 use crate::engine::transformers::AttentionKernel;
 use crate::model::{Attention, Layer, Model, Part, Role, Tensor};
@@ -39,6 +40,8 @@ impl Activations {
         };
         let grouped = model.tensors_by_layer();
         let layers = model.layers.iter().zip(&grouped);
+        let backward = layers.clone().map(|(layer, tensors)| step.backward(layer, tensors));
+        let backward = backward.fold(0.0, f64::max);
         let saved: Vec<_> = layers.map(|(layer, tensors)| step.saved(layer, tensors)).collect();
 
         let vocab = model.dims.vocab as f64;
@@ -51,7 +54,7 @@ impl Activations {
             all_layers: saved.iter().sum(),
             largest_layer: saved.iter().copied().fold(0.0, f64::max),
             layer_inputs: inputs_kept as f64 * step.stream * step.hidden,
-            backward: model.layers.iter().map(|layer| step.backward(layer)).fold(0.0, f64::max),
+            backward,
             after_layers: step.norm(step.hidden, step.stream)
                 + step.if_trained(step.half * step.hidden),
             // The logits, their float32 copy and the log-softmax.
@@ -85,21 +88,26 @@ fn is_layer_norm_bias(tensor: &Tensor) -> bool {
 
 impl Autograd<'_> {
     fn saved(&self, layer: &Layer, tensors: &[&Tensor]) -> f64 {
+        let mixer = Mixer::of(self.model, layer, tensors);
         let norms = tensors.iter().filter(|tensor| tensor.role == Role::Vector && tensor.is_norm());
+        let norms = norms.filter(|norm| mixer.is_none() || norm.part != Part::Recurrent);
         let norms = norms.map(|norm| match (norm.leaf().chars().next(), layer.attention) {
             (Some('q'), Some(attention)) => self.norm(attention.query_width() as f64, self.half),
             (Some('k'), Some(attention)) => self.norm(attention.key_width as f64, self.half),
             _ => self.norm(norm.rows as f64, self.stream),
         });
-        // A recurrent mixer is taken to keep four copies of its channels.
-        let recurrent =
-            layer.state.map_or(0.0, |state| 4.0 * self.half * state.conv_channels as f64);
+        let recurrent = match (mixer, layer.state) {
+            (Some(mixer), _) => mixer.saved(self.settings),
+            // A mixer that was not traced is taken to keep four copies of its channels.
+            (None, state) => state.map_or(0.0, |it| 4.0 * self.half * it.conv_channels as f64),
+        };
         let dropout_masks =
             if self.model.mechanics.drops_residuals { 2.0 * self.hidden } else { 0.0 };
         norms.sum::<f64>()
             + self.linear_inputs(tensors)
             + layer.attention.map_or(0.0, |attention| self.attention(&attention))
             + layer.attention.map_or(0.0, |attention| self.fused_projection(&attention, tensors))
+            + layer.attention.map_or(0.0, |attention| self.output_gate(&attention, tensors))
             + self.feed_forward(layer, tensors)
             + recurrent
             + dropout_masks
@@ -110,10 +118,7 @@ impl Autograd<'_> {
     }
 
     fn is_trained(&self, tensor: &Tensor) -> bool {
-        self.settings
-            .lora_targets
-            .as_ref()
-            .is_none_or(|targets| targets.include(self.model, tensor))
+        self.trains_all || self.settings.adapts(self.model, tensor)
     }
 
     fn autocasts(&self) -> bool {
@@ -154,7 +159,12 @@ impl Autograd<'_> {
             let input = match linear.role {
                 _ if is_cast => None,
                 // The fused kernels keep their output anyway.
-                Role::AttentionOut if self.settings.attention != AttentionKernel::Eager => continue,
+                Role::AttentionOut
+                    if self.settings.attention != AttentionKernel::Eager
+                        && linear.part != Part::Recurrent =>
+                {
+                    continue;
+                }
                 Role::AttentionOut | Role::Down => None,
                 _ if self.model.mechanics.parallel_residual => Some(Part::Attention),
                 _ => Some(linear.part),
@@ -197,6 +207,14 @@ impl Autograd<'_> {
         }
     }
 
+    /// A query projection of twice the width also makes a gate for the output, as in Qwen3.5. It
+    /// keeps the sigmoid and the output, and the next projection gets an input of its own.
+    fn output_gate(&self, attention: &Attention, tensors: &[&Tensor]) -> f64 {
+        let width = attention.query_width();
+        let is_gated = tensors.iter().any(|it| it.role == Role::Query && it.rows == 2 * width);
+        if is_gated { (2.0 * self.half + self.if_trained(self.half)) * width as f64 } else { 0.0 }
+    }
+
     /// Bytes for each score of eager attention: the softmax, and what is made of it.
     fn scores_kept(&self) -> f64 {
         let mechanics = &self.model.mechanics;
@@ -222,7 +240,8 @@ impl Autograd<'_> {
         let width = layer.ffn.expert_width as f64;
         let is_trained =
             tensors.iter().any(|tensor| tensor.part == Part::Experts && self.is_trained(tensor));
-        let routed = 3.0 * width + self.hidden + if is_trained { width + self.hidden } else { 0.0 };
+        let routed =
+            3.0 * width + self.hidden + if is_trained { width + 2.0 * self.hidden } else { 0.0 };
         dense + self.copies_routed(layer) * routed * self.stream
     }
 
@@ -230,7 +249,9 @@ impl Autograd<'_> {
         if layer.ffn.expert_width > 0 { self.model.dims.active_experts as f64 } else { 0.0 }
     }
 
-    fn backward(&self, layer: &Layer) -> f64 {
+    fn backward(&self, layer: &Layer, tensors: &[&Tensor]) -> f64 {
+        let mixer =
+            Mixer::of(self.model, layer, tensors).map_or(0.0, |it| it.transient(self.settings));
         let mlp = 2.0 * self.half * layer.ffn.active_width(&self.model.dims) as f64;
         // The softmax's gradient comes and goes in float32, once the 16-bit copy is released.
         let scores = match (layer.attention, self.settings.attention) {
@@ -239,6 +260,6 @@ impl Autograd<'_> {
             }
             _ => 0.0,
         };
-        mlp.max(scores) + self.stream * self.hidden
+        mlp.max(scores).max(mixer) + self.stream * self.hidden
     }
 }

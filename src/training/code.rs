@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::fit::Run;
 use super::settings::{Method, Optimizer, Precision, Sharding, Targets, TrainSettings, Trainer};
 use super::step::keeps_packing;
+use super::trainable::spares_mixer_output;
 use crate::engine::transformers::checkpoint::{Pretrained, nf4_arguments, python_string};
 use crate::engine::transformers::{AttentionKernel, device};
 use crate::hardware::Rig;
@@ -233,11 +234,13 @@ impl Script<'_> {
 
     fn target_modules(&self, targets: &Targets) -> String {
         let names: BTreeSet<&str> = match targets {
-            Targets::AllLinear => return r#"target_modules="all-linear""#.into(),
+            Targets::AllLinear if !spares_mixer_output(self.model) => {
+                return r#"target_modules="all-linear""#.into();
+            }
             Targets::Named(names) => names.iter().map(String::as_str).collect(),
-            Targets::QueryAndValue => {
+            Targets::QueryAndValue | Targets::AllLinear => {
                 let adapted =
-                    self.model.loaded().filter(|tensor| targets.include(self.model, tensor));
+                    self.model.loaded().filter(|tensor| self.settings.adapts(self.model, tensor));
                 adapted.map(Tensor::leaf).collect()
             }
         };

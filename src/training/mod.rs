@@ -11,6 +11,7 @@ mod estimate;
 mod fit;
 
 pub(crate) mod options;
+mod recurrent;
 mod remedy;
 mod settings;
 mod sharding;

@@ -4,14 +4,15 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::activations::Activations;
+use super::recurrent::Mixer;
 use super::settings::{Method, Optimizer, TrainSettings, Trainer};
 use super::sharding::{Cluster, ModelStates, Shard};
 use super::trainable::Trainable;
 use crate::caveat::{Caveat, Caveats};
 use crate::engine::transformers::{AttentionKernel, FRAGMENTATION, RUNTIME};
 use crate::error::{Result, usage};
-use crate::model::{Kind, Model, Packing, Place, Tensor};
-use crate::quant::WeightFormat;
+use crate::model::{Kind, Layer, Model, Packing, Part, Place, Tensor};
+use crate::quant::{WeightFormat, nf4_bytes};
 use crate::units::Bytes;
 
 /// When in a step the peak falls.
@@ -67,6 +68,8 @@ pub(crate) struct TrainStep {
     pub trainable_parameters: u64,
     pub(super) states: ModelStates,
     activations: Activations,
+    /// The running layer's 4-bit experts at 16 bits.
+    dequantized_layer: Bytes,
     trainable: Trainable,
 }
 
@@ -75,16 +78,28 @@ impl TrainStep {
         let mut caveats = model.caveats.clone();
         let asked = Some(settings.attention).filter(|&kernel| kernel != AttentionKernel::default());
         let value_bytes = settings.precision.compute_bytes();
-        settings.attention = AttentionKernel::usable(asked, model, value_bytes, &mut caveats);
+        settings.attention = match unsloths_attention(model, &settings) {
+            Some(kernel) if asked.is_none() => kernel,
+            _ => AttentionKernel::usable(asked, model, value_bytes, &mut caveats),
+        };
         flag_assumptions(model, &settings, &mut caveats)?;
         let trainable = Trainable::of(model, &settings)?;
         if trainable.merged_experts > Bytes::ZERO {
             caveats.add(Caveat::AdaptedExperts);
         }
-        let is_as_stored = keeps_packing(model, &settings);
+        // For an MXFP4 checkpoint Unsloth loads its own NF4 upload, with a module for each expert.
+        let is_replaced = model.packing == Some(Packing::Mxfp4) && keeps_packing(model, &settings);
+        let is_as_stored = keeps_packing(model, &settings) && !is_replaced;
+        let is_4bit_expert = |tensor: &Tensor| {
+            tensor.part == Part::Experts
+                && tensor.is_linear()
+                && quantizes_experts(model, &settings)
+        };
         let bytes = |tensor: &Tensor| match settings.method {
             Method::Qlora if is_as_stored => tensor.stored,
-            Method::Qlora if WeightFormat::Nf4.quantizes(tensor) => WeightFormat::Nf4.bytes(tensor),
+            Method::Qlora if WeightFormat::Nf4.quantizes(tensor) || is_4bit_expert(tensor) => {
+                nf4_bytes(tensor)
+            }
             _ => Bytes::new(tensor.elements()) * settings.precision.weight_bytes(),
         };
         let mut layers = vec![Bytes::ZERO; model.layers.len()];
@@ -95,6 +110,10 @@ impl TrainStep {
                 .and_then(|index| layers.get_mut(index))
                 .unwrap_or(&mut outside_layers) += bytes(tensor);
         }
+        let dequantized = model.loaded().filter(|it| !is_replaced && is_4bit_expert(it));
+        let sparse_layers = model.layers.iter().filter(|layer| layer.ffn.expert_width > 0).count();
+        let dequantized_layer = dequantized.map(|it| Bytes::new(it.elements()) * 2).sum::<Bytes>()
+            / sparse_layers.max(1) as u64;
         let gradients = Bytes::new(trainable.parameters) * trainable.width;
         let adapters = if settings.method == Method::Full { Bytes::ZERO } else { gradients };
         Ok(Self {
@@ -111,6 +130,7 @@ impl TrainStep {
                 outside_layers,
             },
             activations: Activations::of(model, &settings),
+            dequantized_layer,
             trainable,
             settings,
         })
@@ -148,7 +168,9 @@ impl TrainStep {
         // A fused loss computes the head's gradient during the forward pass.
         let early_gradient = if settings.fused_loss { head_gradient } else { Bytes::ZERO };
         // The layer that is running also has its merged experts, and their gradient.
-        let running_layer = for_batch(recomputed + per_token.backward) + trainable.merged_layer * 2;
+        let running_layer = for_batch(recomputed + per_token.backward)
+            + trainable.merged_layer * 2
+            + self.dequantized_layer;
 
         let end_of_forward = LiveMemory {
             moment: Moment::EndOfForward,
@@ -201,23 +223,39 @@ pub(super) fn keeps_packing(model: &Model, settings: &TrainSettings) -> bool {
     can_train && settings.method == Method::Qlora
 }
 
+/// Unsloth quantizes fused experts that have a gate (`moe_utils_bnb4bit.py` in unsloth_zoo).
+fn quantizes_experts(model: &Model, settings: &TrainSettings) -> bool {
+    let is_gated = model.layers.iter().any(|it| it.ffn.expert_width > 0 && it.ffn.gated);
+    is_gated && settings.trainer == Trainer::Unsloth && settings.method == Method::Qlora
+}
+
+/// The attention that Unsloth puts in the place of transformers'. Its flex attention for gpt-oss
+/// keeps as little as FlashAttention, on any GPU.
+fn unsloths_attention(model: &Model, settings: &TrainSettings) -> Option<AttentionKernel> {
+    match model.config.model_type().filter(|_| settings.trainer == Trainer::Unsloth)? {
+        "gpt_oss" => Some(AttentionKernel::Flash),
+        "gemma2" | "gemma3n" | "gemma3n_text" => Some(AttentionKernel::Eager),
+        _ => None,
+    }
+}
+
 fn flag_assumptions(model: &Model, settings: &TrainSettings, caveats: &mut Caveats) -> Result<()> {
     if let (Some(packing), false) = (model.packing, keeps_packing(model, settings)) {
         let sized = "16 bits, under a method that cannot train that format".into();
         caveats.add(Caveat::OtherCheckpoint { stored: packing.to_string(), sized });
     }
-    let has_plain_attention = |layer: &crate::model::Layer| {
-        layer.state.is_none()
+    let is_traced = |(layer, tensors): (&Layer, Vec<&Tensor>)| {
+        (layer.state.is_none() || Mixer::of(model, layer, &tensors).is_some())
             && layer.summaries.is_empty()
-            && layer.attention.is_some_and(|it| it.latent.is_none() && !it.borrows_cache())
+            && layer.attention.is_none_or(|it| it.latent.is_none() && !it.borrows_cache())
     };
     match model.kind {
         Kind::Other if settings.method != Method::Full => {
             return Err(usage!("LoRA is sized for text models, and this is not one").with_hint("use --method full"));
         }
         Kind::Other => caveats.compute_assumed("this is not a text transformer, so its activations are left out"),
-        Kind::TextGenerator if model.layers.iter().all(has_plain_attention) => {}
-        _ => caveats.compute_assumed("activations are modelled for decoders with plain attention, and this model is sized as one"),
+        Kind::TextGenerator if model.layers.iter().zip(model.tensors_by_layer()).all(is_traced) => {}
+        _ => caveats.compute_assumed("activations are modelled for plain attention, gated delta and Mamba-2, and this model is sized as if it had those"),
     }
     if model.loaded().any(|tensor| tensor.place == Place::Tower)
         && model.kind == Kind::TextGenerator
@@ -236,8 +274,8 @@ fn flag_assumptions(model: &Model, settings: &TrainSettings, caveats: &mut Cavea
     if settings.trainer == Trainer::Unsloth {
         caveats.add(Caveat::Untraced { parts: "Unsloth's kernels and offload", basis: "source" });
     }
-    if settings.method == Method::Qlora && model.dims.experts > 0 && !keeps_packing(model, settings)
-    {
+    let has_4bit_experts = keeps_packing(model, settings) || quantizes_experts(model, settings);
+    if settings.method == Method::Qlora && model.dims.experts > 0 && !has_4bit_experts {
         caveats.add(Caveat::ExpertsNotQuantized);
     }
     Ok(())

@@ -67,16 +67,19 @@ impl Trainable {
                 merged_layer: Bytes::ZERO,
             });
         };
-        targets.check(model)?;
-        let adapted = || base().filter(|tensor| targets.include(model, tensor));
+        targets.check(model, settings.trainer)?;
+        let is_unsloth = settings.trainer == Trainer::Unsloth;
+        let adapted = || base().filter(|tensor| settings.adapts(model, tensor));
         let adapter_parameters = |it: &Tensor| {
-            // An expert's gate and up projections share one adapter of twice the rank.
+            // An expert's gate and up projections share one adapter, whose rank PEFT doubles.
             let is_half = it.part == Part::Experts && matches!(it.role, Role::Gate | Role::Up);
             Bytes::product(&[rank, it.rows * (1 + u64::from(is_half)) + it.cols, it.count])
+                / (1 + u64::from(is_half && is_unsloth))
         };
         let parameters = adapted().map(adapter_parameters).sum::<Bytes>().get();
-        let merged: u64 =
-            adapted().filter(|tensor| tensor.part == Part::Experts).map(Tensor::elements).sum();
+        // Unsloth applies an expert's adapter apart from its weights.
+        let merged = adapted().filter(|tensor| tensor.part == Part::Experts && !is_unsloth);
+        let merged: u64 = merged.map(Tensor::elements).sum();
         let merged_experts = Bytes::new(merged) * settings.precision.weight_bytes();
         let sparse_layers = model.layers.iter().filter(|layer| layer.ffn.expert_width > 0).count();
         // PEFT keeps adapters in float32, but TRL casts QLoRA's to bfloat16.
@@ -100,33 +103,62 @@ impl Trainable {
     }
 }
 
+impl TrainSettings {
+    /// Whether the tensor gets an adapter.
+    pub(super) fn adapts(&self, model: &Model, tensor: &Tensor) -> bool {
+        self.lora_targets.as_ref().is_some_and(|it| it.include(model, self.trainer, tensor))
+    }
+}
+
+/// PEFT refuses an adapter on the output of these types' mixers, whose kernels read its weight directly.
+pub(super) fn spares_mixer_output(model: &Model) -> bool {
+    const TYPES: [&str; 5] = ["falcon_h1", "falcon_mamba", "mamba", "mamba2", "nemotron_h"];
+    model.config.model_type().is_some_and(|it| TYPES.contains(&it))
+}
+
 impl Targets {
-    pub(super) fn include(&self, model: &Model, tensor: &Tensor) -> bool {
-        // Fused experts and their router are no linear modules, and PEFT reaches only some families'.
-        let is_routed = tensor.part == Part::Experts || tensor.role == Role::Router;
+    fn include(&self, model: &Model, trainer: Trainer, tensor: &Tensor) -> bool {
+        // Fused experts and their router are no linear modules. PEFT reaches only some families',
+        // and Unsloth every family's experts.
+        let is_router = tensor.role == Role::Router && !tensor.leaf().starts_with("shared");
+        let is_routed = tensor.part == Part::Experts || is_router;
+        let is_reached = match trainer {
+            Trainer::Unsloth => tensor.part == Part::Experts,
+            _ => model.mechanics.peft_adapts_experts,
+        };
+        let is_mixer = tensor.part == Part::Recurrent;
         match self {
-            _ if tensor.cols == 1 || (is_routed && !model.mechanics.peft_adapts_experts) => false,
-            Self::AllLinear => tensor.is_linear() || is_routed,
+            _ if tensor.cols == 1 || (is_routed && !is_reached) => false,
+            _ if is_mixer && tensor.role == Role::AttentionOut && spares_mixer_output(model) => {
+                false
+            }
+            Self::AllLinear => tensor.is_linear() || is_routed || tensor.role == Role::Router,
             Self::QueryAndValue => {
-                matches!(tensor.role, Role::Query | Role::QueryUp | Role::Value | Role::FusedQkv)
+                !is_mixer
+                    && matches!(
+                        tensor.role,
+                        Role::Query | Role::QueryUp | Role::Value | Role::FusedQkv
+                    )
             }
             Self::Named(names) => names.iter().any(|name| is_named(tensor, name)),
         }
     }
 
-    fn check(&self, model: &Model) -> Result<()> {
+    fn check(&self, model: &Model, trainer: Trainer) -> Result<()> {
         let has = |name: &&String| {
-            model.loaded().any(|tensor| is_named(tensor, name) && self.include(model, tensor))
+            model
+                .loaded()
+                .any(|tensor| is_named(tensor, name) && self.include(model, trainer, tensor))
         };
         let lacking = match self {
             Self::Named(names) => names.iter().find(|name| !has(name)).cloned(),
-            _ if model.loaded().any(|tensor| self.include(model, tensor)) => None,
+            _ if model.loaded().any(|tensor| self.include(model, trainer, tensor)) => None,
             _ => Some(self.to_string()),
         };
         let Some(lacking) = lacking else { return Ok(()) };
-        let modules = model
-            .loaded()
-            .filter(|tensor| tensor.layer().is_some() && Self::AllLinear.include(model, tensor));
+        let modules = model.loaded().filter(|tensor| {
+            tensor.layer().is_some() && Self::AllLinear.include(model, trainer, tensor)
+        });
         let modules: Vec<_> =
             modules.map(Tensor::leaf).collect::<BTreeSet<_>>().into_iter().collect();
         Err(usage!("--lora-targets: the model has no module `{lacking}`")

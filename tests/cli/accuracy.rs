@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::score::Label::Fitted;
 use crate::score::{AS_TRANSFORMERS, Score, assert_published};
 use crate::support::fixture::{FAMILIES, MODELS};
 use crate::support::repo::Repo;
@@ -30,8 +31,8 @@ fn published_models_have_transformers_dimensions_and_cache() {
             cache.add(id, number(&estimate["cache_bytes"]), number(size));
         }
     }
-    parameters.publish("Parameters of published models", 0.001, 1.0);
-    cache.publish("transformers' cache, published models", 0.01, 1.0);
+    parameters.publish(Fitted("transformers 5.27.1", "Parameters of published models"), 0.001, 1.0);
+    cache.publish(Fitted("transformers 5.27.1", "Cache of published models"), 0.01, 1.0);
 }
 
 /// The types that are right and say so, and those that say that they are assumed.
@@ -68,7 +69,7 @@ fn survey(repo_of: impl Fn(&Value) -> Repo, parameter_tolerance: f64) -> (usize,
     }
     assert!(
         wrong.is_empty(),
-        "confidently wrong; mend a rule, or list them in scripts/families.py: {wrong:?}"
+        "confidently wrong; mend a rule, or list them in scripts/engines/transformers/families.py: {wrong:?}"
     );
     (right, admitted)
 }
@@ -76,11 +77,11 @@ fn survey(repo_of: impl Fn(&Value) -> Repo, parameter_tolerance: f64) -> (usize,
 #[test]
 fn every_model_type_is_right_from_its_headers_or_says_that_it_is_assumed() {
     let (right, admitted) = survey(|family| Repo::of(text(&family["id"]), 1), 0.001);
-    assert_published(&format!("| From headers | {right} | {admitted} | 0 |"));
+    assert_published("| From headers |", &format!("{right} | {admitted} | 0 |"));
 }
 
 #[test]
 fn every_model_type_is_right_from_its_config_or_says_that_it_is_assumed() {
     let (right, admitted) = survey(|family| Repo::configured(&family["config"]), 0.02);
-    assert_published(&format!("| From the config alone | {right} | {admitted} | 0 |"));
+    assert_published("| From the config alone |", &format!("{right} | {admitted} | 0 |"));
 }

@@ -28,6 +28,7 @@ mod promises;
 mod properties;
 mod recommend;
 mod refusals;
+mod reported;
 mod repositories;
 mod rules;
 mod serve;

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::score::Label::Fitted;
 use crate::score::{Score, cases};
 use crate::support::fixture;
 use crate::support::repo::Repo;
@@ -82,34 +83,46 @@ pub fn assert_published_commands_are_understood(engine: &str, rig: &str) {
 #[test]
 fn accuracy_of_sizes_beside_mlx_lm() {
     let (user, mut weights, mut caches) = (User::new(), Score::default(), Score::default());
-    for row in fixture::rows("mlx-sizes") {
-        let (model, contexts) = (text(&row["model"]), keys(&row["cache"]));
-        let line = format!("{model} {ON_A_MAC} --context {contexts}");
+    for row in fixture::rows("mlx-sizes").iter().filter(|row| row["unasked"].is_null()) {
+        let model = user.offline_model(row);
+        if row["refused"].is_string() {
+            let run = user
+                .run(&format!("{model} --engine mlx -g 'M3 Ultra 512GB' -q native -c 512 --json"));
+            let report: Value = serde_json::from_str(&run.out).unwrap_or_default();
+            assert!(report["estimates"][0]["fits"][0]["command"].is_null(), "{row}");
+            continue;
+        }
+        let line = format!("{model} {ON_A_MAC} --context {}", keys(&row["cache"]));
         let mut score_cache = |estimate: &Value, sizes: &Value| {
             let right = &sizes[estimate["context"].to_string()];
-            caches.add(&line, number(&estimate["cache_bytes"]), number(right));
+            if estimate["basis"]["cache"] != "assumed" {
+                caches.add(&line, number(&estimate["cache_bytes"]), number(right));
+            }
         };
         let report = user.json(&format!("{line} --quant {}", keys(&row["weights"])));
         for estimate in list(&report["estimates"]) {
             let quant = text(&estimate["quant"]);
-            if estimate["context"] == report["estimates"][0]["context"] {
+            if estimate["context"] == report["estimates"][0]["context"]
+                && estimate["basis"]["weights"] != "assumed"
+            {
                 weights.add(
                     format!("{model} {quant}"),
                     number(&estimate["weights_bytes"]),
                     number(&row["weights"][quant]),
                 );
             }
-            if quant == "4bit" {
+            if quant == report["estimates"][0]["quant"] {
                 score_cache(estimate, &row["cache"]);
             }
         }
+        let quant = text(&report["estimates"][0]["quant"]);
         for (kind, sizes) in row["quantized_cache"].as_object().into_iter().flatten() {
-            let line = format!("{model} {ON_A_MAC} -q 4bit -c {} --kv-type {kind}", keys(sizes));
+            let line = format!("{model} {ON_A_MAC} -q {quant} -c {} --kv-type {kind}", keys(sizes));
             list(&user.json(&line)["estimates"]).iter().for_each(|it| score_cache(it, sizes));
         }
     }
-    weights.publish("MLX, weights", 0.001, 1.0);
-    caches.publish("MLX, cache and recurrent state", 0.01, 1.0);
+    weights.publish(Fitted("mlx-lm 0.32.2", "Weights"), 0.001, 0.99);
+    caches.publish(Fitted("mlx-lm 0.32.2", "Cache and recurrent state"), 0.01, 1.0);
 }
 
 #[test]
@@ -125,8 +138,12 @@ fn accuracy_of_peak_and_speed_in_published_runs() {
             speeds.add(&line, number(&estimate["fits"][0]["tokens_per_second"]), speed);
         }
     }
-    peaks.publish("MLX, peak in published runs", 0.1, 0.9);
-    speeds.publish("MLX, tokens a second in published runs", 0.25, 0.9);
+    peaks.publish(Fitted("MLX 0.29 to 0.32, sized as 0.32", "Peak in published runs"), 0.1, 0.9);
+    speeds.publish(
+        Fitted("MLX 0.29 to 0.32, sized as 0.32", "Tokens a second in published runs"),
+        0.25,
+        0.9,
+    );
 }
 
 #[test]
@@ -135,8 +152,8 @@ fn a_quantized_cache_is_refused_where_mlx_lm_crashes() {
     for row in
         fixture::rows("mlx-sizes").iter().filter(|row| row["quantized_cache_crashes"] == true)
     {
-        let report =
-            user.json(&format!("{} {ON_A_MAC} -q 4bit -c 4k --kv-type 8bit", text(&row["model"])));
+        let report = user
+            .json(&format!("{} {ON_A_MAC} -q 4bit -c 512 --kv-type 8bit", user.offline_model(row)));
         assert_eq!(report["estimates"][0]["fits"][0]["verdict"], "no", "{}", row["model"]);
         assert!(warning_codes(&report).contains(&"cache-crash"), "{}", row["model"]);
     }

@@ -1,6 +1,7 @@
 //! SGLang's pools, refusals and commands.
 
 use crate::LLAMA_8B;
+use crate::score::Label::Fitted;
 use crate::score::{MIB, Score, cases};
 use crate::user::{User, assert_near, launched, number, text, warning_codes};
 
@@ -19,7 +20,7 @@ fn pools_match_published_sglang_logs() {
         let per_token = number(&fit["kv_pool_bytes"]) / number(&fit["kv_pool_tokens"]);
         assert_near(&per_token.into(), logged / number(&row["kv_tokens"]), 0.02);
     }
-    score.publish("SGLang, KV pool in published logs", 0.1, 0.75);
+    score.publish(Fitted("SGLang 0.4 and 0.5", "KV pool in published logs"), 0.1, 0.75);
 }
 
 #[test]

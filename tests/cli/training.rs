@@ -9,6 +9,7 @@ use serde_json::Value;
 use vram_fit::{Catalog, Command, Model, Request};
 
 use crate::properties::MODELS;
+use crate::score::Label::Fitted;
 use crate::score::{MIB, Score, cases};
 use crate::user::{User, assert_near, list, number, text, warning_codes};
 use crate::{LLAMA_8B, LLAMA_8B_PARAMETERS};
@@ -100,7 +101,7 @@ fn a_training_steps_peak_is_pytorchs() {
         );
         score.add(&line, number(&estimate["peak_bytes"]), number(&row["peak_bytes"]));
     }
-    score.publish("Training, allocated peak", 0.05, 0.9);
+    score.publish(Fitted("transformers 5.27.1, PEFT 0.22", "Training, allocated peak"), 0.05, 0.9);
 }
 
 #[test]
@@ -114,7 +115,14 @@ fn sharded_training_matches_published_runs() {
             number(&row["reserved_gib"]) * 1024.0,
         );
     }
-    score.publish("Training with FSDP and QLoRA, reserved in published runs", 0.25, 0.8);
+    score.publish(
+        Fitted(
+            "transformers of March 2024",
+            "Training with FSDP and QLoRA, reserved in published runs",
+        ),
+        0.25,
+        0.8,
+    );
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::score::Label::Fitted;
 use crate::score::{AS_TRANSFORMERS, MIB, Score, buffers_mib, cases};
 use crate::support::fixture;
 use crate::support::repo::{File, Repo};
@@ -18,7 +19,7 @@ fn a_prompts_peak_is_pytorchs() {
             number(&row["peak_bytes"]),
         );
     }
-    score.publish("transformers, peak of reading a prompt", 0.05, 0.9);
+    score.publish(Fitted("transformers 5.27.1", "Peak of reading a prompt"), 0.05, 0.9);
 }
 
 /// The Python of the command that loads a model.

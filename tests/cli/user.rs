@@ -47,6 +47,19 @@ impl User {
         std::fs::read(self.path(path)).unwrap()
     }
 
+    /// The words that name the model of a fixture's row with no Hub: a preset, or a folder.
+    pub fn offline_model(&self, row: &Value) -> String {
+        let id = text(&row["model"]);
+        if row["preset"] == true {
+            return format!("{id} --offline");
+        }
+        let folder = format!("./models/{id}");
+        if !self.path(&folder).exists() {
+            Repo::of(id, 1).write_to(&self.path(&folder));
+        }
+        folder
+    }
+
     /// `line` is split as a shell would; leading `NAME=value` words are the environment.
     pub fn command(&self, line: &str) -> Command {
         let words = shlex::split(line).unwrap();

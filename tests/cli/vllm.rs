@@ -1,6 +1,7 @@
 //! vLLM's pools, refusals and commands.
 
 use crate::LLAMA_8B;
+use crate::score::Label::Fitted;
 use crate::score::{MIB, Score, cases};
 use crate::support::fixture;
 use crate::support::repo::{File, Repo};
@@ -22,7 +23,7 @@ fn pools_and_refusals_match_published_vllm_logs() {
             );
         }
     }
-    score.publish("vLLM, KV pool in published logs", 0.05, 0.85);
+    score.publish(Fitted("vLLM 0.10 to 0.19", "KV pool in published logs"), 0.05, 0.85);
 }
 
 #[test]

@@ -1,30 +1,32 @@
 #!/usr/bin/env python3
 """Start the commands that vram-fit prints, on the CPU with small real models, and see each give an output.
 
-    check.py VRAM_FIT [llama.cpp | transformers]
+    check.py VRAM_FIT [llama.cpp | ollama | mlx | transformers]
 
-Needs llama-server and llama-quantize on the PATH (conda-forge's llama.cpp), the Hugging Face Hub, and:
-pip install torch transformers gguf
+Needs llama-server, llama-quantize and ollama on the PATH (conda-forge has them), the Hugging Face Hub, and:
+pip install torch transformers gguf 'mlx[cpu]' mlx-lm
 """
 
 import json
+import os
 import re
 import shlex
+import signal
 import socket
 import subprocess
 import sys
 import tempfile
 import time
 import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import gguf
-import huggingface_hub
-import safetensors.torch
+from small_model import CHAT_MODEL, checkpoint, write_gguf
 
 Json = Any
-CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+PROMPT = "The capital of France is"
 START_SECONDS = 180
 MIB = 1 << 20
 
@@ -36,6 +38,9 @@ SERVER_CASES = [
     "--gpu rtx4090 --quant Q8_0 --gpu-layers 10 --no-kv-offload --override-tensor ffn_down=CPU --ubatch 4096",
     "--gpu rtx4090 --quant Q8_0 --draft {folder}/small-Q4_K_M.gguf",
 ]
+OLLAMA_CASES = ["--context 2048", "--context 8192 --kv-type q8_0 --flash-attn on --ubatch 256 --gpu-layers 0"]
+# The second converts a model that also drafts for itself.
+MLX_CASES = ["--quant native", "--quant 8bit --draft {folder}"]
 TOKENS = "torch.tensor([[5, 6, 7]])"
 GENERATE = f"model.generate({TOKENS}, max_new_tokens=4)"
 # Each model, its options, and Python that uses the loaded model for what it is meant for.
@@ -59,71 +64,59 @@ def estimate(binary: Path, model: str, options: str) -> Json:
     return first
 
 
-def write_gguf(checkpoint: Path, path: Path) -> None:
-    """Convert a Llama checkpoint with a BPE tokenizer. llama.cpp's own converter is not packaged."""
-    config = json.loads((checkpoint / "config.json").read_text(encoding="utf-8"))
-    tokenizer = json.loads((checkpoint / "tokenizer.json").read_text(encoding="utf-8"))["model"]
-    heads = {"q_proj": config["num_attention_heads"], "k_proj": config["num_key_value_heads"]}
-    writer = gguf.GGUFWriter(path, "llama")
-    writer.add_block_count(config["num_hidden_layers"])
-    writer.add_context_length(config["max_position_embeddings"])
-    writer.add_embedding_length(config["hidden_size"])
-    writer.add_feed_forward_length(config["intermediate_size"])
-    writer.add_head_count(heads["q_proj"])
-    writer.add_head_count_kv(heads["k_proj"])
-    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
-    writer.add_rope_freq_base(config["rope_theta"])
-    writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
-    writer.add_token_list(sorted(tokenizer["vocab"], key=tokenizer["vocab"].get))
-    writer.add_token_merges([pair if isinstance(pair, str) else " ".join(pair) for pair in tokenizer["merges"]])
-    writer.add_bos_token_id(config["bos_token_id"])
-    writer.add_eos_token_id(config["eos_token_id"])
-
-    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    for name, stored in safetensors.torch.load_file(checkpoint / "model.safetensors").items():
-        tensor = stored.float() if stored.dim() == 1 else stored.half()
-        if count := heads.get(name.split(".")[-2]):
-            # transformers rotates the two halves of a head, and llama.cpp neighbouring pairs.
-            tensor = tensor.reshape(count, 2, -1, tensor.shape[1]).transpose(1, 2).reshape(tensor.shape)
-        writer.add_tensor(str(names.get_name(name, try_suffixes=(".weight",))), tensor.numpy())
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
-
-
 def free_port() -> int:
     with socket.socket() as listener:
         listener.bind(("127.0.0.1", 0))
         return int(listener.getsockname()[1])
 
 
-def complete(server: subprocess.Popen[bytes], port: int, prompt: str) -> str:
-    """Ask the server until it has loaded its model and answers."""
-    body = json.dumps({"prompt": prompt, "n_predict": 8, "temperature": 0}).encode()
+@contextmanager
+def started(command: str, folder: Path, **variables: str) -> Iterator[subprocess.Popen[bytes]]:
+    """Runs a printed command in a shell, with its output in the folder's `log`, and then stops all that it started."""
+    with (folder / "log").open("wb") as log:
+        process = subprocess.Popen(
+            ["bash", "-c", command],
+            cwd=folder,
+            env=os.environ | variables,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+    try:
+        yield process
+    except AssertionError as error:
+        error.add_note((folder / "log").read_text(errors="replace")[-4000:])
+        raise
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def ask(server: subprocess.Popen[bytes], port: int, path: str, body: Json = None) -> Json:
+    """Asks a server until it has loaded its model and answers."""
     without_proxy = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-    deadline = time.monotonic() + START_SECONDS
-    while server.poll() is None and time.monotonic() < deadline:
+    data, deadline = body and json.dumps(body).encode(), time.monotonic() + START_SECONDS
+    while not server.poll() and time.monotonic() < deadline:
         try:
-            with without_proxy.open(f"http://127.0.0.1:{port}/completion", body, START_SECONDS) as reply:
-                return str(json.load(reply)["content"])
+            with without_proxy.open(f"http://127.0.0.1:{port}{path}", data, START_SECONDS) as reply:
+                return json.load(reply)
         except OSError:
             time.sleep(0.25)
-    return ""
+    raise AssertionError(f"{path} gave no answer")
+
+
+def assert_completes(server: subprocess.Popen[bytes], port: int) -> None:
+    reply = ask(server, port, "/v1/completions", {"prompt": PROMPT, "max_tokens": 3, "temperature": 0})
+    assert "Paris" in reply["choices"][0]["text"], reply
 
 
 def check_server(sized: Json, folder: Path) -> None:
-    port, log = free_port(), folder / "server.log"
-    # `env` applies any variables that stand in front of the program.
-    words = ["env", *shlex.split(sized["fits"][0]["command"]), "--host", "127.0.0.1", "--port", str(port), "-v"]
-    with log.open("wb") as output, subprocess.Popen(words, stdout=output, stderr=output) as server:
-        try:
-            answer = complete(server, port, "The capital of France is")
-        finally:
-            server.kill()
-    logged = log.read_text(errors="replace")
-    assert "Paris" in answer, f"the answer was {answer!r}:\n{logged[-4000:]}"
+    port = free_port()
+    with started(f"{sized['fits'][0]['command']} --host 127.0.0.1 --port {port} -v", folder) as server:
+        assert_completes(server, port)
+    logged = (folder / "log").read_text(errors="replace")
 
     # The last lines are of the real load. Earlier ones are of the trial loads that --fit makes.
     caches = [float(mib) for mib in re.findall(r"llama_kv_cache: size = +([\d.]+) MiB", logged)]
@@ -132,16 +125,43 @@ def check_server(sized: Json, folder: Path) -> None:
 
 
 def check_llama_cpp(binary: Path) -> None:
-    checkpoint = Path(huggingface_hub.snapshot_download(CHAT_MODEL, allow_patterns=["*.json", "*.safetensors"]))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        write_gguf(checkpoint, folder / "small-F16.gguf")
+        write_gguf(checkpoint(), folder / "small-F16.gguf")
         for quant in ("Q8_0", "Q4_K_M"):
             files = [folder / "small-F16.gguf", folder / f"small-{quant}.gguf"]
             subprocess.run(["llama-quantize", *files, quant], check=True, capture_output=True)
         for case in SERVER_CASES:
             options = f"--context 4096 {case.format(folder=shlex.quote(name))}"
             check_server(estimate(binary, name, options), folder)
+
+
+def check_ollama(binary: Path) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        write_gguf(checkpoint(), folder / "small-F16.gguf")
+        for case in OLLAMA_CASES:
+            sized, port = estimate(binary, f"{name}/small-F16.gguf", f"--engine ollama --gpu cpu {case}"), free_port()
+            own_server = {"HOME": name, "OLLAMA_HOST": f"127.0.0.1:{port}", "OLLAMA_NO_CLOUD": "1"}
+            # With no prompt on its input, `ollama run` loads the model and ends.
+            with started(sized["fits"][0]["command"], folder, **own_server) as script:
+                assert script.wait(START_SECONDS) == 0
+                [loaded] = ask(script, port, "/api/ps")["models"]
+                assert loaded["context_length"] == sized["context"], loaded
+                body = {"model": loaded["name"], "prompt": PROMPT, "raw": True, "stream": False}
+                reply = ask(script, port, "/api/generate", body | {"options": {"num_predict": 3, "temperature": 0}})
+                assert "Paris" in reply["response"], reply
+                logged = re.findall(r"KV buffer size = +([\d.]+) MiB", (folder / "log").read_text(errors="replace"))
+                assert abs(float(logged[-1]) - sized["cache_bytes"] / MIB) < 0.1, logged
+
+
+def check_mlx(binary: Path) -> None:
+    for case in MLX_CASES:
+        with tempfile.TemporaryDirectory() as name:
+            options = f"--engine mlx --gpu M4 --context 2048 {case.format(folder=shlex.quote(str(checkpoint())))}"
+            sized, port = estimate(binary, str(checkpoint()), options), free_port()
+            with started(f"{sized['fits'][0]['command']} --port {port}", Path(name), HF_HUB_OFFLINE="1") as server:
+                assert_completes(server, port)
 
 
 def check_transformers(binary: Path) -> None:
@@ -156,7 +176,13 @@ def check_transformers(binary: Path) -> None:
 
 
 def main() -> None:
-    binary, checks = Path(sys.argv[1]).resolve(), {"llama.cpp": check_llama_cpp, "transformers": check_transformers}
+    binary = Path(sys.argv[1]).resolve()
+    checks = {
+        "llama.cpp": check_llama_cpp,
+        "ollama": check_ollama,
+        "mlx": check_mlx,
+        "transformers": check_transformers,
+    }
     for engine in sys.argv[2:] or checks:
         checks[engine](binary)
     print("Every command started and gave an output.")

@@ -3,7 +3,6 @@
 import copy
 import inspect
 from contextlib import AbstractContextManager
-from itertools import cycle, islice
 from typing import Any
 from unittest import mock
 
@@ -11,6 +10,7 @@ from mlx_lm.models.base import BaseModelArgs
 from mlx_lm.utils import MODEL_REMAPPING
 from transformers import CONFIG_MAPPING
 
+from engines.configs import of_row, text_of
 from engines.project import Row
 
 ROPE_BASE = 1e4
@@ -92,11 +92,6 @@ def publishers_keys(text: Row) -> Row:
     return {}
 
 
-def text_of(config: Row) -> Row:
-    text: Row = config.get("text_config") or config
-    return text
-
-
 def resolved(config: Row) -> Any:
     """The config as transformers reads it, but for two settings whose short form it rejects."""
     kind = config["model_type"]
@@ -105,22 +100,15 @@ def resolved(config: Row) -> Any:
     return CONFIG_MAPPING[kind if kind in CONFIG_MAPPING else MODEL_REMAPPING[kind]](**settings)
 
 
-def of_preset(preset: Row) -> Row:
-    """A preset may have its decoder's settings at the top, false for null, and a short list for its repeats."""
-    outer = resolved({"model_type": preset["model_type"]})
-    text = {key: value for key, value in preset.items() if not key.endswith("_config")}
-    text |= {"model_type": outer.get_text_config().model_type} | preset.get("text_config", {})
-    text.pop("rope_scaling", None)
-    if text.get("sliding_window") is False:
-        text["sliding_window"] = None
-    if "layer_types" in text:
-        text["layer_types"] = list(islice(cycle(text["layer_types"]), text["num_hidden_layers"]))
+def of_preset(name: str) -> Row:
+    config = of_row({"model": name, "preset": True})
+    text = {key: value for key, value in text_of(config).items() if not key.endswith(("_config", "rope_scaling"))}
     # transformers adds the defaults, but renames some of what is stated.
     whole: Row = resolved(text).to_dict() | text
-    if "text_config" not in outer.sub_configs:
-        return whole | {"model_type": preset["model_type"]}
+    if "text_config" not in config:
+        return whole
     tied = whole.get("tie_word_embeddings")
-    return {"model_type": preset["model_type"], "tie_word_embeddings": tied, "text_config": whole}
+    return {"model_type": config["model_type"], "tie_word_embeddings": tied, "text_config": whole}
 
 
 def completed(config: Row) -> Row:

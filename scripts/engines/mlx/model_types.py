@@ -22,7 +22,10 @@ from engines.project import Row
 Answers = Iterator[tuple[str, bool]]
 
 PATH = "src/engine/mlx/model_types.txt"
-WORDS = ("rotates", "router-8bit", "router-16bit", "widens-fp8", "expands-latent", "nests-caches", "own-attention")
+WORDS = (
+    *("rotates", "router-8bit", "router-16bit", "outputs-8bit", "widens-fp8"),
+    *("expands-latent", "nests-caches", "own-attention", "raw-cache"),
+)
 ROUTER = re.compile(r"\.(gate|router)(\.\w+)?\.weight$")
 # For the types of which the project knows no model.
 MADE_UP: Row = {
@@ -51,13 +54,14 @@ def about_cache_classes(model: Model) -> Answers:
     yield "nests-caches", any(isinstance(layer, CacheList) for layer in make_prompt_cache(model))
 
 
-def about_routers(model: Model) -> Answers:
+def about_widths(model: Model) -> Answers:
     quantized = loader.converted(model, 4)
     modules = dict(quantized.named_modules())
     for name in filter(ROUTER.search, loader.parameters(quantized)):
         bits = getattr(modules[name.removesuffix(".weight")], "bits", 16)
         yield "router-8bit", bits == 8
         yield "router-16bit", bits == 16
+    yield "outputs-8bit", any(name.endswith(".o_proj") and it.bits == 8 for name, it in modules.items())
 
 
 def about_fp8(model: Model) -> Answers:
@@ -84,13 +88,22 @@ def about_attention(model: Model) -> Answers:
     yield "expands-latent", is_latent and any(array.shape[1] > 1 for array in keys)
 
 
+def about_quantized_cache(model: Model) -> Answers:
+    try:
+        caches.after_short_run(model, 8)
+    except AttributeError:
+        yield "raw-cache", True
+    else:
+        yield "raw-cache", False
+
+
 def code_of(model_type: str) -> str:
     return str(MODEL_REMAPPING.get(model_type, model_type))
 
 
 def answers() -> dict[str, dict[str, bool]]:
     """For each of mlx-lm's files, whether a word holds for any model that could answer."""
-    presets = {preset["model_type"]: preset for preset in project.presets().values()}
+    presets = {preset["model_type"]: name for name, preset in project.presets().items()}
     known = [*(model["config"] for model in project.models().values()), *map(configs.of_preset, presets.values())]
     types = loader.model_types()
     unknown = {*map(code_of, types)} - {code_of(config["model_type"]) for config in known}
@@ -101,7 +114,7 @@ def answers() -> dict[str, dict[str, bool]]:
         except (Exception, SystemExit):  # sizes.py records the reasons.
             continue
         words = found[code_of(config["model_type"])]
-        for question in (about_cache_classes, about_routers, about_attention, about_fp8):
+        for question in (about_cache_classes, about_widths, about_attention, about_quantized_cache, about_fp8):
             with contextlib.suppress(Exception):
                 for word, holds in question(model):
                     words[word] = words.get(word, False) or holds

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from engines import project
+from engines.configs import text_of
 from engines.mlx import caches, configs, loader
 from engines.mlx.loader import Model
 from engines.project import Row
@@ -42,7 +43,7 @@ def weight_sizes(model: Model, config: Row, widths: tuple[int | None, ...]) -> R
 
 
 def cache_sizes(model: Model, config: Row) -> Row:
-    text = configs.text_of(config)
+    text = text_of(config)
     limit = text.get("max_position_embeddings") or text.get("n_positions") or CONTEXTS[-1]
     contexts = [context for context in CONTEXTS if context <= limit] or [limit - 100]
     sample = caches.after_short_run(model)
@@ -80,7 +81,7 @@ def of_preset(name: str, preset: Row) -> Model:
     # Only a checkpoint tells mlx-lm which layers are packed.
     if packing(preset) == "mxfp4":
         return loader.loaded(project.models()[name])
-    model = loader.built(configs.of_preset(preset))
+    model = loader.built(configs.of_preset(name))
     right = next(row["parameters"] for row in project.read_rows("presets") if row["id"] == name)
     if loader.parameter_count(model) > right * 1.0001:
         raise ValueError("mlx-lm builds more parameters from this config than the model has")

@@ -8,6 +8,7 @@ from engines.project import Row
 
 # SGLang refuses a longer context if the config states no limit.
 ASSUMED_LIMIT = 2048
+KEYS = {"model", "preset", "gpu", "flags"}
 DENSE = "meta-llama/Llama-3.1-8B"
 EXPERTS = "Qwen/Qwen3-30B-A3B"
 SLIDING = "google/gemma-4-26B-A4B"
@@ -35,7 +36,8 @@ LAYOUTS = [
     ("2xh100", "--pp-size 2"),
     ("8xh100", "--tp-size 8 --attn-dp-size 4"),
 ]
-MTP = "--speculative-algorithm EAGLE"
+MTP = "--speculative-algorithm EAGLE --speculative-num-steps 3 --speculative-eagle-topk 1"
+MTP += " --speculative-num-draft-tokens 4"
 # Models, and the flags that each is tried with on an H100.
 VARIANTS = [
     ([DENSE], ["--page-size 64", "--chunked-prefill-size 16384", "--max-running-requests 16", "--dtype float32"]),
@@ -57,14 +59,18 @@ VARIANTS = [
 
 
 def case(model: Row, gpu: str, flags: str = "") -> Row:
-    config = configs.of_row(model)
-    has_limit = any(((config.get("text_config") or config).get(key) or 0) > 0 for key in cases.LIMIT_KEYS)
+    text = configs.text_of(configs.of_row(model))
+    has_limit = any((text.get(key) or 0) > 0 for key in cases.LIMIT_KEYS)
     context = cases.long_context(model) if has_limit else ASSUMED_LIMIT
     return model | {"gpu": gpu, "flags": f"--context-length {context} {flags}".strip()}
 
 
+def plain() -> list[Row]:
+    return [case(model, "h100") for model in cases.every_model()]
+
+
 def every_case() -> Iterator[Row]:
-    yield from (case(model, "h100") for model in cases.every_model())
+    yield from plain()
     for gpu in GPUS:
         if gpu != "h100":
             yield from (case({"model": name}, gpu) for name in CACHES + QUANTIZED)

@@ -1,36 +1,24 @@
 """The flags of SGLang's earlier releases, read from their wheels without installing them."""
 
 import ast
-import json
 import re
-import urllib.request
 from collections.abc import Iterator
 
-from remotezip import RemoteZip
+from engines import wheels
 
-OLDEST = (0, 5)
-PARSER_SOURCES = re.compile(r"sglang/(cli/serve|srt/server_args|srt/arg_groups/fields/\w+)\.py")
+PARSER_SOURCES = r"(cli/serve|srt/server_args|srt/arg_groups/fields/\w+)\.py"
 
 
 def flags_before(release: str) -> dict[str, set[str]]:
     """For each minor release before this one, the long flags that any of its patches has."""
-    request = urllib.request.Request(
-        "https://pypi.org/simple/sglang/", headers={"Accept": "application/vnd.pypi.simple.v1+json"}
-    )
-    wheels = {}
-    for file in json.load(urllib.request.urlopen(request))["files"]:
-        if match := re.fullmatch(r"sglang-(\d+)\.(\d+)\.(\d+)-.*(any|x86_64)\.whl", file["filename"]):
-            wheels[tuple(map(int, match.groups()[:3]))] = file["url"]
-    by_release: dict[str, set[str]] = {}
-    for version in sorted(it for it in wheels if OLDEST <= it < tuple(map(int, release.split(".")))):
-        names = by_release.setdefault(f"{version[0]}.{version[1]}", {"--help"})
-        with RemoteZip(wheels[version]) as archive:
-            for path in filter(PARSER_SOURCES.fullmatch, archive.namelist()):
-                names.update(flags_in(archive.read(path)))
-    return by_release
+    earlier = {name: its for name, its in wheels.by_release("sglang").items() if name != release}
+    return {
+        name: {"--help"}.union(*(flags_in(source) for wheel in its for source in wheels.sources(wheel, PARSER_SOURCES)))
+        for name, its in earlier.items()
+    }
 
 
-def flags_in(source: bytes) -> Iterator[str]:
+def flags_in(source: str) -> Iterator[str]:
     for node in ast.walk(ast.parse(source)):
         text = ast.unparse(node) if isinstance(node, ast.AnnAssign | ast.Compare) else ""
         if isinstance(node, ast.Call) and ast.unparse(node.func).endswith(".add_argument"):

@@ -104,5 +104,6 @@ def ask(folder: Path, flags: str, pool_bytes: int, stage: int, result: Row) -> N
         state_slots=schedule().max_mamba_cache_size if runner.kv_cache_configurator.mambaish_config else None,
         running=pool.max_running_requests,
         page=runner.page_size,
+        no_pipeline=not runner.support_pp or None,
         fp8_cache=runner.kv_cache_dtype.itemsize == 1 or None,
     )

@@ -8,9 +8,9 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from engines import pretend_gpu, project
+from engines import configs, model_table, pretend_gpu, project
 from engines.project import Row
-from engines.sglang import cases, checkpoints, machine
+from engines.sglang import cases, machine
 
 POOL_BYTES = 20 << 30
 # What SGLang says when it turns a command down. Any other failure may be the probe's, or the config's.
@@ -19,6 +19,25 @@ REFUSALS = re.compile(
     "|not supported|does not support|not compatible|divisible|too small to serve|Not enough"
     "|Unknown quantization method|with topk == 1"
 )
+# Our judgement: the types whose pools differ from SGLang's by more than the tests allow.
+UNMODELLED: list[str] = []
+
+
+def write_checkpoint(case: Row, folder: Path) -> None:
+    tensors = [] if case.get("preset") else project.models()[case["model"]]["tensors"]
+    project.write_checkpoint({"config": configs.of_row(case), "tensors": tensors}, folder)
+
+
+def traits(row: Row) -> list[str]:
+    text = configs.text_of(configs.of_row(row))
+    # Gemma 3 has no sliding pool on Hopper alone, which the Rust code knows.
+    may_slide = text.get("sliding_window") or text.get("attention_chunk_size")
+    found = {
+        "every-head": row.get("fallback") and text.get("kv_lora_rank"),
+        "no-windows": may_slide and "window_tokens" not in row and text["model_type"] != "gemma3_text",
+        "no-pipeline": row.get("no_pipeline"),
+    }
+    return [name for name, has in found.items() if has]
 
 
 def answer(case: Row) -> Row:
@@ -27,7 +46,7 @@ def answer(case: Row) -> Row:
     pretend_gpu.become(case["gpu"])
     stages = int(match[1]) if (match := re.search(r"--pp-size (\d+)", case["flags"])) else 1
     with tempfile.TemporaryDirectory() as folder:
-        checkpoints.write(case, Path(folder))
+        write_checkpoint(case, Path(folder))
         ask = partial(probe.ask, Path(folder), case["flags"], POOL_BYTES)
         results = [pretend_gpu.forked(partial(ask, stage)) for stage in range(stages)]
         # The stages agree on the fewest tokens that any has.
@@ -47,14 +66,17 @@ def answers_on(gpu: str) -> list[Row]:
     # SGLang's LLaVA imports every model of transformers, which each fork would otherwise do again.
     for name in sorted({cases.DELTA, "llava"} & {case["model"] for case in its}):
         with tempfile.TemporaryDirectory() as folder:
-            checkpoints.write({"model": name}, Path(folder))
+            write_checkpoint({"model": name}, Path(folder))
             pretend_gpu.warm_up(partial(probe.ask, Path(folder), "", POOL_BYTES, 0))
     return [answer(case) for case in its]
 
 
 if __name__ == "__main__":
     # SGLang notes the kind of GPU as it is imported, so each has a new process.
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as processes:
+    with ProcessPoolExecutor(None, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as processes:
         rows = [row for its in processes.map(answers_on, pretend_gpu.GPUS) for row in its]
     head = {"release": importlib.metadata.version("sglang"), "pool_bytes": POOL_BYTES}
     project.write_rows("sglang-says", [head, *rows])
+    plain = cases.plain()
+    answers = (row for row in rows if {key: row[key] for key in row.keys() & cases.KEYS} in plain)
+    model_table.write("sglang", (row | {"traits": traits(row)} for row in answers), UNMODELLED)

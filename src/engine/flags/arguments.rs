@@ -158,6 +158,12 @@ impl Arguments {
         known.into_iter().map(|word| word.text).collect()
     }
 
+    /// Whether the command has both flags, and `name` comes first.
+    pub(in crate::engine) fn precedes(&self, name: &str, other: &str) -> bool {
+        let at = |name| self.list.iter().position(|argument| argument.is_called(name));
+        at(name).zip(at(other)).is_some_and(|(first, second)| first < second)
+    }
+
     /// `None` if nothing turns the switch on or off.
     pub(in crate::engine) fn switch(&self, name: &str) -> Option<bool> {
         Some(self.uses(name).next_back()?.is_on)

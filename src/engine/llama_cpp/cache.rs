@@ -75,8 +75,12 @@ pub(super) struct LayerCache {
 impl LayerCache {
     pub(super) fn of(model: &Model, layer: &Layer, types: CacheTypes, build: Build) -> Self {
         let attention = if model.kind == Kind::Encoder { None } else { layer.attention };
-        let (keys, values) = attention.map_or((0, 0), |it| {
-            (it.key_width.saturating_mul(it.caches), it.value_width.saturating_mul(it.caches))
+        let is_expanded = model.gguf_architecture.as_ref().is_some_and(|it| it.expands_latent());
+        let (keys, values) = attention.map_or((0, 0), |it| match it.latent {
+            Some(head) if is_expanded => {
+                (it.query_width(), it.heads.saturating_mul(head.value_dim))
+            }
+            _ => (it.key_width.saturating_mul(it.caches), it.value_width.saturating_mul(it.caches)),
         });
         let indexed = layer.summaries.iter().filter(|_| build.has_sparse_attention);
         let indexer_keys = indexed.map(|it| it.width / it.ratio).sum();
@@ -84,8 +88,10 @@ impl LayerCache {
             CacheType::F16 => Bytes::ZERO,
             _ => Bytes::new(count) * 2,
         };
-        let honours_windows =
-            model.gguf_architecture.as_ref().is_none_or(|known| known.honours_windows());
+        let honours_windows = model
+            .gguf_architecture
+            .as_ref()
+            .is_none_or(|known| known.honours_windows(model.layers.len()));
         // Always F32, and the convolution keeps all but the newest of its inputs.
         let state = layer.state.map_or(Bytes::ZERO, |state| {
             let inputs =

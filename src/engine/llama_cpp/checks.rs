@@ -44,6 +44,11 @@ pub(super) fn flag_unsupported_model(model: &Model, build: Build, caveats: &mut 
     } else if model.gguf_architecture.as_ref().is_some_and(|it| it.has_unmodelled_cache()) {
         caveats
             .cache_assumed(format!("llama.cpp gives {name} a kind of cache that is not modelled"));
+    } else if model.gguf_architecture.as_ref().is_some_and(|it| it.imposes_windows())
+        && model.config.count("sliding_window").is_some_and(|window| window > 0)
+        && model.attentions().all(|it| it.span.window().is_none())
+    {
+        caveats.cache_assumed("llama.cpp makes layers slide that the config has as full");
     } else if has_indexer {
         caveats.compute_assumed("the buffers of sparse attention are not modelled");
     }

@@ -8,7 +8,7 @@ use super::settings::{DEFAULT_LOGICAL_BATCH, DEFAULT_UBATCH, ProjectorPlace, cac
 use crate::engine::{CacheType, Note};
 use crate::hardware::Vendor;
 use crate::model::Kind;
-use crate::placement::Machine;
+use crate::placement::{GpuBudget, Machine};
 use crate::shell::{Run, Shell};
 use crate::text::with_commas;
 use crate::units::{Bytes, Tokens};
@@ -21,6 +21,7 @@ impl LlamaModel<'_> {
         context: Tokens,
         layout: &LayerSplit,
         machine: &Machine,
+        used: &[GpuBudget],
         shell: Shell,
     ) -> (Option<String>, Vec<Note>) {
         let mut notes = Vec::new();
@@ -37,6 +38,7 @@ impl LlamaModel<'_> {
         }
         self.add_context_flags(&mut command, context);
         self.add_placement_flags(&mut command, layout, machine);
+        self.add_split_flags(&mut command, layout, used);
         if self.name_the_draft(&mut command, &mut notes, shell).is_none() {
             return (None, Vec::new());
         }
@@ -92,20 +94,25 @@ impl LlamaModel<'_> {
     }
 
     fn add_placement_flags(&self, command: &mut Run, layout: &LayerSplit, machine: &Machine) {
-        let LayerSplit { offload, split } = layout;
+        let offload = layout.offload;
         // `all` is right whether or not the file has an MTP layer, which older uploads may lack.
         if offload.gpu_layers == self.layer_count() {
             command.option("-ngl", "all");
         } else {
             command.option("-ngl", offload.gpu_layers);
         }
+        // The first rule that matches a tensor decides, and `--n-cpu-moe` is such a rule.
+        if offload.overrides || !self.pinned.is_empty() {
+            command.optional("-ot", self.settings.tensor_overrides.as_ref());
+        }
         if offload.cpu_moe > 0 {
             command.option("--n-cpu-moe", offload.cpu_moe);
         }
-        if offload.overrides {
-            command.optional("-ot", self.settings.tensor_overrides.as_ref());
-        }
         command.switch("--no-kv-offload", offload.kv_cache);
+        // Metal counts all of a mapped file against its limit.
+        if offload != self.fully_on_gpus() && machine.budgets.iter().any(|it| it.gpu.is_apple()) {
+            self.settings.build.flags_for_no_mmap.split(' ').for_each(|it| _ = command.word(it));
+        }
         if let (Some(devices), Some(first)) = (&self.settings.devices, machine.budgets.first())
             && !machine.rig.is_cpu()
         {
@@ -118,8 +125,17 @@ impl LlamaModel<'_> {
             command
                 .option("-dev", with_commas(devices.iter().map(|gpu| format!("{backend}{gpu}"))));
         }
-        if split.len() > 1 && offload.gpu_layers > 0 {
-            command.option("-ts", with_commas(split));
+    }
+
+    fn add_split_flags(&self, command: &mut Run, layout: &LayerSplit, used: &[GpuBudget]) {
+        if self.settings.splits_tensors() {
+            command.option("-sm", "tensor");
+            let shares = self.tensor_shares(used);
+            if shares.iter().any(|&share| share != shares[0]) {
+                command.option("-ts", with_commas(shares));
+            }
+        } else if layout.split.len() > 1 && layout.offload.gpu_layers > 0 {
+            command.option("-ts", with_commas(&layout.split));
         }
     }
 

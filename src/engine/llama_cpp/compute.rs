@@ -141,5 +141,6 @@ fn ffn_peak(model: &Model, ffn: Ffn, tensors_alive: f64) -> f64 {
         2.0
     };
     let experts = model.dims.active_experts as f64 * (tensors_alive * width + outputs * hidden);
-    experts.max(tensors_alive * ffn.dense_width as f64)
+    // With no gate, the activation takes the place of its input.
+    experts.max(if ffn.gated { tensors_alive } else { 1.0 } * ffn.dense_width as f64)
 }

@@ -6,12 +6,11 @@ use super::settings::{CacheTypes, DEFAULT_LOGICAL_BATCH, LlamaSettings, Projecto
 use crate::caveat::{Caveat, Caveats};
 use crate::error::{Error, Result, usage};
 use crate::model::{DraftKind, Kind, Layer, Model};
+use crate::options::workload::DEFAULT_DRAFT_TOKENS;
 use crate::placement::{LayerSequence, Usage};
 use crate::quant::{Quant, Recipe};
 use crate::units::{Bytes, Tokens};
 
-/// The default of `--spec-draft-n-max`: the tokens that are drafted at a time.
-const DRAFTED_TOKENS: u64 = 3;
 /// `SPEC_VOCAB_MAX_SIZE_DIFFERENCE`.
 const MAX_VOCABULARY_DIFFERENCE: u64 = 128;
 
@@ -32,9 +31,7 @@ impl<'a> LlamaDraft<'a> {
         let draft = match model.draft.as_deref() {
             Some(draft) => Self::of_model(target, draft, caveats)?,
             None if !target.settings.drafts_with_mtp => return Ok(None),
-            None if target.weights.skipped > Bytes::ZERO => {
-                Self { method: DraftKind::Mtp, llama: None }
-            }
+            None if target.has_mtp_layer() => Self { method: DraftKind::Mtp, llama: None },
             None => {
                 let why = "--draft mtp: the GGUF file has no multi-token-prediction layer";
                 return Err(Error::usage(why).with_hint("name a draft model or a draft file"));
@@ -91,7 +88,7 @@ impl<'a> LlamaDraft<'a> {
 
     /// The copies of each recurrent state that the model keeps, to roll rejected tokens back.
     pub(super) fn state_copies(&self, target: &LlamaModel) -> u64 {
-        let drafted = target.settings.drafted_tokens.unwrap_or(DRAFTED_TOKENS);
+        let drafted = target.settings.drafted_tokens.unwrap_or(DEFAULT_DRAFT_TOKENS);
         let rolls_back =
             target.model.gguf_architecture.as_ref().is_some_and(|it| it.rolls_back_state());
         if rolls_back && self.method != DraftKind::Model { drafted } else { 0 }

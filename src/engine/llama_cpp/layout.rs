@@ -13,7 +13,8 @@ const DEFAULT_FIT_MIN_CONTEXT: u64 = 4096;
 #[derive(Clone, Debug)]
 pub(in crate::engine) struct LayerSplit {
     pub offload: Offload,
-    /// The layers on each GPU. As the shares of `-ts`, they give exactly this split.
+    /// The layers on each GPU. As the shares of `-ts`, they give exactly this split. It is
+    /// empty if tensors are split.
     pub split: Vec<usize>,
 }
 
@@ -38,17 +39,15 @@ impl LlamaModel<'_> {
         offload: Offload,
         budgets: &[GpuBudget],
     ) -> LayerSplit {
+        if self.settings.splits_tensors() {
+            return LayerSplit { offload, split: Vec::new() };
+        }
         let sequence = self.layer_sequence(context, offload, budgets.len());
         let by_shares =
             |shares: Vec<f64>| layers::split_by_shares(sequence.layers.len(), shares.into_iter());
         let free_memory = || budgets.iter().map(|it| it.free().as_f64().max(1.0)).collect();
-        // llama.cpp pads or cuts the shares to its GPUs, and ignores them if all are zero.
-        let shares = self.settings.tensor_split.clone().map(|mut shares| {
-            shares.resize(budgets.len(), 0.0);
-            shares
-        });
-        let split = match shares {
-            Some(shares) if shares.iter().any(|&share| share > 0.0) => by_shares(shares),
+        let split = match self.settings.shares(budgets.len()) {
+            Some(shares) => by_shares(shares),
             _ if self.settings.as_written => by_shares(free_memory()),
             _ => layers::best_split(&sequence, budgets),
         };

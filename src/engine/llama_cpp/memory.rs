@@ -66,6 +66,7 @@ impl<'a> LlamaModel<'a> {
             }
             usage
         })
+        .with_pinned(&self.pinned, gpus)
     }
 
     /// Everything in RAM, on a machine with no GPU.
@@ -73,6 +74,7 @@ impl<'a> LlamaModel<'a> {
         let offload = Offload { gpu_layers: 0, ..self.fully_on_gpus() };
         let mut host = self.own_layers(context, offload, 1, 0).host;
         host.weights += self.weights.extras;
+        self.pinned.iter().for_each(|(_, pinned)| host.add_layer(pinned));
         host.compute += self.compute_on_one_gpu(&self.cells(context));
         if self.settings.projector == ProjectorPlace::Gpu {
             host.add_layer(&self.projector);

@@ -1,6 +1,7 @@
 //! llama.cpp: its quantizations, buffers, placement and command.
 
 mod builds;
+mod by_tensor;
 mod cache;
 pub(super) mod checks;
 mod command;
@@ -10,6 +11,7 @@ pub(super) mod layout;
 mod memory;
 pub(super) mod model;
 pub(super) mod model_files;
+mod outcome;
 pub(super) mod parse;
 mod place;
 mod projector;

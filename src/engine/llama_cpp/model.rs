@@ -3,6 +3,7 @@
 use super::cache::{self, Cells, LayerCache};
 use super::compute::{self, GpuRole};
 use super::settings::{LlamaSettings, ProjectorPlace};
+use super::weights::SortedWeights;
 use super::{checks, projector, weights};
 use crate::caveat::Caveats;
 use crate::engine::weights::{LayerWeights, Share, Weights};
@@ -43,6 +44,10 @@ pub(in crate::engine) struct LlamaModel<'a> {
     pub(super) draft: Option<LlamaDraft<'a>>,
     /// The part of `weights` that `--override-tensor` keeps in RAM.
     overridden: Weights,
+    /// The part of `weights` that every GPU holds whole when tensors are split.
+    pub(super) mirrored: Weights,
+    /// What `--override-tensor` puts on particular GPUs, which is not among `weights`.
+    pub(super) pinned: Vec<(usize, Usage)>,
     /// Runs of layers whose caches are alike, since searches size them thousands of times.
     caches: Vec<(LayerCache, usize)>,
     compute: compute::Shape,
@@ -72,7 +77,8 @@ impl<'a> LlamaModel<'a> {
         cache::check_types(model, &settings)?;
         let mut caveats = model.caveats.clone();
         checks::flag_unsupported_model(model, build, &mut caveats);
-        let (weights, overridden) = weights::gather(model, &quant, &settings, &mut caveats);
+        let SortedWeights { in_layers: weights, in_ram: overridden, mirrored, pinned } =
+            weights::gather(model, &quant, &settings, &mut caveats);
         let cache_of = |layer| LayerCache::of(model, layer, settings.cache_types, build);
         let caches: Vec<_> = model.layers.iter().map(cache_of).collect();
         let window = caches.iter().filter_map(|cache| cache.window).max();
@@ -85,6 +91,8 @@ impl<'a> LlamaModel<'a> {
             weights,
             draft: None,
             overridden,
+            mirrored,
+            pinned,
             caches: caches.chunk_by(PartialEq::eq).map(|run| (run[0], run.len())).collect(),
             compute: compute::Shape::of(model, window, build),
             settings,
@@ -93,12 +101,15 @@ impl<'a> LlamaModel<'a> {
 
     /// The MTP layers of the file. `-ngl` and `-ts` count them even when they are not loaded.
     fn prediction_layers(&self) -> usize {
-        let is_kept =
-            !self.model.gguf_files.is_empty()
-                || self.model.gguf_architecture.as_ref().is_some_and(|it| {
-                    it.keeps_prediction_layers(self.settings.build.converts_all_mtp)
-                });
+        let is_kept = !self.model.gguf_files.is_empty()
+            || self.model.gguf_architecture.as_ref().is_some_and(|it| {
+                it.keeps_prediction_layers(self.settings.build.has_late_converter)
+            });
         if is_kept { self.model.prediction_layers } else { 0 }
+    }
+
+    pub(in crate::engine) fn has_mtp_layer(&self) -> bool {
+        self.weights.skipped > Bytes::ZERO && self.prediction_layers() > 0
     }
 
     /// The `-ngl` that offloads everything: the layers, any MTP layers, and the output head.
@@ -180,7 +191,7 @@ impl<'a> LlamaModel<'a> {
         layers.extend(std::iter::repeat_n(Usage::default(), mtp_layers_on_gpu));
         layers.extend(self.output_layer(offload, &mut ram));
 
-        let is_pipelined = gpus > 1 && offload == self.fully_on_gpus();
+        let is_pipelined = gpus > 1 && offload == self.fully_on_gpus() && self.pinned.is_empty();
         let mut on_first_gpu = Usage { weights: self.weights.extras, ..Usage::default() };
         let projector_holder = match self.settings.projector {
             ProjectorPlace::Gpu => &mut on_first_gpu,
@@ -207,6 +218,7 @@ impl<'a> LlamaModel<'a> {
             usage.overhead += RUNTIME + scratch;
             usage
         })
+        .with_pinned(&self.pinned, gpus)
     }
 
     /// The output head, if it is on a GPU.

@@ -1,4 +1,4 @@
-//! llama.cpp on a rig: the verdict, its reason and the speed.
+//! llama.cpp on a rig: the layout that suits it best, and what llama.cpp refuses there.
 
 use std::borrow::Cow;
 use std::cell::RefCell;
@@ -11,13 +11,10 @@ use super::settings::{
 };
 use super::{model_files, warnings};
 use crate::engine::options::{ENGINE_VERSION, KV_TYPE};
-use crate::engine::{CacheType, Details, Outcome, Profile, Reason, Runner};
+use crate::engine::{CacheType, Outcome, Profile, Reason, Runner};
 use crate::error::{Result, usage};
 use crate::options::Options;
-use crate::placement::speed::{SECONDS_PER_LAYER, seconds_to_read};
-use crate::placement::{
-    Footprint, GpuBudget, LayerSequence, Machine, Placement, Verdict, headroom, layers,
-};
+use crate::placement::{Footprint, GpuBudget, LayerSequence, Machine, Verdict, headroom, layers};
 use crate::shell::Shell;
 use crate::units::Tokens;
 
@@ -73,7 +70,7 @@ impl Runner for LlamaServer<'_> {
 
     fn verdict_without_offload(&self, context: Tokens, budgets: &[GpuBudget]) -> Verdict {
         let (llama, budgets) = (&self.llama, self.used(budgets));
-        if budgets.is_empty() || llama.batch > MAX_SEQUENCES {
+        if budgets.is_empty() || self.refusal(&budgets).is_some() {
             return Verdict::No;
         }
         self.verdict(context, llama.fully_on_gpus(), &budgets)
@@ -81,8 +78,7 @@ impl Runner for LlamaServer<'_> {
 
     fn place(&self, context: Tokens, machine: &Machine) -> Result<Outcome> {
         let llama = &self.llama;
-        if llama.batch > MAX_SEQUENCES {
-            let why = format!("llama.cpp runs at most {MAX_SEQUENCES} sequences");
+        if let Some(why) = self.refusal(&machine.budgets) {
             return Ok(Outcome::refused(machine, why));
         }
         let used = machine.with_budgets(self.used(&machine.budgets).into_owned());
@@ -101,14 +97,26 @@ impl Runner for LlamaServer<'_> {
             let gpus = (0..machine.budgets.len()).map(|gpu| usage_of(gpu).unwrap_or_default());
             outcome.placement.gpus = gpus.collect();
         }
-        (outcome.command, outcome.notes) = llama.command(context, &layout, machine, self.shell);
+        (outcome.command, outcome.notes) =
+            llama.command(context, &layout, machine, &used.budgets, self.shell);
         outcome.caveats = warnings::on_rig(llama, context, &used);
         Ok(outcome)
     }
 }
 
 impl LlamaServer<'_> {
+    fn refusal(&self, budgets: &[GpuBudget]) -> Option<String> {
+        if self.llama.batch > MAX_SEQUENCES {
+            return Some(format!("llama.cpp runs at most {MAX_SEQUENCES} sequences"));
+        }
+        self.llama.why_no_tensor_split(budgets)
+    }
+
     fn verdict(&self, context: Tokens, offload: Offload, budgets: &[GpuBudget]) -> Verdict {
+        if self.llama.settings.splits_tensors() {
+            let placement = self.llama.place_by_tensor(context, offload, budgets);
+            return headroom::judge(budgets, &placement.gpus);
+        }
         let (last_context, known) = &mut *self.sequences.borrow_mut();
         if std::mem::replace(last_context, context) != context {
             known.clear();
@@ -133,10 +141,8 @@ impl LlamaServer<'_> {
         if machine.rig.is_cpu() {
             return Ok(());
         }
-        let overridden = settings.tensor_overrides.as_ref().and_then(|it| it.last_gpu());
-        if let Some(gpu) =
-            overridden.filter(|&gpu| settings.as_written && gpu >= machine.budgets.len())
-        {
+        let mut named = settings.tensor_overrides.iter().flat_map(|it| it.gpus());
+        if let Some(gpu) = named.find(|&gpu| gpu >= machine.budgets.len()) {
             return Err(usage!("--override-tensor: {rig} has no GPU {gpu}"));
         }
         let devices = settings.devices.as_deref().unwrap_or_default();
@@ -175,7 +181,7 @@ impl LlamaServer<'_> {
         if settings.fixes_placement() {
             return with(llama.offload_by_options());
         }
-        if settings.as_written || settings.fit_target.is_some() {
+        if (settings.as_written || settings.fit_target.is_some()) && !settings.splits_tensors() {
             let margin = settings.fit_target.unwrap_or(DEFAULT_FIT_TARGET);
             return judged(llama.auto_fit(context, budgets, margin));
         }
@@ -194,69 +200,5 @@ impl LlamaServer<'_> {
             None => vec![Reason::Remark("even its buffers alone do not fit".into())],
         };
         (layout, whole.and(why_not))
-    }
-}
-
-impl LlamaModel<'_> {
-    /// The memory, verdict and speed of a layout, with no command. The rig may be the CPU alone.
-    pub(in crate::engine) fn outcome(
-        &self,
-        context: Tokens,
-        machine: &Machine,
-        layout: &LayerSplit,
-    ) -> Outcome {
-        let (budgets, offload) = (&machine.budgets, layout.offload);
-        let placement = if machine.rig.is_cpu() {
-            Placement::in_ram(budgets.len(), self.memory_without_gpu(context))
-        } else {
-            self.layer_sequence(context, offload, budgets.len()).place(&layout.split)
-        };
-        let (on_gpus, host) = (headroom::judge(budgets, &placement.gpus), placement.host.total());
-        let (verdict, reason) = if on_gpus == Verdict::No || offload == self.fully_on_gpus() {
-            (on_gpus, Reason::Margin(headroom::margin(budgets, &placement.gpus)))
-        } else if let Some(why) = machine.cannot_offload(host) {
-            (Verdict::No, Reason::CannotOffload(why))
-        } else if machine.rig.is_cpu() {
-            (Verdict::Offload, Reason::OnTheCpu { ram: host })
-        } else {
-            (
-                Verdict::Offload,
-                Reason::Offloaded { split: Some(self.split_in_words(offload).into()), ram: host },
-            )
-        };
-        let reading = if machine.rig.is_cpu() {
-            Some(seconds_to_read(placement.host.read_per_token, machine.ram_bandwidth))
-        } else {
-            machine.seconds_per_token(&placement, machine.ram_bandwidth)
-        };
-        let launching = SECONDS_PER_LAYER * self.model.layers.len() as f64;
-        Outcome {
-            seconds_per_token: reading.map(|seconds| seconds + launching),
-            details: Details {
-                gpu_layers: Some(offload.gpu_layers),
-                cpu_moe_layers: Some(offload.cpu_moe),
-                ..Details::default()
-            },
-            ..Outcome::new(verdict, reason, placement)
-        }
-    }
-
-    fn split_in_words(&self, offload: Offload) -> String {
-        let Offload { gpu_layers, cpu_moe, overrides, kv_cache } = offload;
-        let mut parts = Vec::new();
-        if gpu_layers < self.layer_count() {
-            parts.push(format!("{gpu_layers} of {} layers on the GPU", self.layer_count()));
-        }
-        if cpu_moe > 0 {
-            let layers = self.model.layers.len();
-            parts.push(format!("the experts of {cpu_moe} of {layers} layers off the GPU"));
-        }
-        if overrides {
-            parts.push("the overridden tensors off the GPU".into());
-        }
-        if kv_cache {
-            parts.push("the KV cache off the GPU".into());
-        }
-        parts.join(", ")
     }
 }

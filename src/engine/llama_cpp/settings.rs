@@ -1,12 +1,12 @@
 //! llama.cpp's options.
 
 use super::builds::Build;
-use super::tensor_overrides::TensorOverrides;
+use super::tensor_overrides::{TensorOverrides, gpu_number};
 use crate::engine::options::ENGINE_VERSION;
 use crate::engine::{CacheType, Stated, Workload};
 use crate::error::{Error, Result, usage};
 use crate::limits;
-use crate::options::workload::{DRAFT, MMPROJ};
+use crate::options::workload::{DRAFT, DRAFT_TOKENS, MMPROJ};
 use crate::options::{NamedOption, OptionList, values};
 use crate::units::{Bytes, Tokens};
 
@@ -53,17 +53,23 @@ pub(super) const N_CPU_MOE: NamedOption<usize> =
 pub(super) const OVERRIDE_TENSOR: NamedOption<TensorOverrides> = NamedOption::new(
     "override-tensor",
     "REGEX=CPU",
-    "Keep the tensors with matching GGUF names in RAM (-ot)",
+    "Put the tensors with matching GGUF names in RAM, or on a GPU such as CUDA1 (-ot)",
     str::parse,
 )
 .list();
 pub(super) const TENSOR_SPLIT: NamedOption<Vec<f64>> = NamedOption::new(
     "tensor-split",
     "LIST",
-    "Fix each GPU's share of the layers, such as 3,1",
+    "Fix each GPU's share of the model, such as 3,1",
     |text| values::list(text, |share| values::between(share, 0.0..=1e9)),
 )
 .list();
+pub(super) const SPLIT_MODE: NamedOption<SplitMode> = NamedOption::new(
+    "split-mode",
+    "layer|tensor",
+    "Deal whole layers to the GPUs, or a part of every layer (-sm) [default: layer]",
+    |text| text.parse().map_err(|_| "write layer or tensor".into()),
+);
 pub(super) const DEVICE: NamedOption<Vec<usize>> =
     NamedOption::new("device", "LIST", "Use only these GPUs of the rig, such as 0,2", |text| {
         values::list(text, device_index)
@@ -85,7 +91,8 @@ pub(super) const FIT_CTX: NamedOption<Tokens> = NamedOption::new(
 pub(super) const OPTIONS: OptionList = &[
     &UBATCH, &FLASH_ATTN, &CACHE_TYPE_K, &CACHE_TYPE_V, &SWA_FULL, &KV_UNIFIED, &NO_KV_OFFLOAD,
     &MMPROJ, &NO_MMPROJ, &NO_MMPROJ_OFFLOAD, &GPU_LAYERS, &N_CPU_MOE, &OVERRIDE_TENSOR,
-    &TENSOR_SPLIT, &DEVICE, &FIT_TARGET, &FIT_CTX, &ENGINE_VERSION, &DRAFT,
+    &TENSOR_SPLIT, &SPLIT_MODE, &DEVICE, &FIT_TARGET, &FIT_CTX, &ENGINE_VERSION, &DRAFT,
+    &DRAFT_TOKENS,
 ];
 
 /// How llama.cpp is started. The default is one sequence's worth of its own defaults.
@@ -111,6 +118,9 @@ pub(in crate::engine) struct LlamaSettings {
     pub cpu_moe: Option<usize>,
     pub tensor_overrides: Option<TensorOverrides>,
     pub tensor_split: Option<Vec<f64>>,
+    pub split_mode: SplitMode,
+    /// A pasted command leaves the file mapped into memory.
+    pub maps_file: bool,
     /// The GPUs to use, by their position in the rig.
     pub devices: Option<Vec<usize>>,
     pub fit_target: Option<Bytes>,
@@ -119,6 +129,14 @@ pub(in crate::engine) struct LlamaSettings {
     pub keeps_trained_context: bool,
     /// They come from a pasted command, so llama.cpp decides what they leave open.
     pub as_written: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, strum::EnumString)]
+#[strum(ascii_case_insensitive)]
+pub(in crate::engine) enum SplitMode {
+    #[default]
+    Layer,
+    Tensor,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -159,6 +177,7 @@ impl LlamaSettings {
             if !workload.as_written && settings.server_slots.take().is_some() {
                 settings.kv_unified = false;
             }
+            settings.maps_file &= workload.as_written;
             return Ok(settings);
         }
         let tensor_split = options.get(&TENSOR_SPLIT)?;
@@ -186,10 +205,12 @@ impl LlamaSettings {
             kv_cache_in_ram: options.is_on(&NO_KV_OFFLOAD),
             projector,
             drafts_with_mtp,
+            drafted_tokens: options.get(&DRAFT_TOKENS)?,
             gpu_layers: options.get(&GPU_LAYERS)?,
             cpu_moe: options.get(&N_CPU_MOE)?,
             tensor_overrides: options.get(&OVERRIDE_TENSOR)?,
             tensor_split,
+            split_mode: options.get(&SPLIT_MODE)?.unwrap_or_default(),
             devices: options.get(&DEVICE)?,
             fit_target: options.get(&FIT_TARGET)?,
             fit_min_context: options.get(&FIT_CTX)?,
@@ -199,6 +220,17 @@ impl LlamaSettings {
 
     pub(super) fn flash_attn(&self) -> bool {
         self.flash_attn.unwrap_or(true)
+    }
+
+    pub(super) fn splits_tensors(&self) -> bool {
+        self.split_mode == SplitMode::Tensor
+    }
+
+    /// `-ts` for this many GPUs. llama.cpp pads or cuts it, and ignores it if all that is left is zero.
+    pub(super) fn shares(&self, gpus: usize) -> Option<Vec<f64>> {
+        let mut shares = self.tensor_split.clone()?;
+        shares.resize(gpus, 0.0);
+        shares.iter().any(|&share| share > 0.0).then_some(shares)
     }
 
     /// Whether the user has chosen where tensors go, which also turns llama.cpp's `--fit` off.
@@ -242,6 +274,5 @@ fn layer_count(text: &str) -> Result<usize, String> {
 
 /// `1`, or llama.cpp's name for the device, such as `CUDA1`.
 fn device_index(text: &str) -> Result<usize, String> {
-    let number = text.trim_start_matches(|c: char| c.is_ascii_alphabetic());
-    number.parse().map_err(|_| "write the GPUs' numbers, counting from 0".into())
+    gpu_number(text).ok_or_else(|| "write the GPUs' numbers, counting from 0".into())
 }

@@ -1,4 +1,4 @@
-//! `--override-tensor`: patterns over GGUF tensor names that keep tensors in RAM.
+//! `--override-tensor`: patterns over GGUF tensor names that put tensors in RAM or on one GPU.
 
 use std::fmt;
 use std::str::FromStr;
@@ -32,33 +32,44 @@ impl fmt::Display for TensorOverrides {
     }
 }
 
+/// Where a rule puts a tensor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Target {
+    Ram,
+    /// By its position in the rig.
+    Gpu(usize),
+}
+
 impl TensorOverrides {
-    /// The share of a tensor that goes to RAM. It is a half where a checkpoint fuses two matrices
-    /// that a GGUF file keeps apart, and only one of them matches.
-    pub(super) fn share_in_ram(&self, model: &Model, tensor: &Tensor) -> f64 {
-        let names = gguf_names(model, tensor);
-        let in_ram = names.iter().filter(|name| {
-            let rule = self.0.iter().find(|(pattern, _)| pattern.is_match(name));
-            rule.is_some_and(|(_, buffer)| is_ram(buffer))
-        });
-        in_ram.count() as f64 / names.len() as f64
+    /// Where each equal part of a tensor is put, if anywhere. There are two parts where a
+    /// checkpoint fuses two matrices that a GGUF file keeps apart.
+    pub(super) fn targets(&self, model: &Model, tensor: &Tensor) -> Vec<Option<Target>> {
+        let target = |name: String| {
+            self.0.iter().find(|(pattern, _)| pattern.is_match(&name)).map(|it| target_of(&it.1))
+        };
+        gguf_names(model, tensor).into_iter().map(target).collect()
     }
 
-    /// The highest number among the GPUs that the rules name.
-    pub(super) fn last_gpu(&self) -> Option<usize> {
-        let numbers =
-            self.0.iter().map(|(_, buffer)| buffer.trim_start_matches(char::is_alphabetic));
-        numbers.filter_map(|number| number.parse().ok()).max()
-    }
-
-    /// Whether a rule moves tensors to a particular GPU.
-    pub(super) fn names_a_gpu(&self) -> bool {
-        self.0.iter().any(|(_, buffer)| !is_ram(buffer))
+    /// The GPUs that the rules name.
+    pub(super) fn gpus(&self) -> impl Iterator<Item = usize> {
+        self.0.iter().filter_map(|(_, buffer)| match target_of(buffer) {
+            Target::Gpu(gpu) => Some(gpu),
+            Target::Ram => None,
+        })
     }
 }
 
-fn is_ram(buffer: &str) -> bool {
-    buffer.starts_with("CPU") || buffer.ends_with("_Host")
+fn target_of(buffer: &str) -> Target {
+    if buffer.starts_with("CPU") || buffer.ends_with("_Host") {
+        Target::Ram
+    } else {
+        Target::Gpu(gpu_number(buffer).unwrap_or(0))
+    }
+}
+
+/// The number in llama.cpp's name for a device, such as `CUDA1`.
+pub(super) fn gpu_number(name: &str) -> Option<usize> {
+    name.trim_start_matches(|c: char| c.is_ascii_alphabetic()).parse().ok()
 }
 
 /// The names that a tensor has in a GGUF file, or would have after conversion.

@@ -8,6 +8,7 @@ use crate::engine::{CacheType, Workload};
 use crate::hardware::Vendor;
 use crate::model::{Kind, Place, Source};
 use crate::options::AnyOption;
+use crate::options::workload::DRAFT_TOKENS;
 use crate::placement::Machine;
 use crate::units::Tokens;
 
@@ -46,13 +47,16 @@ fn options_without_effect(llama: &LlamaModel, workload: &Workload) -> Vec<Caveat
     let (given, is_typed) = (&llama.settings, workload.stated.is_none());
     let is_in_ram = given.projector == ProjectorPlace::Ram || options.has(&NO_MMPROJ_OFFLOAD);
     let lacks_projector = !has_projector || given.projector == ProjectorPlace::NotLoaded;
-    let cases: [(&dyn AnyOption, bool, &str); 11] = [
+    let cases: [(&dyn AnyOption, bool, &str); 12] = [
         (&N_CPU_MOE, given.cpu_moe.is_some() && moves_no_experts, "the model has no experts"),
         (
             &OVERRIDE_TENSOR,
-            given.tensor_overrides.is_some() && !llama.overrides_any_tensor(),
-            "it keeps no tensor of a layer in RAM",
+            given.tensor_overrides.is_some()
+                && !llama.overrides_any_tensor()
+                && llama.pinned.is_empty(),
+            "it moves no tensor of a layer",
         ),
+        (&DRAFT_TOKENS, options.has(&DRAFT_TOKENS) && llama.draft.is_none(), "there is no --draft"),
         (&SWA_FULL, given.swa_full && !llama.has_sliding_layers(), no_window),
         (&KV_UNIFIED, given.kv_unified && is_alone, "there is one sequence"),
         (
@@ -66,7 +70,7 @@ fn options_without_effect(llama: &LlamaModel, workload: &Workload) -> Vec<Caveat
         (&NO_MMPROJ_OFFLOAD, is_in_ram && lacks_projector, "no projector is loaded"),
         (
             &FIT_TARGET,
-            given.fit_target.is_some() && is_fixed && is_typed,
+            given.fit_target.is_some() && (is_fixed || given.splits_tensors()) && is_typed,
             "other options fix the placement",
         ),
         (&FIT_CTX, options.has(&FIT_CTX), "only `explain` lets llama.cpp choose the context"),
@@ -116,10 +120,13 @@ pub(super) fn on_rig(llama: &LlamaModel, context: Tokens, machine: &Machine) -> 
     } else if gpus == 1 && settings.tensor_split.is_some() {
         warnings.push(Caveat::no_effect("tensor-split", "one GPU is used"));
     }
-    if gpus > 1 && settings.tensor_overrides.as_ref().is_some_and(|it| it.names_a_gpu()) {
+    let is_left_out = |gpu| settings.devices.as_ref().is_some_and(|used| !used.contains(&gpu));
+    let mut named = settings.tensor_overrides.iter().flat_map(|it| it.gpus());
+    let has_layers_in_ram = settings.gpu_layers.is_some_and(|layers| layers < llama.layer_count());
+    if named.any(|gpu| is_left_out(gpu) || settings.splits_tensors() || has_layers_in_ram) {
         warnings.push(Caveat::unmodelled(
-            "--override-tensor to a named GPU",
-            "the tensors are counted on their layer's GPU",
+            "--override-tensor to a GPU, unless all layers are dealt to that GPU and others",
+            "only the tensors themselves are counted there",
         ));
     }
     let is_cuda = machine.budgets.iter().any(|budget| budget.gpu.vendor == Some(Vendor::Nvidia));

@@ -96,7 +96,10 @@ impl MlxLayerCache {
         let attention = self.attention.map_or(Bytes::ZERO, |cache| {
             let (tokens, kind) = match cache.retention {
                 Retention::All => (allocated, types.full_attention),
-                Retention::Rotating(window) => (allocated.min(window), types.activations),
+                // It takes a prompt as it comes, and grows by a step for the last token.
+                Retention::Rotating(window) => {
+                    (window.min(context.get() + GROWTH_STEP - 1), types.activations)
+                }
                 Retention::Chunked(size) => (allocated.min(size + GROWTH_STEP), types.activations),
             };
             kind.bytes(cache.width) * tokens

@@ -26,8 +26,11 @@ impl MlxRunner<'_> {
         step: u64,
         notes: &mut Vec<Note>,
     ) -> Option<String> {
-        let located = locate(&self.target)
-            .and_then(|target| Ok((target, self.draft.as_ref().map(locate).transpose()?)));
+        let located = locate(&self.target, "").and_then(|target| {
+            let draft = self.draft.as_ref().map(|draft| self.locate_draft(draft, &target));
+            let draft = draft.transpose()?;
+            Ok((target, draft))
+        });
         let (target, draft) = match located {
             Ok(locations) => locations,
             Err(why) => {
@@ -61,10 +64,22 @@ impl MlxRunner<'_> {
         commands.push(server);
         Some(self.shell.script(&commands.into_iter().collect()))
     }
+
+    /// `mlx_lm.convert` refuses a folder that exists, so the draft must not be made in the target's.
+    fn locate_draft(&self, draft: &LoadedModel, target: &ModelPath) -> Result<ModelPath, String> {
+        match locate(draft, "")? {
+            path if path.model != target.model => Ok(path),
+            path if draft.model.origin.id == self.target.model.origin.id => {
+                Ok(ModelPath { conversion: None, ..path })
+            }
+            _ => locate(draft, "-draft"),
+        }
+    }
 }
 
-/// The error is a sentence that says why there is no command.
-fn locate(loaded: &LoadedModel) -> Result<ModelPath, String> {
+/// `suffix` ends the name of a conversion's folder. The error is a sentence that says why there is
+/// no command.
+fn locate(loaded: &LoadedModel, suffix: &str) -> Result<ModelPath, String> {
     let LoadedModel { model, quant, .. } = loaded;
     let origin = &model.origin;
     if origin.source == Source::Manual {
@@ -95,18 +110,18 @@ fn locate(loaded: &LoadedModel) -> Result<ModelPath, String> {
         (Preparation::OtherCheckpoint, _) => Err(format!(
             "mlx_lm.convert cannot make {quant} from this checkpoint: give the 16-bit model that it came from."
         )),
-        (Preparation::Conversion, _) => Ok(converted(loaded)),
+        (Preparation::Conversion, _) => Ok(converted(loaded, suffix)),
     }
 }
 
-fn converted(loaded: &LoadedModel) -> ModelPath {
+fn converted(loaded: &LoadedModel, suffix: &str) -> ModelPath {
     let id = &loaded.model.origin.id;
     // A folder that starts with a dash would be read as a flag.
     let name = match names::last_step(id).trim_start_matches(['-', '.']) {
         "" => "model",
         name => name,
     };
-    let folder = format!("{name}-mlx-{}", loaded.quant);
+    let folder = format!("{name}-mlx-{}{suffix}", loaded.quant);
     let dtype = if loaded.weights.dtype == CacheType::F16 { "float16" } else { "bfloat16" };
     let mut convert = Run::new("mlx_lm.convert");
     convert.option("--hf-path", id).option("--mlx-path", &folder).option("--dtype", dtype);

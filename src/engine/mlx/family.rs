@@ -22,6 +22,13 @@ pub(super) enum Quirk {
     NestsCaches,
     /// It computes attention itself, without MLX's fused kernel.
     OwnAttention,
+    /// It reads the cached values' type, which a quantized cache does not have.
+    RawCache,
+    /// The output head and the projections out of attention and the MLP get 8 bits at least.
+    #[strum(serialize = "outputs-8bit")]
+    Outputs8Bit,
+    /// No model of this type could be put to mlx-lm.
+    Unchecked,
 }
 
 #[derive(Clone, Debug)]
@@ -35,10 +42,17 @@ impl MlxFamily {
     pub(super) fn of(model: &Model) -> Self {
         let outer = model.config.model_type().and_then(traits_of);
         let text = model.config.text_model_type().and_then(traits_of);
-        let is_known = outer.is_some();
+        // mlx-lm builds an indexer in every layer, and so misses the tensors of layers that share one.
+        let indexed = model.layers.iter().filter(|layer| !layer.summaries.is_empty()).count();
+        let shares_indexers = indexed > 0
+            && indexed < model.layers.len()
+            && model.config.get("indexer_types").is_some();
+        let is_known = outer.is_some() && !shares_indexers;
         // Nearly every recent family with sliding layers rotates them.
         let mut traits = outer.unwrap_or_else(|| vec![Quirk::Rotates]);
-        traits.extend(text.unwrap_or_default());
+        // The outer type makes the caches, and is the one that was asked about.
+        let is_inherited = |it: &Quirk| !matches!(it, Quirk::Rotates | Quirk::Unchecked);
+        traits.extend(text.into_iter().flatten().filter(is_inherited));
         Self { is_known, traits }
     }
 

@@ -68,6 +68,9 @@ impl<'a> LoadedModel<'a> {
                 "mlx-lm {VERSION} cannot load {name}, so a later release is guessed at"
             ));
         }
+        if self.family.has(Quirk::Unchecked) {
+            caveats.cache_assumed("this type's cache could not be checked against mlx-lm's own");
+        }
         if model.layers.iter().flat_map(|layer| &layer.summaries).any(|summary| summary.ratio > 1) {
             caveats.cache_assumed("mlx-lm's cache for compressed attention was not checked");
         }
@@ -124,7 +127,11 @@ impl<'a> LoadedModel<'a> {
         } else if self.family.has(Quirk::OwnAttention) {
             Some("soft-capped attention".into())
         } else {
-            self.caches.iter().find_map(|(cache, _)| cache.obstacle_to_quantizing())
+            let in_code = self
+                .family
+                .has(Quirk::RawCache)
+                .then(|| "attention that reads the cache itself".into());
+            self.caches.iter().find_map(|(cache, _)| cache.obstacle_to_quantizing()).or(in_code)
         }
     }
 

@@ -67,6 +67,14 @@ impl LoadedWeights {
             let stays_packed = model.packing == Some(Packing::Mxfp4)
                 && tensor.part == Part::Experts
                 && tensor.is_linear();
+            if is_as_stored
+                && model.packing == Some(Packing::Awq)
+                && tensor.stored.get() < tensor.elements()
+            {
+                // Each group's zero of 4 bits becomes a bias of 16.
+                let group = model.config.count("quantization_config.group_size").unwrap_or(128);
+                return tensor.stored + Bytes::new(tensor.elements() / group.max(1)) * 3 / 2;
+            }
             if is_as_stored || stays_packed {
                 return tensor.stored;
             }
@@ -97,8 +105,13 @@ impl LoadedWeights {
 /// Whether mlx-lm loads the checkpoint in the format in which it is stored.
 pub(super) fn can_load(model: &Model, family: &MlxFamily) -> bool {
     use Packing::{Awq, Integers, Mlx, Mxfp4, Nvfp4};
-    matches!(model.packing, None | Some(Mlx | Mxfp4 | Nvfp4 | Awq | Integers))
-        || is_widened(model, family)
+    let method = model.config.get("quantization_config.quant_method");
+    match model.packing {
+        None | Some(Mlx | Mxfp4 | Awq | Integers) => true,
+        // It does not read ModelOpt's names for the scales.
+        Some(Nvfp4) => method.is_some_and(|it| it == "compressed-tensors"),
+        Some(_) => is_widened(model, family),
+    }
 }
 
 /// Whether `mlx_lm.convert` can give the checkpoint's unpacked layers any width.
@@ -148,6 +161,9 @@ fn quantized_size(tensor: &Tensor, width: BitsPerWeight, family: &MlxFamily) -> 
         Role::Convolution | Role::Decay | Role::Bias | Role::Vector => BitsPerWeight::new(16.0),
         Role::Router if family.has(Quirk::Router16Bit) => BitsPerWeight::new(16.0),
         Role::Router if family.has(Quirk::Router8Bit) => BitsPerWeight::new(8.0 + GROUP_BITS),
+        Role::Head | Role::AttentionOut | Role::Down if family.has(Quirk::Outputs8Bit) => {
+            BitsPerWeight::new(8.0 + GROUP_BITS)
+        }
         _ => width,
     };
     width.bytes(tensor.elements())

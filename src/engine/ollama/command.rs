@@ -107,6 +107,10 @@ fn changed_parameters(wanted: Parameters, published: Parameters) -> Vec<String> 
             wanted.num_gpu.map(|layers| format!("PARAMETER num_gpu {}", layers.min(ALL_LAYERS))),
         );
     }
+    if wanted.draft_num_predict != published.draft_num_predict {
+        lines
+            .extend(wanted.draft_num_predict.map(|it| format!("PARAMETER draft_num_predict {it}")));
+    }
     lines
 }
 

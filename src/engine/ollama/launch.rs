@@ -55,16 +55,25 @@ impl<'a> OllamaModel<'a> {
             towers_as_projector: true,
             ..LlamaSettings::default()
         };
-        let llama = LlamaModel::new(model, quant, sequences, settings)?;
+        let mut llama = LlamaModel::new(model, quant.clone(), sequences, settings.clone())?;
+        if parameters.drafts() && llama.has_mtp_layer() {
+            let drafted_tokens = parameters.draft_num_predict;
+            let settings = LlamaSettings { drafts_with_mtp: true, drafted_tokens, ..settings };
+            llama = LlamaModel::new(model, quant, sequences, settings)?;
+        }
         let file_size = match &llama.quant {
             Quant::File(index, _) => model.gguf_files[*index].tensor_bytes,
             _ => {
                 let footprint = llama.memory_on_one_gpu(Tokens::new(1));
-                footprint.gpu.weights + footprint.host_weights
+                footprint.weights()
             }
         };
         let guessed_cache_per_token = scheduler::guessed_cache_per_token(model);
         Ok(Self { llama, server, parameters, file_size, guessed_cache_per_token })
+    }
+
+    pub(super) fn drafts(&self) -> bool {
+        self.llama.settings.drafts_with_mtp
     }
 
     /// With no budgets, this is a launch that nothing holds back.

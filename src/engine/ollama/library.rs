@@ -10,10 +10,21 @@ pub(super) struct LibraryTag {
     pub quant: Quant,
     /// As the library lists it, which is to two digits.
     pub size: Bytes,
+    /// It keeps the MTP layer, which the other tags may lack.
+    has_mtp: bool,
 }
 
 /// The model's tags, from the most bits to the fewest.
 pub(super) fn tags(model: &Model) -> Vec<LibraryTag> {
+    all_tags(model).into_iter().filter(|tag| !tag.has_mtp).collect()
+}
+
+/// The tag for a model that `drafts` with its MTP layer, or does not.
+pub(super) fn tag(model: &Model, quant: &Quant, drafts: bool) -> Option<LibraryTag> {
+    all_tags(model).into_iter().find(|tag| tag.quant == *quant && tag.has_mtp == drafts)
+}
+
+fn all_tags(model: &Model) -> Vec<LibraryTag> {
     let origin = &model.origin;
     let is_as_published = matches!(origin.source, Source::Hub | Source::Preset)
         && origin.revision.is_none()
@@ -26,10 +37,6 @@ pub(super) fn tags(model: &Model) -> Vec<LibraryTag> {
     lines().find(is_about_it).and_then(tags_in).unwrap_or_default()
 }
 
-pub(super) fn tag(model: &Model, quant: &Quant) -> Option<LibraryTag> {
-    tags(model).into_iter().find(|tag| tag.quant == *quant)
-}
-
 fn lines() -> impl Iterator<Item = &'static str> {
     include_str!("library.txt").lines().filter(|line| !line.starts_with('#'))
 }
@@ -39,12 +46,18 @@ fn tags_in(line: &str) -> Option<Vec<LibraryTag>> {
     let start = words.next()?;
     let tags = words.map(|word| {
         let (ending, gigabytes) = word.split_once('=')?;
-        let quant = match ending {
+        let with_mtp = ending.strip_prefix("mtp-");
+        let quant = match with_mtp.unwrap_or(ending) {
             "" => Quant::NATIVE,
             recipe => Quant::Recipe(recipe.parse().ok()?),
         };
         let size = Bytes::rounded(gigabytes.parse::<f64>().ok()? * 1e9);
-        Some(LibraryTag { name: format!("{start}{ending}"), quant, size })
+        Some(LibraryTag {
+            name: format!("{start}{ending}"),
+            quant,
+            size,
+            has_mtp: with_mtp.is_some(),
+        })
     });
     tags.collect()
 }

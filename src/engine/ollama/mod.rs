@@ -57,14 +57,15 @@ impl Backend for Ollama {
     fn quants(&self, model: &Model, which: Quants) -> Vec<Quant> {
         let mut quants = LlamaCpp.quants(model, which);
         if which == Quants::All {
-            quants.splice(..0, library::tag(model, &Quant::NATIVE).map(|tag| tag.quant));
+            quants.splice(..0, library::tag(model, &Quant::NATIVE, false).map(|tag| tag.quant));
             return quants;
         }
         // The usual ones are those that Ollama can pull, if it can pull any.
         let mut pullable: Vec<_> = library::tags(model).into_iter().map(|tag| tag.quant).collect();
         if pullable.is_empty() {
-            pullable
-                .extend(quants.iter().filter(|it| origin::upload(model, it).is_some()).cloned());
+            pullable.extend(
+                quants.iter().filter(|it| origin::upload(model, it, false).is_some()).cloned(),
+            );
         }
         if pullable.is_empty() { quants } else { pullable }
     }
@@ -72,7 +73,7 @@ impl Backend for Ollama {
     fn quant_named(&self, model: &Model, name: &str) -> Option<Quant> {
         // The library has gpt-oss with the publisher's own tensors, whose experts are MXFP4.
         let may_be_native = ["native", "mxfp4"].iter().any(|it| it.eq_ignore_ascii_case(name));
-        if may_be_native && library::tag(model, &Quant::NATIVE).is_some() {
+        if may_be_native && library::tag(model, &Quant::NATIVE, false).is_some() {
             return Some(Quant::NATIVE);
         }
         LlamaCpp.quant_named(model, name)

@@ -16,14 +16,14 @@ pub(super) enum ModelSource {
 }
 
 /// The error is a sentence that says why there is no command, and what to do.
-pub(super) fn locate(model: &Model, quant: &Quant) -> Result<ModelSource, String> {
+pub(super) fn locate(model: &Model, quant: &Quant, drafts: bool) -> Result<ModelSource, String> {
     if let Quant::File(index, _) = quant {
         return own_file(model, &model.gguf_files[*index]);
     }
-    if let Some(tag) = library::tag(model, quant) {
+    if let Some(tag) = library::tag(model, quant, drafts) {
         return Ok(ModelSource::Name(tag.name));
     }
-    if let Some(upload) = upload(model, quant) {
+    if let Some(upload) = upload(model, quant, drafts) {
         let file = upload.file.as_deref().unwrap_or_default();
         return Ok(on_hub(&upload.repository, file, &quant.to_string()));
     }
@@ -39,8 +39,8 @@ pub(super) fn locate(model: &Model, quant: &Quant) -> Result<ModelSource, String
 }
 
 /// A GGUF upload on the Hub that Ollama can pull, for a model that its library lacks.
-pub(super) fn upload(model: &Model, quant: &Quant) -> Option<Download> {
-    if library::tag(model, quant).is_some() {
+pub(super) fn upload(model: &Model, quant: &Quant, drafts: bool) -> Option<Download> {
+    if library::tag(model, quant, drafts).is_some() {
         return None;
     }
     model_files::upload(model, quant)

@@ -148,19 +148,14 @@ fn source(flags: &mut Arguments, earlier: &[ShellCommand]) -> Source {
     let mut source =
         Source { created_by: earlier.iter().rposition(creates_it), ..Source::default() };
     for line in source.created_by.iter().flat_map(|&index| &earlier[index].written_lines) {
-        let (instruction, rest) = line.trim().split_once(' ').unwrap_or_default();
-        let (key, value) = rest.trim().split_once(' ').unwrap_or_default();
-        let parameters = &mut source.parameters;
-        match (instruction.to_uppercase().as_str(), key, value.trim().parse::<u64>()) {
-            ("FROM", ..) => _ = source.name.get_or_insert(Word::new(rest.trim())),
-            ("PARAMETER", "num_ctx", Ok(tokens @ 1..)) => {
-                parameters.num_ctx = Some(Tokens::new(tokens.min(limits::CONTEXT)))
-            }
-            ("PARAMETER", "num_batch", Ok(size @ 1..)) => {
-                parameters.num_batch = Some(size.min(limits::BATCH))
-            }
-            ("PARAMETER", "num_gpu", Ok(layers)) => {
-                parameters.num_gpu = Some(layers.min(limits::LAYERS + 1) as usize)
+        let (instruction, rest) = line.trim().split_once([' ', '\t']).unwrap_or_default();
+        let (key, value) = rest.trim().split_once([' ', '\t']).unwrap_or_default();
+        match (instruction.to_uppercase().as_str(), value.trim().parse()) {
+            ("FROM", _) => _ = source.name.get_or_insert(Word::new(rest.trim())),
+            ("PARAMETER", Ok(value)) => source.parameters.set(key, value),
+            (instruction @ ("ADAPTER" | "DRAFT"), _) => {
+                let instead = "the file that it names is left out";
+                flags.unmodelled(format_args!("the Modelfile's {instruction}"), Some(instead));
             }
             _ => {}
         }

@@ -1,24 +1,22 @@
 //! Ollama on a rig: the verdict, what `ollama ps` will show, and what to tell the user.
 
-use super::launch::{OllamaModel, Schedule};
+use super::launch::OllamaModel;
 use super::ps::PsLine;
-use super::settings::{self, OllamaSettings, Parameters};
+use super::settings::{OllamaSettings, Parameters};
 use super::{OllamaStatus, VERSION, command, library, origin, scheduler};
 use crate::caveat::{Caveat, Caveats, phrase};
 use crate::engine::options::KV_TYPE;
-use crate::engine::{CacheType, Note, Outcome, Profile, Reason, Runner, Workload};
-use crate::error::Result;
+use crate::engine::{CacheType, Note, Outcome, Profile, Runner, Workload};
+use crate::error::{Result, usage};
 use crate::model::Model;
 use crate::options::Options;
-use crate::options::workload::CONTEXT;
+use crate::options::workload::{CONTEXT, DRAFT};
 use crate::placement::{Footprint, GpuBudget, Machine, Usage, Verdict};
 use crate::shell::Shell;
-use crate::units::{Bytes, Tokens};
+use crate::units::Tokens;
 
 /// The library gives sizes to two digits, so a smaller difference from ours may be rounding.
 const LISTED_SIZE_TOLERANCE: f64 = 1.06;
-/// What the operating system is assumed to need of unified memory.
-const SYSTEM_MEMORY: Bytes = Bytes::gib(4);
 
 pub(super) struct OllamaRunner<'a> {
     setup: OllamaModel<'a>,
@@ -32,13 +30,16 @@ impl<'a> OllamaRunner<'a> {
         let sequences = if scheduler::runs_one_sequence(model) { 1 } else { *batch };
         let (quant, cache) =
             (workload.quant.clone(), workload.cache_type.unwrap_or(CacheType::F16));
-        let OllamaSettings { server, parameters } = OllamaSettings::read(&workload)?;
-        let parameters = Parameters::of_model(model).replaced_by(parameters);
+        let OllamaSettings { server, parameters: given } = OllamaSettings::read(&workload)?;
+        let parameters = Parameters::of_model(model).replaced_by(given);
         let setup = OllamaModel::new(model, quant, sequences, cache, server, parameters)?;
+        if workload.options.has(&DRAFT) && !setup.llama.has_mtp_layer() {
+            return Err(usage!("--draft mtp: the GGUF file has no multi-token-prediction layer"));
+        }
         let mut runner =
             Self { caveats: setup.llama.caveats.clone(), shell: workload.shell, setup };
         runner.flag_assumptions();
-        runner.warn_about_settings(&workload);
+        runner.warn_about_settings(&workload, given);
         Ok(runner)
     }
 
@@ -47,7 +48,7 @@ impl<'a> OllamaRunner<'a> {
     }
 
     fn flag_assumptions(&mut self) {
-        if let Some(tag) = library::tag(self.model(), &self.setup.llama.quant)
+        if let Some(tag) = library::tag(self.model(), &self.setup.llama.quant, self.setup.drafts())
             && tag.size > self.setup.file_size.scaled(LISTED_SIZE_TOLERANCE)
         {
             let hint = format!("; give {} as the model for that file's figures", tag.name);
@@ -59,19 +60,18 @@ impl<'a> OllamaRunner<'a> {
                 hint
             ]);
         }
-        if settings::parameter(self.model(), "draft_num_predict").is_some_and(|tokens| tokens > 0) {
-            self.caveats.compute_assumed(
-                "the model sets draft_num_predict, and the buffers for drafting are left out",
-            );
-        }
     }
 
-    fn warn_about_settings(&mut self, workload: &Workload) {
+    fn warn_about_settings(&mut self, workload: &Workload, given: Parameters) {
         let OllamaModel { server, parameters, llama, .. } = &self.setup;
         let caveats = &mut self.caveats;
         if workload.batch > llama.batch {
             let why = format!("Ollama {VERSION} ignores OLLAMA_NUM_PARALLEL for this architecture");
             caveats.add(Caveat::FewerSequences { batch: workload.batch, most: llama.batch, why });
+        }
+        if given.drafts() && !llama.has_mtp_layer() {
+            let name = "draft-tokens (draft_num_predict)";
+            caveats.no_effect(name, "the file has no multi-token-prediction layer");
         }
         let server_context = "server-context (OLLAMA_CONTEXT_LENGTH)";
         if let (Some(_), Some(own)) = (server.context, parameters.num_ctx) {
@@ -115,7 +115,7 @@ impl<'a> OllamaRunner<'a> {
             format!("`ollama ps` will show {ps}. By itself, Ollama would take a context of {by_itself} ({why}).")
         }));
         let variables = command::variables(setup, context, budgets);
-        match origin::locate(self.model(), &setup.llama.quant) {
+        match origin::locate(self.model(), &setup.llama.quant, setup.drafts()) {
             Ok(origin) => {
                 outcome.command =
                     Some(self.shell.script(&command::script(setup, &origin, context, &variables)));
@@ -128,17 +128,6 @@ impl<'a> OllamaRunner<'a> {
         outcome.details.variables =
             variables.iter().map(|(name, value)| format!("{name}={}", value.text)).collect();
     }
-}
-
-/// Whether a machine with unified memory holds both the GPU's part and the CPU's. Ollama splits a
-/// model there too, and the CPU's part does not count against the GPU's limit.
-fn runs_beside_unified_gpu(launch: &Schedule, outcome: &Outcome) -> bool {
-    let ([budget], [usage]) = (&launch.gpus[..], &outcome.placement.gpus[..]) else { return false };
-    let for_the_model =
-        (budget.gpu.memory - SYSTEM_MEMORY).max(budget.gpu.capacity) - budget.reserved;
-    budget.gpu.unified
-        && usage.total() <= budget.free()
-        && usage.total() + outcome.placement.host.total() <= for_the_model
 }
 
 /// The context that a model gets when no request sets one.
@@ -154,7 +143,7 @@ impl Runner for OllamaRunner<'_> {
     fn profile(&self) -> Profile {
         let cache_type = self.setup.llama.settings.cache_types.keys;
         Profile {
-            download: origin::upload(self.model(), &self.setup.llama.quant),
+            download: origin::upload(self.model(), &self.setup.llama.quant, self.setup.drafts()),
             places_as_told: self.setup.parameters.num_gpu.is_some(),
             pinned: Options::from_iter([(KV_TYPE.name(), cache_type)]),
             ..Profile::new(VERSION, cache_type, &self.caveats)
@@ -185,12 +174,6 @@ impl Runner for OllamaRunner<'_> {
         let ps = PsLine::of(&launch, layout.offload, &outcome.placement, self.setup.file_size);
         if let Some(why) = launch.refusal() {
             outcome = Outcome::refused(&used, why);
-        } else if outcome.verdict == Verdict::No && runs_beside_unified_gpu(&launch, &outcome) {
-            let (on_gpu, layers) = (layout.offload.gpu_layers, launch.llama.layer_count());
-            let split = format!("{on_gpu} of {layers} layers on the GPU");
-            outcome.verdict = Verdict::Offload;
-            outcome.reasons =
-                vec![Reason::Offloaded { split: Some(split.into()), ram: outcome.ram() }];
         }
 
         let mut gpus = vec![Usage::default(); machine.budgets.len()];

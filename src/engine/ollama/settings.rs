@@ -1,13 +1,12 @@
 //! Ollama's options: the server's variables, and the parameters that a model carries.
 
-use serde_json::Value;
-
 use crate::engine::llama_cpp::settings::{FIT_TARGET, FLASH_ATTN, GPU_LAYERS, UBATCH};
 use crate::engine::{Stated, Workload};
-use crate::error::Result;
+use crate::error::{Result, usage};
 use crate::format::manifest::PARAMS;
 use crate::limits;
 use crate::model::Model;
+use crate::options::workload::{DEFAULT_DRAFT_TOKENS, DRAFT, DRAFT_TOKENS};
 use crate::options::{NamedOption, OptionList, Options};
 use crate::units::{Bytes, Tokens};
 
@@ -22,8 +21,10 @@ pub(super) const SCHED_SPREAD: NamedOption<bool> = NamedOption::switch(
     "Use every GPU, even if one would do (OLLAMA_SCHED_SPREAD)",
 );
 
-pub(super) const OPTIONS: OptionList =
-    &[&SERVER_CONTEXT, &SCHED_SPREAD, &FLASH_ATTN, &FIT_TARGET, &UBATCH, &GPU_LAYERS];
+pub(super) const OPTIONS: OptionList = &[
+    &SERVER_CONTEXT, &SCHED_SPREAD, &FLASH_ATTN, &FIT_TARGET, &UBATCH, &GPU_LAYERS, &DRAFT,
+    &DRAFT_TOKENS,
+];
 
 /// Ollama left to itself, and then each variable that may keep a model from spilling to RAM.
 pub(super) fn to_try(given: &Options, gpus: usize) -> Vec<Options> {
@@ -51,6 +52,8 @@ pub(super) struct Parameters {
     pub num_ctx: Option<Tokens>,
     pub num_batch: Option<u64>,
     pub num_gpu: Option<usize>,
+    /// The tokens that the model's MTP layer drafts. Ollama drafts none unless it is set.
+    pub draft_num_predict: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -66,6 +69,14 @@ impl OllamaSettings {
             return Ok(*stated);
         }
         let options = &workload.options;
+        let by_default = match options.text(DRAFT.name()) {
+            Some(draft) if !draft.eq_ignore_ascii_case("mtp") => {
+                return Err(usage!("--draft {draft}: Ollama is modelled with --draft mtp only")
+                    .with_hint("use --engine llama.cpp"));
+            }
+            Some(_) if !Parameters::of_model(workload.model).drafts() => Some(DEFAULT_DRAFT_TOKENS),
+            _ => None,
+        };
         Ok(Self {
             server: ServerSettings {
                 context: options.get(&SERVER_CONTEXT)?,
@@ -77,6 +88,7 @@ impl OllamaSettings {
                 num_ctx: None,
                 num_batch: options.get(&UBATCH)?,
                 num_gpu: options.get(&GPU_LAYERS)?,
+                draft_num_predict: options.get(&DRAFT_TOKENS)?.or(by_default),
             },
         })
     }
@@ -85,27 +97,35 @@ impl OllamaSettings {
 impl Parameters {
     /// Those that the model was published with.
     pub(super) fn of_model(model: &Model) -> Self {
-        let positive =
-            |key, most: u64| Some(parameter(model, key).filter(|&value| value > 0)?.min(most));
-        Self {
-            num_ctx: positive("num_ctx", limits::CONTEXT).map(Tokens::new),
-            num_batch: positive("num_batch", limits::BATCH),
-            num_gpu: parameter(model, "num_gpu")
-                .map(|layers| layers.min(limits::LAYERS + 1) as usize),
+        let mut parameters = Self::default();
+        for (key, value) in model.side_configs.get(PARAMS).into_iter().flatten() {
+            value.as_f64().into_iter().for_each(|value| parameters.set(key, value));
         }
+        parameters
+    }
+
+    /// A negative value leaves the choice to Ollama, and other keys do not bear on memory.
+    pub(super) fn set(&mut self, key: &str, value: f64) {
+        let count = |least, most: u64| (value >= least).then(|| most.min(value as u64));
+        match key {
+            "num_ctx" => self.num_ctx = count(1.0, limits::CONTEXT).map(Tokens::new),
+            "num_batch" => self.num_batch = count(1.0, limits::BATCH),
+            "num_gpu" => self.num_gpu = count(0.0, limits::LAYERS + 1).map(|it| it as usize),
+            "draft_num_predict" => self.draft_num_predict = count(f64::MIN, limits::DRAFT_TOKENS),
+            _ => {}
+        }
+    }
+
+    pub(super) fn drafts(self) -> bool {
+        self.draft_num_predict.is_some_and(|tokens| tokens > 0)
     }
 
     pub(super) fn replaced_by(self, other: Self) -> Self {
         Self {
             num_batch: other.num_batch.or(self.num_batch),
             num_gpu: other.num_gpu.or(self.num_gpu),
+            draft_num_predict: other.draft_num_predict.or(self.draft_num_predict),
             ..self
         }
     }
-}
-
-/// A number in the model's `params` layer. A negative one leaves the choice to Ollama.
-pub(super) fn parameter(model: &Model, key: &str) -> Option<u64> {
-    let value = model.side_configs.get(PARAMS)?.get(key).and_then(Value::as_f64)?;
-    if value >= 0.0 { Some(value as u64) } else { None }
 }

@@ -108,6 +108,11 @@ impl<L> Attempt<L> {
         self.tokens = self.tokens.into_iter().chain(tokens).min();
     }
 
+    /// Counts a limit on a replica's running sequences that its pool's size does not show.
+    pub(in crate::engine) fn limit_sequences(&mut self, most: u64) {
+        self.sequences = Some(self.sequences.map_or(most, |known| known.min(most)));
+    }
+
     /// The first refusal is the one that is reported.
     pub(in crate::engine) fn refuse(&mut self, why: impl Into<Phrase>) {
         self.verdict = Verdict::No;

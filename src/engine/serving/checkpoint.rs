@@ -27,6 +27,7 @@ pub(in crate::engine) struct Checkpoint {
     /// The KV cache's type that the checkpoint declares, in lower case.
     pub declared_cache: Option<String>,
     pub(super) is_modelopt_or_fbgemm: bool,
+    pub(super) has_mxfp4_experts: bool,
     /// Why neither engine can load it.
     pub(super) refusal: Option<String>,
 }
@@ -94,6 +95,9 @@ impl Checkpoint {
             default_dtype: if is_half { WeightFormat::Fp16 } else { WeightFormat::Bf16 },
             declared_cache: if is_as_stored { declared_cache(model) } else { None },
             is_modelopt_or_fbgemm: is_as_stored && is_modelopt_or_fbgemm,
+            has_mxfp4_experts: format == Some(WeightFormat::Mxfp4)
+                || (is_as_stored
+                    && model.loaded().any(|it| it.part == Part::Experts && it.dtype == "MXFP4")),
             refusal,
         }
     }
@@ -115,11 +119,7 @@ impl Checkpoint {
 
     /// As PyTorch spells it.
     pub(in crate::engine) fn compute_type_name(&self) -> &'static str {
-        match self.compute_type() {
-            CacheType::F32 => "float32",
-            CacheType::F16 => "float16",
-            _ => "bfloat16",
-        }
+        torch_name(self.compute_type())
     }
 
     pub(in crate::engine) fn download(&self) -> Option<Download> {
@@ -192,19 +192,26 @@ impl Checkpoint {
     }
 }
 
-/// Gives what each tensor of a model takes once it is loaded in `quant`. The kernels pad MXFP4
-/// experts by the factor `mxfp4_padding`.
+/// PyTorch's name for a type that is not quantized.
+pub(in crate::engine) fn torch_name(kind: CacheType) -> &'static str {
+    match kind {
+        CacheType::F32 => "float32",
+        CacheType::F16 => "float16",
+        _ => "bfloat16",
+    }
+}
+
+/// Gives what each tensor of a model takes once it is loaded in `quant`.
 pub(super) fn sizer<'a>(
     model: &Model,
     quant: &'a Quant,
-    mxfp4_padding: f64,
     caveats: &mut Caveats,
 ) -> impl Fn(&Tensor) -> Bytes + use<'a> {
     let is_quantized = model.packing.is_some();
     let stored = move |tensor: &Tensor| match tensor.dtype.as_str() {
         // Left to themselves, the engines load a float32 checkpoint at 16 bits.
         "F32" if !is_quantized => tensor.stored / 2,
-        "MXFP4" if tensor.part == Part::Experts => tensor.stored.scaled(mxfp4_padding),
+
         _ => tensor.stored,
     };
     torch_sizer(model, quant, stored, caveats)

@@ -6,7 +6,7 @@ use crate::caveat::Caveats;
 use crate::engine::Workload;
 use crate::error::{Result, usage};
 use crate::model::{AttentionSpan, DraftKind, Layer, Model, Place, Role, Tensor};
-use crate::options::workload::DRAFT;
+use crate::options::workload::{DEFAULT_DRAFT_TOKENS, DRAFT};
 use crate::quant::{Quant, WeightFormat};
 use crate::units::Bytes;
 
@@ -17,8 +17,6 @@ impl Workload<'_> {
         plain
     }
 }
-
-pub(super) const DEFAULT_TOKENS: u64 = 3;
 
 #[derive(Clone, Debug)]
 pub(in crate::engine) struct Draft {
@@ -55,7 +53,7 @@ impl Draft {
                     .with_hint("name a draft model or an EAGLE head, or write --draft mtp"));
             }
         };
-        draft.tokens = tokens.unwrap_or(DEFAULT_TOKENS);
+        draft.tokens = tokens.unwrap_or(DEFAULT_DRAFT_TOKENS);
         caveats.weights_modelled();
         caveats.cache_modelled();
         caveats.compute_assumed("no published log checks the memory of speculative decoding");
@@ -67,7 +65,7 @@ impl Draft {
         Self {
             method,
             name: None,
-            tokens: DEFAULT_TOKENS,
+            tokens: DEFAULT_DRAFT_TOKENS,
             is_quantized_on_load: false,
             vocab: model.dims.vocab,
             note: None,
@@ -125,7 +123,7 @@ impl Draft {
         };
         // A draft takes the target's quantization, unless it has one of its own.
         let quant = if model.packing.is_some() { Quant::NATIVE } else { checkpoint.quant.clone() };
-        let size = sizer(model, &quant, 1.0, &mut Caveats::default());
+        let size = sizer(model, &quant, &mut Caveats::default());
         for tensor in model.loaded().filter(|it| method == DraftKind::Model || !is_shared(it)) {
             draft.weights.add(tensor, size(tensor), false);
         }

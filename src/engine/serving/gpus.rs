@@ -6,23 +6,31 @@ use crate::hardware::Gpu;
 use crate::model::Packing;
 use crate::units::Bytes;
 
-/// The kinds of GPU whose allowances differ in published logs.
-#[derive(Clone, Copy, Debug)]
+/// The kinds of GPU whose kernels, or whose allowances in published logs, differ.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(in crate::engine) struct GpuClass {
     /// An H100's size or more. Its libraries keep larger workspaces.
     pub is_large: bool,
     /// NVLink or Infinity Fabric, for which the collective library keeps buffers for every peer.
     pub has_fast_links: bool,
+    pub is_hopper: bool,
+    pub is_blackwell: bool,
 }
 
 impl GpuClass {
-    pub(in crate::engine) const H100: Self = Self { is_large: true, has_fast_links: true };
+    pub(in crate::engine) const H100: Self =
+        Self { is_large: true, has_fast_links: true, is_hopper: true, is_blackwell: false };
 
     /// A large GPU of unknown make is taken to have fast links, which cost more.
     pub(in crate::engine) fn of(gpu: &Gpu) -> Self {
         let is_large = gpu.capacity >= Bytes::gib(70);
         let is_unknown = gpu.bandwidth_gbs.is_none();
-        Self { is_large, has_fast_links: gpu.nvlink || (is_large && is_unknown) }
+        Self {
+            is_large,
+            has_fast_links: gpu.nvlink || (is_large && is_unknown),
+            is_hopper: gpu.compute_capability == Some(9.0),
+            is_blackwell: gpu.compute_capability >= Some(10.0),
+        }
     }
 
     /// What is in use before the model loads: the CUDA context, and NCCL's buffers if the GPU

@@ -34,6 +34,11 @@ impl Layout {
         (if self.dp_attention { self.tensor / self.data } else { self.tensor }) as u64
     }
 
+    /// Under DP attention, each replica's part of a limit on one server.
+    pub(in crate::engine) fn per_attention_replica(self, limit: u64) -> u64 {
+        (limit / if self.dp_attention { self.data as u64 } else { 1 }).max(1)
+    }
+
     /// The GPUs of one pipeline stage, in every replica. Ranks go by replica, then by stage.
     pub(in crate::engine) fn gpus_of_stage<T>(
         self,

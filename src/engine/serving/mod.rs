@@ -16,11 +16,12 @@ mod plans;
 mod setup;
 mod shards;
 mod splits;
+pub(super) mod support;
 
 pub(crate) use self::attempt::Pool;
 pub(super) use self::attempt::{Attempt, Need, StageUsage, distinct};
 pub(super) use self::backend::ServingBackend;
-pub(super) use self::checkpoint::{Checkpoint, Loading};
+pub(super) use self::checkpoint::{Checkpoint, Loading, torch_name};
 pub(super) use self::draft::Draft;
 pub(crate) use self::layout::GPUS_PER_NODE;
 pub(super) use self::layout::Layout;

@@ -1,6 +1,7 @@
 //! The options that vLLM and SGLang both take.
 
 use crate::error::Result;
+use crate::options::workload::DRAFT_TOKENS;
 use crate::options::{NamedOption, Options, values};
 use crate::quant::WeightFormat;
 
@@ -39,11 +40,6 @@ pub(in crate::engine) const DP_ATTENTION: NamedOption<bool> = NamedOption::switc
 .hidden_aliases(&["enable-dp-attention"]);
 
 pub(in crate::engine) use crate::engine::options::AVERAGE_CONTEXT;
-
-pub(in crate::engine) const DRAFT_TOKENS: NamedOption<u64> = NamedOption::up_to::<256>(
-    "draft-tokens",
-    "Tokens that --draft proposes in each step [default: 3]",
-);
 
 pub(in crate::engine) const NO_PREFIX_CACHING: NamedOption<bool> = NamedOption::switch(
     "no-prefix-caching",

@@ -114,10 +114,7 @@ impl SharedFlags<'_> {
         }
         let original = tokens(rope.get("original_max_position_embeddings"));
         let scaling = Scaling { factor: factor?, original, ceiling: None };
-        let is_unchecked = self
-            .command
-            .variable(allow_longer)
-            .is_some_and(|it| ["1", "true"].contains(&&*it.text.to_lowercase()));
+        let is_unchecked = self.command.variable(allow_longer).is_some_and(|it| is_true(&it.text));
         if is_unchecked || (self.follows_scaling)(rope) {
             return Some(scaling);
         }
@@ -132,6 +129,11 @@ impl SharedFlags<'_> {
         }
         ceiling.map(|_| Scaling { ceiling, ..scaling })
     }
+}
+
+/// As both engines read a variable that is a switch.
+pub(in crate::engine) fn is_true(value: &str) -> bool {
+    value == "1" || value.eq_ignore_ascii_case("true")
 }
 
 fn read_cache_type(flags: &mut Arguments) -> Option<CacheType> {

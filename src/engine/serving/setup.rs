@@ -2,19 +2,23 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::rc::Rc;
 
 use super::checkpoint::sizer;
-use super::options::{AVERAGE_CONTEXT, DP_ATTENTION, DRAFT_TOKENS, Parallelism, ServingSettings};
+use super::gpus::GpuClass;
+use super::options::{AVERAGE_CONTEXT, DP_ATTENTION, Parallelism, ServingSettings};
 use super::shards::{ShardedWeights, Ways};
+use super::support::{Support, Trait};
 use super::{Checkpoint, Draft, Layout};
 use crate::caveat::{Caveat, Caveats};
 use crate::engine::options::ENGINE_VERSION;
 use crate::engine::transformers::needs_remote_code;
 use crate::engine::{CacheType, Engine, Profile, Workload};
 use crate::error::{Result, usage};
-use crate::model::{Kind, Layer, Model, Packing};
+use crate::model::{AttentionSpan, Kind, Layer, Model};
 use crate::options::Options;
+use crate::options::workload::DRAFT_TOKENS;
 use crate::shell::Shell;
 use crate::units::{Bytes, Tokens};
 
@@ -34,9 +38,14 @@ pub(in crate::engine) struct Rules {
     pub spares_last_stage: bool,
     /// The narrowest slice of a block-FP8 expert.
     pub fp8_expert_block: u64,
-    /// How far above their stored size MXFP4 experts load.
-    pub mxfp4_padding: f64,
+    /// The hidden size, and an expert's width on one GPU, as the kernels for MXFP4 pad them.
+    pub pads_mxfp4: fn([u64; 2], GpuClass) -> [u64; 2],
+    pub support: Support,
     pub loads_towers: bool,
+    /// Without prefix caching, the sliding layers' pool can be sized for the running requests.
+    pub sizes_windows_by_requests: bool,
+    /// A layer that reads an earlier layer's cache gets one of its own all the same.
+    pub wastes_borrowed_caches: bool,
     pub follows_declared_cache: bool,
 }
 
@@ -66,8 +75,10 @@ pub(in crate::engine) struct Served<'a> {
 
     // Searches ask for the same layouts at many contexts, so these two are kept.
     pub(super) tensor_sizes: OnceCell<Vec<usize>>,
-    stages: RefCell<BTreeMap<Layout, Rc<[Stage]>>>,
+    stages: RefCell<Stages>,
 }
+
+type Stages = BTreeMap<(Layout, GpuClass), Rc<[Stage]>>;
 
 /// What each GPU of one pipeline stage holds, whatever the context.
 #[derive(Clone, Debug)]
@@ -78,13 +89,15 @@ pub(in crate::engine) struct Stage {
     pub read_per_token: Bytes,
     pub is_first: bool,
     pub is_last: bool,
+    /// Its layers, among those of the model and its draft.
+    pub layers: Range<usize>,
     /// How many layers it has of each of the setup's `layer_kinds`.
     counts: Vec<u64>,
 }
 
 impl Stage {
     pub(in crate::engine) fn layer_count(&self) -> u64 {
-        self.counts.iter().sum()
+        self.layers.len() as u64
     }
 }
 
@@ -110,16 +123,17 @@ impl<'a> Served<'a> {
             parallelism.tensor.get_or_insert(1);
             parallelism.pipeline.get_or_insert(1);
         }
-        let size = sizer(model, &workload.quant, rules.mxfp4_padding, &mut caveats);
+        let size = sizer(model, &workload.quant, &mut caveats);
         let weights = ShardedWeights::gather(model, rules.loads_towers, &size);
         let draft = Draft::new(workload, settings.draft_tokens, &checkpoint, &size, &mut caveats)?;
 
         let (mut layer_kinds, mut kind_of_layer) = (Vec::<Layer>::new(), Vec::new());
         for layer in model.layers.iter().chain(draft.iter().flat_map(|draft| &draft.layers)) {
-            let known = layer_kinds.iter().rposition(|kind| kind == layer);
+            let layer = as_served(layer, rules);
+            let known = layer_kinds.iter().rposition(|kind| *kind == layer);
             kind_of_layer.push(known.unwrap_or(layer_kinds.len()));
             if known.is_none() {
-                layer_kinds.push(layer.clone());
+                layer_kinds.push(layer);
             }
         }
 
@@ -161,7 +175,7 @@ impl<'a> Served<'a> {
     fn flag_assumptions(&mut self, workload: &Workload) {
         let (model, engine, checkpoint) = (self.model, self.rules.engine, &self.checkpoint);
         let caveats = &mut self.caveats;
-        if checkpoint.packing == Some(Packing::Mxfp4) {
+        if checkpoint.has_mxfp4_experts {
             caveats.weights_modelled();
         }
         if let (Some(declared), None) = (&checkpoint.declared_cache, workload.cache_type)
@@ -196,7 +210,11 @@ impl<'a> Served<'a> {
         if options.is_on(&DP_ATTENTION) && !self.parallelism.dp_attention {
             self.no_effect("dp-attention", "it needs --data-parallel of 2 or more");
         }
-        if !self.has_prefix_caching && !self.has_recurrent_state() {
+        let slides = self.model.attentions().any(|it| it.span.window().is_some());
+        if !self.has_prefix_caching
+            && !self.has_recurrent_state()
+            && !(slides && self.rules.sizes_windows_by_requests)
+        {
             self.no_effect("no-prefix-caching", "this model has no recurrent state");
         }
         if self.model.kind == Kind::Encoder && self.average_context.is_some() {
@@ -323,28 +341,43 @@ impl<'a> Served<'a> {
         }
     }
 
-    pub(in crate::engine) fn stages(&self, layout: Layout) -> Rc<[Stage]> {
-        self.stages.borrow_mut().entry(layout).or_insert_with(|| self.deal(layout)).clone()
+    /// How far above their stored size the routed experts load.
+    fn expert_padding(&self, layout: Layout, class: GpuClass) -> f64 {
+        let width = self.layer_kinds.iter().map(|layer| layer.ffn.expert_width).max().unwrap_or(0);
+        if !self.checkpoint.has_mxfp4_experts || width == 0 {
+            return 1.0;
+        }
+        let ways = if layout.expert { 1 } else { self.expert_ways(layout) };
+        let stored = [self.model.dims.hidden.max(1), width.div_ceil(ways)];
+        let padded = (self.rules.pads_mxfp4)(stored, class);
+        padded.into_iter().zip(stored).map(|(padded, own)| padded as f64 / own as f64).product()
+    }
+
+    pub(in crate::engine) fn stages(&self, layout: Layout, class: GpuClass) -> Rc<[Stage]> {
+        let mut known = self.stages.borrow_mut();
+        known.entry((layout, class)).or_insert_with(|| self.deal(layout, class)).clone()
     }
 
     /// The first stage has the embedding, and the last has the output head and the draft.
-    fn deal(&self, layout: Layout) -> Rc<[Stage]> {
-        let (weights, ways, active) =
+    fn deal(&self, layout: Layout, class: GpuClass) -> Rc<[Stage]> {
+        let (weights, mut ways, active) =
             (&self.weights, self.ways(layout), self.model.dims.active_share());
+        ways.expert_share *= self.expert_padding(layout, class);
         let runs = layout.layers(weights.layers.len(), self.rules.spares_last_stage);
         let stages = runs.enumerate().map(|(index, layers)| {
             let blocks = &weights.layers[layers.clone()];
             let layer_weights = blocks.iter().map(|block| block.on_one_gpu(ways)).sum();
+            let is_last = index + 1 == layout.pipeline;
             let mut stage = Stage {
                 weights: layer_weights,
                 layer_weights,
                 read_per_token: blocks.iter().map(|block| block.read_per_token(ways, active)).sum(),
                 is_first: index == 0,
-                is_last: index + 1 == layout.pipeline,
+                is_last,
+                layers: layers.start..if is_last { self.kind_of_layer.len() } else { layers.end },
                 counts: vec![0; self.layer_kinds.len()],
             };
-            let end = if stage.is_last { self.kind_of_layer.len() } else { layers.end };
-            for &kind in &self.kind_of_layer[layers.start..end] {
+            for &kind in &self.kind_of_layer[stage.layers.clone()] {
                 stage.counts[kind] += 1;
             }
             if stage.is_first {
@@ -361,4 +394,23 @@ impl<'a> Served<'a> {
         });
         stages.collect()
     }
+}
+
+/// A layer as the engine's code for the model caches it.
+fn as_served(layer: &Layer, rules: Rules) -> Layer {
+    let (mut layer, support) = (layer.clone(), rules.support);
+    let Some(attention) = &mut layer.attention else { return layer };
+    if rules.wastes_borrowed_caches {
+        attention.caches = attention.caches.max(1);
+    }
+    if support.has(Trait::NoWindows) {
+        attention.span = AttentionSpan::Full;
+    }
+    if support.has(Trait::EveryHead) && attention.latent.is_some() {
+        let width = attention.query_width();
+        (attention.key_width, attention.value_width) = (width, width);
+        (attention.kv_heads, attention.latent) = (attention.heads, None);
+        layer.summaries.clear();
+    }
+    layer
 }

@@ -1,6 +1,10 @@
-//! What a sequence takes from SGLang's pools (`model_executor/pool_configurator.py`).
+//! What a sequence takes from SGLang's pools (`model_executor/pool_configurator.py`,
+//! `mem_cache/kv_cache_configurator.py`).
 
+use super::fraction::Step;
 use super::server::SglangServer;
+use crate::engine::CacheType;
+use crate::engine::serving::gpus::GpuClass;
 use crate::engine::serving::{Layout, Need, Served, Stage};
 use crate::model::Layer;
 use crate::units::{Bytes, Tokens};
@@ -9,75 +13,184 @@ use crate::units::{Bytes, Tokens};
 const WINDOWED_SHARE: f64 = 0.8;
 /// Recurrent state gets this much memory for each byte of keys and values, whatever the batch.
 const STATE_RATIO: f64 = 0.9;
-/// The copies of its state that a running request takes with prefix caching on.
-const SLOTS_WITH_PREFIXES: u64 = 5;
 
-/// How the pool of one GPU is spent.
-#[derive(Clone, Copy, Debug)]
+/// How the pool of one GPU is spent: a share on recurrent state, a fixed part, and the rest on tokens.
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Pools {
-    /// The pool divided by `max_total_num_tokens`.
+    state_share: f64,
+    /// What one running request takes of that share.
+    state_per_request: Bytes,
+    fixed: Bytes,
+    /// The requests that the fixed part has room for, if it limits them.
+    pub most_requests: Option<u64>,
+    /// For each token of `max_total_num_tokens`.
     pub per_token: Bytes,
-    /// The pool divided by the running requests that its state slots allow.
-    per_request: Bytes,
     /// A sequence takes whole pages of this many tokens.
     page: u64,
-    /// The window of the layers that have a smaller pool.
-    window: Option<u64>,
-    /// What is read for each token of context when a token is generated.
-    pub read_per_token: Bytes,
+    /// The window of the layers that have a smaller pool, and that pool's share of the tokens.
+    window: Option<(u64, f64)>,
 }
 
 impl Pools {
+    /// `max_total_num_tokens`.
+    pub(super) fn tokens_in(self, pool: Bytes) -> Option<u64> {
+        (pool.scaled(1.0 - self.state_share) - self.fixed).get().checked_div(self.per_token.get())
+    }
+
+    /// The smallest pool that has this many tokens.
+    pub(super) fn for_tokens(self, tokens: u64) -> Bytes {
+        let bytes = self.fixed + self.per_token * tokens.next_multiple_of(self.page);
+        bytes.scaled((1.0 - self.state_share).recip())
+    }
+
     pub(super) fn need(self, longest: Tokens, typical: Tokens) -> Need {
-        let for_window = |tokens: u64| (tokens as f64 / WINDOWED_SHARE).ceil() as u64;
-        let bytes = |tokens: u64| {
-            (self.per_token * tokens.next_multiple_of(self.page)).max(self.per_request)
+        let for_window = |tokens: u64| match self.window {
+            Some((window, share)) => (tokens.min(window) as f64 / share).ceil() as u64,
+            None => 0,
         };
-        let window = self.window.unwrap_or(0);
-        let each = bytes(typical.get().max(for_window(typical.get().min(window))));
-        // SGLang refuses a sliding pool that is no larger than the window.
-        Need { longest: bytes(longest.get().max(for_window(window))), first: each, further: each }
+        let for_state = if self.state_share > 0.0 {
+            self.state_per_request.scaled(self.state_share.recip())
+        } else {
+            Bytes::ZERO
+        };
+        let first = self.for_tokens(typical.get().max(for_window(typical.get())));
+        Need {
+            // SGLang refuses a sliding pool that is no larger than the window.
+            longest: self.for_tokens(longest.get().max(for_window(u64::MAX))).max(for_state),
+            first: first.max(for_state),
+            further: (first - self.for_tokens(0)).max(for_state),
+        }
     }
 }
 
 impl SglangServer<'_> {
-    pub(super) fn pools(&self, layout: Layout, stage: &Stage, is_hopper: bool) -> Pools {
-        let setup = &self.setup;
-        let window_of =
-            |layer: &Layer| layer.attention.and_then(|attention| attention.span.window());
-        let windows = setup.layers_in(stage).filter_map(|(layer, _)| window_of(layer));
-        let window = windows.max().filter(|_| self.has_windowed_pool(is_hopper));
-        let (mut tokens, mut slot) = (Bytes::ZERO, Bytes::ZERO);
+    pub(super) fn pools(
+        &self,
+        layout: Layout,
+        stage: &Stage,
+        step: Step,
+        class: GpuClass,
+    ) -> Pools {
+        let (setup, settings) = (&self.setup, &self.settings);
+        let running = self.running_limit().map(|most| layout.per_attention_replica(most));
+        let mut pools = Pools { page: settings.page_size.unwrap_or(1), ..Pools::default() };
+        if setup.has_compressed_cache() {
+            return self.compressed_pools(stage, running.unwrap_or(1), pools);
+        }
+        // With a limit on the requests and no prefixes to keep, what they need is known beforehand.
+        let known_requests = running.filter(|_| !setup.has_prefix_caching);
+        let window_of = |layer: &Layer| Some(layer.attention?.span.window()?.get());
+        let window = setup.layers_in(stage).filter_map(|(layer, _)| window_of(layer)).max();
+        let window = window.filter(|_| self.has_windowed_pool(class));
+        let (mut windowed, mut slot) = (Bytes::ZERO, Bytes::ZERO);
         for (layer, count) in setup.layers_in(stage) {
-            let bytes = (setup.token_bytes(layer, layout) + Served::index_bytes(layer, 1)) * count;
-            let is_windowed = window.is_some() && window_of(layer).is_some();
-            tokens += if is_windowed { bytes.scaled(WINDOWED_SHARE) } else { bytes };
-            if let Some(state) = layer.state {
-                let convolution =
-                    Bytes::product(&[state.conv_channels, state.conv_kernel.saturating_sub(1), 2]);
-                slot += (convolution + Bytes::new(state.recurrent) * 4) * count
-                    / layout.attention_ways();
+            let bytes =
+                (self.token_bytes(layer, layout, class) + Served::index_bytes(layer, 1)) * count;
+            match window.and(window_of(layer)) {
+                Some(_) => windowed += bytes,
+                None => pools.per_token += bytes,
+            }
+            slot += self.state_bytes(layer) * count / layout.attention_ways();
+        }
+
+        match (window, known_requests.filter(|_| settings.release.has_newer_pools())) {
+            (Some(window), Some(requests)) => {
+                // Each request keeps up to 128 tokens past its window until they are evicted.
+                let each = window + 128 * (1 + setup.draft_tokens()) + pools.page;
+                pools.fixed =
+                    windowed * requests.saturating_mul(each) + windowed * (2 * step.chunk);
+            }
+            (Some(window), None) => {
+                let share = settings.hybrid.windowed_share.unwrap_or(WINDOWED_SHARE);
+                pools.per_token += windowed.scaled(share);
+                pools.window = Some((window, share));
+            }
+            (None, _) => {}
+        }
+        if slot > Bytes::ZERO {
+            let stated = settings.hybrid.state_slots.map(|it| layout.per_attention_replica(it));
+            let each = self.slots_per_request(layout);
+            // A state is also kept for each token that is being verified.
+            let verified = setup.draft.as_ref().map_or(0, |draft| draft.tokens + 1);
+            if let Some(slots) = stated.or(known_requests) {
+                let requests = (slots / each).min(running.unwrap_or(u64::MAX));
+                pools.fixed += slot * (slots + 1 + (requests + 1) * verified);
+                pools.most_requests = Some(requests);
+            } else {
+                let ratio = settings.hybrid.state_ratio.unwrap_or(STATE_RATIO);
+                pools.state_share = ratio / (1.0 + ratio);
+                pools.state_per_request = slot * (each + verified);
             }
         }
-        let slots =
-            setup.draft_tokens() + if setup.has_prefix_caching { SLOTS_WITH_PREFIXES } else { 1 };
-        Pools {
-            per_token: if slot > Bytes::ZERO { tokens.scaled(1.0 + STATE_RATIO) } else { tokens },
-            per_request: (slot * slots).scaled((1.0 + STATE_RATIO) / STATE_RATIO),
-            page: self.settings.page_size.unwrap_or(1),
-            window: window.map(Tokens::get),
-            read_per_token: tokens,
+        pools
+    }
+
+    fn token_bytes(&self, layer: &Layer, layout: Layout, class: GpuClass) -> Bytes {
+        let (setup, is_sparse) = (&self.setup, self.setup.has_sparse_latent_attention());
+        match layer.attention {
+            // From Blackwell on, sparse attention takes a plain FP8 latent by default.
+            Some(attention) if is_sparse && class.is_blackwell && !self.states_16_bit_cache => {
+                CacheType::Fp8.bytes(attention.cached_width())
+            }
+            _ => setup.token_bytes(layer, layout),
         }
     }
 
-    /// Gemma 3's sliding layers count whole under FlashAttention 3, the default on Hopper, and
-    /// Gemma 3n's always. So do those of a model that has no full layers.
-    fn has_windowed_pool(&self, is_hopper: bool) -> bool {
-        let mut attentions = self.setup.layer_kinds.iter().filter_map(|layer| layer.attention);
-        match self.setup.model.config.model_type() {
-            Some("gemma3n" | "gemma3n_text") => false,
-            Some("gemma3" | "gemma3_text") if is_hopper => false,
-            _ => attentions.any(|attention| attention.span.window().is_none()),
+    fn state_bytes(&self, layer: &Layer) -> Bytes {
+        let Some(state) = layer.state else { return Bytes::ZERO };
+        let is_f32 = self.setup.model.mechanics.f32_served_state != Some(false);
+        let by_config = if is_f32 { CacheType::F32 } else { CacheType::Bf16 };
+        Bytes::product(&[state.conv_channels, state.conv_kernel.saturating_sub(1), 2])
+            + self.settings.hybrid.state_type.unwrap_or(by_config).bytes(state.recurrent)
+    }
+
+    /// The copies of its state that a running request takes.
+    fn slots_per_request(&self, layout: Layout) -> u64 {
+        match self.settings.hybrid.has_extra_buffer {
+            _ if !self.setup.has_prefix_caching => 1,
+            stated if !stated.unwrap_or(self.settings.release.has_newer_pools()) => 3,
+            // A pipeline overlaps no batches, and so needs one buffer and not two.
+            _ if layout.pipeline > 1 => 4,
+            _ => 5,
         }
+    }
+
+    /// Gemma 3's sliding layers count whole under FlashAttention 3, the default on Hopper. So do
+    /// those of a model that has no full layers.
+    fn has_windowed_pool(&self, class: GpuClass) -> bool {
+        let model_type = self.setup.model.config.model_type().unwrap_or_default();
+        let is_gemma_3 = ["gemma3", "gemma3_text", "shieldgemma2"].contains(&model_type);
+        let mut attentions = self.setup.layer_kinds.iter().filter_map(|layer| layer.attention);
+        !(self.settings.hybrid.has_one_pool || is_gemma_3 && class.is_hopper)
+            && self.settings.release.pools_windows_of(model_type)
+            && attentions.any(|attention| attention.span.window().is_none())
+    }
+
+    /// DeepSeek-V4's pools are in FP8, and whole on every GPU.
+    fn compressed_pools(&self, stage: &Stage, running: u64, pools: Pools) -> Pools {
+        const WINDOWED_SHARE: f64 = 0.1;
+        /// An entry is FP8 but for 64 rotary values, with 8 bytes of scales and 1 of padding.
+        const ENTRY_EXTRA: u64 = 64 + 8 + 1;
+        /// A compressor of this ratio or more keeps its state for each request, and not with the window.
+        const LONG_RATIO: u64 = 128;
+        let share = self.settings.hybrid.windowed_share.unwrap_or(WINDOWED_SHARE);
+        let share = if self.settings.hybrid.has_one_pool { 1.0 } else { share };
+        let (mut per_token, mut fixed) = (0.0, Bytes::ZERO);
+        for (layer, count) in self.setup.layers_in(stage) {
+            let width = layer.attention.map_or(0, |attention| attention.key_width);
+            let mut bytes = share * (width + ENTRY_EXTRA) as f64;
+            for it in &layer.summaries {
+                let entry = it.width + if it.width == width { ENTRY_EXTRA } else { 4 };
+                bytes += entry as f64 / it.ratio.max(1) as f64;
+                if it.ratio >= LONG_RATIO {
+                    // Its inputs and their scores, in float32.
+                    fixed += Bytes::product(&[running + 3, it.ratio, it.width, 8, count]);
+                } else {
+                    bytes += share * it.width as f64 / 2.0;
+                }
+            }
+            per_token += bytes * count as f64;
+        }
+        Pools { per_token: Bytes::rounded(per_token), fixed, most_requests: Some(running), ..pools }
     }
 }

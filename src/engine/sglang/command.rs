@@ -4,7 +4,7 @@ use super::place::SglangLaunch;
 use super::server::SglangServer;
 use crate::engine::CacheType;
 use crate::engine::serving::parse::ADAPTER_PREFIX;
-use crate::engine::serving::{Attempt, Checkpoint, Draft, unless_default};
+use crate::engine::serving::{Attempt, Checkpoint, Draft, torch_name, unless_default};
 use crate::model::{DraftKind, Kind};
 use crate::placement::Machine;
 use crate::shell::Run;
@@ -20,7 +20,7 @@ impl SglangServer<'_> {
     ) -> String {
         let (setup, settings, layout, launch) =
             (&self.setup, &self.settings, attempt.layout, attempt.launch);
-        let mut command = setup.command("sglang serve", layout, machine);
+        let mut command = setup.command(settings.release.program(), layout, machine);
         checkpoint.name_in(&mut command, setup.model);
         if setup.model.origin.base.is_some() {
             command
@@ -31,7 +31,11 @@ impl SglangServer<'_> {
             CacheType::Fp8 => Some("fp8_e4m3"),
             _ => Some("bfloat16"),
         };
-        let replicas_flag = if layout.dp_attention { "--attn-dp-size" } else { "--dp-size" };
+        let (is_current, hybrid) = (settings.release.is_current(), settings.hybrid);
+        let graph_flag =
+            if is_current { "--cuda-graph-max-bs-decode" } else { "--cuda-graph-max-bs" };
+        let replicas_flag =
+            if layout.dp_attention && is_current { "--attn-dp-size" } else { "--dp-size" };
         let chunk = unless_default(launch.step.chunk, launch.usual_chunk);
         let expert_ways = if layout.expert { layout.tensor } else { 1 };
         command
@@ -42,17 +46,24 @@ impl SglangServer<'_> {
             .optional("--tp-size", unless_default(layout.tensor, 1))
             .optional("--pp-size", unless_default(layout.pipeline, 1))
             .optional(replicas_flag, unless_default(layout.data, 1))
+            .switch("--enable-dp-attention", layout.dp_attention && !is_current)
             .optional("--ep-size", unless_default(expert_ways, 1))
             .optional("--mem-fraction-static", launch.states_fraction.then_some(launch.fraction))
             .optional("--chunked-prefill-size", chunk)
-            .optional("--cuda-graph-max-bs-decode", settings.largest_graph)
+            .optional(graph_flag, settings.largest_graph)
             .optional("--max-running-requests", self.running_requests)
             .switch("--disable-radix-cache", !setup.has_prefix_caching)
             .switch("--disable-decode-cuda-graph", !settings.has_decode_graphs)
             .switch("--disable-prefill-cuda-graph", !settings.has_prefill_graphs)
             .switch("--enable-multimodal", settings.multimodal == Some(true))
             .switch("--disable-multimodal", settings.multimodal == Some(false))
-            .optional("--page-size", settings.page_size);
+            .optional("--page-size", settings.page_size)
+            .optional("--max-total-tokens", settings.max_total_tokens)
+            .optional("--max-mamba-cache-size", hybrid.state_slots)
+            .optional("--mamba-full-memory-ratio", hybrid.state_ratio)
+            .optional("--mamba-ssm-dtype", hybrid.state_type.map(torch_name))
+            .optional("--swa-full-tokens-ratio", hybrid.windowed_share)
+            .switch("--disable-hybrid-swa-memory", hybrid.has_one_pool);
         if let Some(draft) = &setup.draft {
             add_draft(&mut command, draft);
         }

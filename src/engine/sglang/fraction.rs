@@ -3,7 +3,7 @@
 use super::server::SglangServer;
 use crate::engine::serving::Layout;
 use crate::hardware::{Gpu, Vendor};
-use crate::units::Bytes;
+use crate::units::{Bytes, Tokens};
 
 /// SGLang reserves for a chunk of this size even if the chunk is smaller.
 pub(super) const SMALLEST_CHUNK: u64 = 2048;
@@ -20,18 +20,6 @@ pub(super) struct Step {
 }
 
 impl Step {
-    /// The defaults on a GPU of this size.
-    pub(super) fn usual(total: Bytes, layout: Layout) -> Self {
-        let is_wide = layout.tensor >= 4;
-        let (chunk, largest_graph) = match total {
-            size if size < Bytes::gib(20) => (2048, 8),
-            size if size < Bytes::gib(60) => (4096, if is_wide { 160 } else { 128 }),
-            size if size < Bytes::gib(160) => (8192, if is_wide { 512 } else { 256 }),
-            _ => (16384, 512),
-        };
-        Self { chunk, largest_graph }
-    }
-
     /// SGLang profiles nothing, so this and `graphs` are fitted to the least that logged servers
     /// ran with outside the fraction: 2.7 GiB at a chunk of 2048, 3.3 at 4096 and 5.5 at 8192.
     pub(super) fn activations(self) -> Bytes {
@@ -42,10 +30,11 @@ impl Step {
         Bytes::gib(1) + Bytes::mib(2) * self.largest_graph
     }
 
-    /// The highest fraction of `free` that leaves room for the step, to three places.
-    pub(super) fn highest_fraction(self, free: Bytes) -> f64 {
+    /// The highest fraction of `free` that leaves room for the step, to three places, where
+    /// SGLang multiplies it by `factor`.
+    pub(super) fn highest_fraction(self, free: Bytes, factor: f64) -> f64 {
         let share = (free - self.activations() - self.graphs()).as_f64() / free.as_f64().max(1.0);
-        (share * 1000.0).floor() / 1000.0
+        (share / factor * 1000.0).floor().min(999.0) / 1000.0
     }
 }
 
@@ -60,12 +49,18 @@ pub(super) fn total_memory(gpu: &Gpu) -> Bytes {
 }
 
 impl SglangServer<'_> {
+    /// The defaults on a GPU of this size.
+    pub(super) fn usual_step(&self, total: Bytes, layout: Layout) -> Step {
+        let (chunk, largest_graph) =
+            self.settings.release.chunk_and_graph(total, layout.tensor >= 4);
+        Step { chunk, largest_graph }
+    }
+
     /// What is stated, and else the defaults.
     pub(super) fn step(&self, total: Bytes, layout: Layout) -> Step {
-        let usual = Step::usual(total, layout);
-        let attention_replicas = if layout.dp_attention { layout.data as u64 } else { 1 };
-        let for_running =
-            self.running_requests.map(|requests| (requests / attention_replicas).max(1));
+        let (usual, release) = (self.usual_step(total, layout), self.settings.release);
+        let running = self.running_requests.map(|most| layout.per_attention_replica(most));
+        let for_running = running.map(|most| release.graph_for(usual.largest_graph, most));
         let largest_graph =
             self.settings.largest_graph.or(for_running).unwrap_or(usual.largest_graph);
         Step {
@@ -83,9 +78,12 @@ impl SglangServer<'_> {
             reserved_mib += graph * layout.data as f64 * if graph > 300.0 { 4.5 } else { 3.0 };
             prefill_tokens /= layout.data as u64;
         }
-        if self.settings.has_prefill_graphs && layout.pipeline == 1 {
-            let is_latent =
-                self.setup.model.attentions().any(|attention| attention.latent.is_some());
+        if self.setup.draft.is_some() {
+            reserved_mib += (self.settings.release.draft_reserve().get() >> 20) as f64;
+        }
+        if self.captures_prefill_graphs() && layout.pipeline == 1 {
+            let mut attentions = self.setup.layer_kinds.iter().filter_map(|layer| layer.attention);
+            let is_latent = attentions.any(|attention| attention.latent.is_some());
             reserved_mib +=
                 if is_latent { 1536.0 } else { 8.0 * prefill_graphs(prefill_tokens) as f64 };
         }
@@ -95,6 +93,23 @@ impl SglangServer<'_> {
         let share = 1.0 - reserved_mib * Bytes::mib(1).as_f64() / total.as_f64();
         let to_three_places = |share: f64| (share * 1000.0).round() / 1000.0;
         to_three_places(to_three_places(share) * self.vision_factor()).max(0.0)
+    }
+
+    fn captures_prefill_graphs(&self) -> bool {
+        self.settings.has_prefill_graphs
+            && self.settings.release.captures_prefill_graphs()
+            && !self.setup.has_compressed_cache()
+    }
+
+    /// What SGLang makes of a fraction, stated or not. AITER, the default on AMD's GPUs, keeps a
+    /// workspace for a long context outside it. For latent attention it takes only some head counts.
+    pub(super) fn fraction_factor(&self, context: Tokens, layout: Layout, gpu: &Gpu) -> f64 {
+        let mut latent = self.setup.model.attentions().filter(|it| it.latent.is_some());
+        let has_kernel = latent.all(|it| [16, 128].contains(&(it.heads / layout.attention_ways())));
+        let by_default = has_kernel && !self.setup.has_sparse_latent_attention();
+        let is_aiter =
+            gpu.vendor == Some(Vendor::Amd) && self.settings.uses_aiter.unwrap_or(by_default);
+        if is_aiter && context > Tokens::new(8192) { 0.85 } else { 1.0 }
     }
 
     /// SGLang leaves more room beside an image encoder, by its size against that of ViT-L.

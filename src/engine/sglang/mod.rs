@@ -5,23 +5,18 @@ mod command;
 mod fraction;
 pub(super) mod parse;
 mod place;
+mod release;
 mod server;
 pub(super) mod settings;
 
+use self::release::Release;
 use self::server::SglangServer;
 use super::Capabilities;
 use super::serving::{self, Replicas, ServingBackend};
 
-/// The one release that is modelled. Earlier ones have other default fractions and other flags.
-const RELEASE: &str = "1.0";
-
 pub(super) const CAPABILITIES: Capabilities = Capabilities {
     options: settings::OPTIONS,
-    check_version: |version| {
-        let patch = version.trim().trim_start_matches('v').strip_prefix(RELEASE);
-        let is_modelled = patch.is_some_and(|it| it.is_empty() || it.starts_with('.'));
-        if is_modelled { Ok(()) } else { Err(format!("SGLang is modelled at release {RELEASE}")) }
-    },
+    check_version: |version| version.parse::<Release>().map(drop),
     allowance: || "the CUDA context, activations and graphs of published SGLang logs".into(),
     ..serving::CAPABILITIES
 };

@@ -3,18 +3,22 @@
 use std::sync::LazyLock;
 
 use super::fraction::SMALLEST_CHUNK;
+use super::release::Release;
 use super::settings::{
-    CHUNKED_PREFILL_SIZE, CUDA_GRAPH_MAX_BS, MAX_RUNNING_REQUESTS, MEM_FRACTION_STATIC,
-    SglangSettings,
+    CHUNKED_PREFILL_SIZE, CUDA_GRAPH_MAX_BS, HybridSettings, MAMBA_FULL_MEMORY_RATIO,
+    MAMBA_SSM_DTYPE, MAX_MAMBA_CACHE_SIZE, MAX_RUNNING_REQUESTS, MEM_FRACTION_STATIC,
+    SWA_FULL_TOKENS_RATIO, SglangSettings,
 };
 use crate::engine::flags::{Arguments, Operands, Program, Syntax, Table};
 use crate::engine::serving::options::{
-    DATA_PARALLEL, DRAFT_TOKENS, PIPELINE_PARALLEL, Parallelism, ServingSettings, TENSOR_PARALLEL,
+    DATA_PARALLEL, PIPELINE_PARALLEL, Parallelism, ServingSettings, TENSOR_PARALLEL,
 };
-use crate::engine::serving::parse::{SharedFlags, Spellings, StatedDraft};
+use crate::engine::serving::parse::{SharedFlags, Spellings, StatedDraft, is_true};
 use crate::engine::{Engine, ParsedCommand, ShellCommand, Stated};
 use crate::limits;
 use crate::options::values;
+use crate::options::workload::DRAFT_TOKENS;
+use crate::units::Tokens;
 
 pub(in crate::engine) static FLAGS: LazyLock<Table> =
     LazyLock::new(|| Table::new(Engine::Sglang, Syntax::Argparse, include_str!("flags.txt")));
@@ -52,8 +56,21 @@ pub(super) fn parse(command: &ShellCommand) -> Option<ParsedCommand> {
         ..ServingSettings::default()
     };
     let (chunk, page_size) = read_chunk_and_page(&mut flags);
+    let release = command.release(Engine::Sglang).and_then(|it| it.parse().ok());
+    let is_honoured = command
+        .variable("SGLANG_AITER_HONOR_EXPLICIT_MEM_FRACTION")
+        .is_some_and(|it| is_true(&it.text));
+    let backend = flags.text("--attention-backend").map(|name| name == "aiter");
     let settings = SglangSettings {
+        release: release.unwrap_or(Release::MODELLED),
         serving: serving.clone(),
+        hybrid: read_hybrid(&mut flags),
+        max_total_tokens: flags.tokens("--max-total-tokens").map(Tokens::get),
+        uses_aiter: if is_honoured && flags.word("--mem-fraction-static").is_some() {
+            Some(false)
+        } else {
+            backend
+        },
         fraction: flags.like("--mem-fraction-static", &MEM_FRACTION_STATIC),
         chunk,
         largest_graph: flags.like("--cuda-graph-max-bs-decode", &CUDA_GRAPH_MAX_BS),
@@ -71,6 +88,19 @@ pub(super) fn parse(command: &ShellCommand) -> Option<ParsedCommand> {
             Stated::Sglang(SglangSettings { serving, ..settings })
         }),
     )
+}
+
+fn read_hybrid(flags: &mut Arguments) -> HybridSettings {
+    let strategy = flags.text("--mamba-radix-cache-strategy").filter(|name| name != "auto");
+    let without_overlap = flags.is_on("--disable-overlap-schedule").then_some(false);
+    HybridSettings {
+        state_slots: flags.like("--max-mamba-cache-size", &MAX_MAMBA_CACHE_SIZE),
+        state_ratio: flags.like("--mamba-full-memory-ratio", &MAMBA_FULL_MEMORY_RATIO),
+        state_type: flags.like("--mamba-ssm-dtype", &MAMBA_SSM_DTYPE),
+        has_extra_buffer: strategy.map(|name| name != "no_buffer").or(without_overlap),
+        windowed_share: flags.like("--swa-full-tokens-ratio", &SWA_FULL_TOKENS_RATIO),
+        has_one_pool: flags.is_on("--disable-hybrid-swa-memory"),
+    }
 }
 
 fn read_chunk_and_page(flags: &mut Arguments) -> (Option<u64>, Option<u64>) {

@@ -1,6 +1,6 @@
 //! SGLang on a rig: its pool is `free x fraction - weights` (`mem_cache/kv_cache_configurator.py`).
 
-use super::RELEASE;
+use super::cache::Pools;
 use super::fraction::{LEAST_OUTSIDE, SMALLEST_CHUNK, Step, total_memory};
 use super::server::SglangServer;
 use crate::caveat::{Caveat, Phrase, phrase};
@@ -12,14 +12,14 @@ use crate::model::Kind;
 use crate::placement::{Footprint, GpuBudget, Machine, Usage, Verdict, search};
 use crate::units::{Bytes, Tokens};
 
-/// What a multimodal model's cache of encoded inputs takes from the pool.
-const ENCODER_CACHE: Bytes = Bytes::mib(100);
-
 /// How SGLang is started, beyond its layout.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct SglangLaunch {
     pub step: Step,
+    /// As the command has it, or would.
     pub fraction: f64,
+    /// What SGLang multiplies it by.
+    factor: f64,
     /// Whether the command must state the fraction.
     pub states_fraction: bool,
     /// The GPU's own default for the chunk.
@@ -30,7 +30,7 @@ pub(super) struct SglangLaunch {
 
 impl Runner for SglangServer<'_> {
     fn profile(&self) -> Profile {
-        self.setup.profile(RELEASE)
+        self.setup.profile(&self.settings.release.to_string())
     }
 
     /// SGLang starts with a pool under the model's limit, and then takes requests up to the pool's size.
@@ -82,8 +82,12 @@ impl Runner for SglangServer<'_> {
 }
 
 impl SglangLaunch {
+    fn inside(&self) -> Bytes {
+        self.free.scaled(self.fraction * self.factor)
+    }
+
     fn outside(&self) -> Bytes {
-        self.free.scaled(1.0 - self.fraction)
+        self.free - self.inside()
     }
 }
 
@@ -92,10 +96,17 @@ impl SglangServer<'_> {
     fn on_one_gpu(&self, context: Tokens) -> Usage {
         let layout = Layout::ONE_GPU;
         let step = self.step(Bytes::gib(80), layout);
-        self.usage(context, layout, &self.setup.stages(layout)[0], step, GpuClass::H100, true).0
+        self.usage(
+            context,
+            layout,
+            &self.setup.stages(layout, GpuClass::H100)[0],
+            step,
+            GpuClass::H100,
+        )
+        .0
     }
 
-    /// What one GPU of a stage holds, what sequences need of its pool, and the pool's bytes for a token.
+    /// What one GPU of a stage holds, what sequences need of its pool, and how the pool is spent.
     fn usage(
         &self,
         context: Tokens,
@@ -103,9 +114,8 @@ impl SglangServer<'_> {
         stage: &Stage,
         step: Step,
         class: GpuClass,
-        is_hopper: bool,
-    ) -> (Usage, Need, Bytes) {
-        let (setup, pools) = (&self.setup, self.pools(layout, stage, is_hopper));
+    ) -> (Usage, Need, Pools) {
+        let (setup, pools) = (&self.setup, self.pools(layout, stage, step, class));
         let typical = setup.typical_length(context);
         let need = if setup.model.kind == Kind::Encoder {
             Need::default()
@@ -115,15 +125,22 @@ impl SglangServer<'_> {
         let usage = Usage {
             weights: stage.weights,
             cache: need.for_batch(setup.batch_per_replica(layout)),
-            compute: step.activations() + self.encoder_cache(),
+            compute: step.activations() + self.encoder_cache(class),
             overhead: class.context(layout.tensor * layout.pipeline) + step.graphs(),
-            read_per_token: stage.read_per_token + pools.read_per_token * typical.get(),
+            read_per_token: stage.read_per_token + pools.per_token * typical.get(),
         };
-        (usage, need, pools.per_token)
+        (usage, need, pools)
     }
 
-    fn encoder_cache(&self) -> Bytes {
-        if self.is_multimodal { ENCODER_CACHE } else { Bytes::ZERO }
+    /// What a multimodal model's cache of encoded inputs takes from the pool.
+    fn encoder_cache(&self, class: GpuClass) -> Bytes {
+        let is_qwen_3_vl =
+            self.setup.model.config.model_type().is_some_and(|it| it.starts_with("qwen3_vl"));
+        match self.settings.release {
+            release if !self.is_multimodal || !release.reserves_for_images() => Bytes::ZERO,
+            release if release.is_current() && is_qwen_3_vl && class.is_hopper => Bytes::gib(1),
+            _ => Bytes::mib(100),
+        }
     }
 
     fn best(
@@ -148,9 +165,16 @@ impl SglangServer<'_> {
         let total = used().map(|budget| total_memory(&budget.gpu)).min().unwrap_or_default();
         let (step, stated) = (self.step(total, layout), self.settings.fraction);
         let fraction = stated.unwrap_or_else(|| self.default_fraction(total, layout, step));
-        let usual_chunk = Step::usual(total, layout).chunk;
-        let usual =
-            SglangLaunch { step, fraction, states_fraction: stated.is_some(), usual_chunk, free };
+        let usual_chunk = self.usual_step(total, layout).chunk;
+        let factor = self.fraction_factor(context, layout, &ranked[0].gpu);
+        let usual = SglangLaunch {
+            step,
+            fraction,
+            factor,
+            states_fraction: stated.is_some(),
+            usual_chunk,
+            free,
+        };
 
         let mut best = self.attempt(context, layout, usual, ranked);
         if stated.is_some() || self.setup.as_written {
@@ -161,7 +185,7 @@ impl SglangServer<'_> {
                 break;
             }
             let step = Step { chunk, ..step };
-            let fraction = step.highest_fraction(free);
+            let fraction = step.highest_fraction(free, factor);
             let launch = SglangLaunch { step, fraction, states_fraction: true, ..usual };
             let raised = self.attempt(context, layout, launch, ranked);
             if raised.verdict < best.verdict || best.verdict == Verdict::No {
@@ -178,13 +202,13 @@ impl SglangServer<'_> {
         launch: SglangLaunch,
         ranked: &[&GpuBudget],
     ) -> Attempt<SglangLaunch> {
-        let (setup, first) = (&self.setup, &ranked[0].gpu);
+        let (setup, class) = (&self.setup, GpuClass::of(&ranked[0].gpu));
         let mut attempt = Attempt::new(setup, layout, launch);
-        for (index, stage) in setup.stages(layout).iter().enumerate() {
-            let is_hopper = first.compute_capability == Some(9.0);
-            let (usage, need, per_token) =
-                self.usage(context, layout, stage, launch.step, GpuClass::of(first), is_hopper);
-            let pool = launch.free.scaled(launch.fraction) - stage.weights - self.encoder_cache();
+        for (index, stage) in setup.stages(layout, class).iter().enumerate() {
+            let (usage, need, pools) = self.usage(context, layout, stage, launch.step, class);
+            let left = launch.inside() - stage.weights - self.encoder_cache(class);
+            let pool =
+                self.settings.max_total_tokens.map_or(left, |it| left.min(pools.for_tokens(it)));
             for budget in distinct(layout.gpus_of_stage(index, ranked)) {
                 if let Some(why) = setup.unsupported_on(&budget.gpu, &self.requirements) {
                     attempt.refuse(why);
@@ -195,7 +219,16 @@ impl SglangServer<'_> {
                     Verdict::Fits if !self.is_cramped(&launch) => Verdict::Fits,
                     _ => Verdict::Tight,
                 };
-                attempt.add_pool(verdict, pool, need, pool.get().checked_div(per_token.get()));
+                attempt.add_pool(verdict, pool, need, pools.tokens_in(pool));
+            }
+            if let Some(most) = pools.most_requests {
+                attempt.limit_sequences(most);
+                let batch = setup.batch_per_replica(layout);
+                if most == 0 {
+                    attempt.refuse("SGLang refuses to start: --max-mamba-cache-size has too few slots for one request");
+                } else if most < batch && self.settings.hybrid.state_slots.is_some() {
+                    attempt.refuse(format!("SGLang starts, but --max-mamba-cache-size has slots for only {most} of {batch} sequences"));
+                }
             }
             attempt.stages.push(StageUsage { gpu: usage, ..StageUsage::default() });
         }
@@ -210,7 +243,7 @@ impl SglangServer<'_> {
 
     /// Whether the fraction leaves less for activations and graphs than they are taken to need.
     fn is_cramped(&self, launch: &SglangLaunch) -> bool {
-        launch.fraction > launch.step.highest_fraction(launch.free)
+        launch.fraction > launch.step.highest_fraction(launch.free, launch.factor)
     }
 
     fn why_refused(
@@ -239,7 +272,7 @@ impl SglangServer<'_> {
     }
 
     fn why_too_large_to_quantize(&self, layout: Layout, free: Bytes) -> Option<Phrase> {
-        let stages = self.before_quantizing.as_ref()?.stages(layout);
+        let stages = self.before_quantizing.as_ref()?.stages(layout, GpuClass::H100);
         let weights = stages.iter().map(|stage| stage.weights).max()?;
         let cause = "SGLang runs out of memory: --quantization fp8 first loads ";
         (weights > free).then(|| phrase![cause, weights, " at 16 bits; name an FP8 checkpoint"])

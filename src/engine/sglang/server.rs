@@ -1,17 +1,24 @@
 //! SGLang set up for one quantization of a model, and what it refuses whatever the rig.
 
-use super::settings::SglangSettings;
+use super::release::Release;
+use super::settings::{
+    MAMBA_FULL_MEMORY_RATIO, MAMBA_SSM_DTYPE, MAX_MAMBA_CACHE_SIZE, SWA_FULL_TOKENS_RATIO,
+    SglangSettings,
+};
 use crate::caveat::Caveat;
 use crate::engine::serving::gpus::Requirement;
+use crate::engine::serving::support::{Code, Support, is_same_model};
 use crate::engine::serving::{Loading, Rules, Served};
-use crate::engine::{Engine, Workload};
+use crate::engine::{CacheType, Engine, Workload};
 use crate::error::{Result, usage};
-use crate::model::{Kind, Model, Place};
+use crate::model::{Kind, Model, Packing, Place};
 use crate::quant::{Quant, WeightFormat};
 
 /// With a draft, SGLang runs this many requests at most, unless it is told another number.
 const RUNNING_WITH_DRAFT: u64 = 48;
-/// Without one, it picks a limit by the size of its pool, up to this.
+/// The same for a model with a compressed cache.
+const RUNNING_WITH_COMPRESSION: u64 = 256;
+/// Otherwise it picks a limit by the size of its pool, up to this.
 const MOST_RUNNING: u64 = 4096;
 /// These have an image encoder, and are served as text unless `--enable-multimodal` is given.
 const TEXT_BY_DEFAULT: [&str; 3] = ["gemma3", "llama4", "step3_vl"];
@@ -23,6 +30,7 @@ pub(super) struct SglangServer<'a> {
     pub settings: SglangSettings,
     pub requirements: Vec<Requirement>,
     pub is_multimodal: bool,
+    pub states_16_bit_cache: bool,
     /// `--max-running-requests`, as stated or as the batch needs it.
     pub running_requests: Option<u64>,
     /// The same without its draft, to tell what the draft adds.
@@ -42,12 +50,20 @@ impl<'a> SglangServer<'a> {
             deals_experts_evenly: true,
             spares_last_stage: false,
             fp8_expert_block: 128,
-            // gpt-oss loads 8 to 13% above its checkpoint in SGLang's logs.
-            mxfp4_padding: 1.12,
+            // This puts gpt-oss 10 to 13% above its checkpoint, and SGLang's logs show 8 to 13%.
+            pads_mxfp4: |[hidden, width], _| {
+                [hidden.next_multiple_of(256), width.next_multiple_of(128)]
+            },
+            support: Support::of(model, include_str!("models.txt")),
             loads_towers: true,
+            sizes_windows_by_requests: true,
+            wastes_borrowed_caches: true,
             follows_declared_cache: true,
         };
-        let setup = Served::new(workload, &settings.serving, rules)?;
+        let mut setup = Served::new(workload, &settings.serving, rules)?;
+        if setup.has_compressed_cache() {
+            (setup.cache_type, setup.default_cache_type) = (CacheType::Fp8, CacheType::Fp8);
+        }
         // Replicas are servers of their own, while DP attention shares one limit.
         let parallelism = setup.parallelism;
         let servers = if parallelism.dp_attention { 1 } else { parallelism.data as u64 };
@@ -59,8 +75,7 @@ impl<'a> SglangServer<'a> {
                     workload.batch
                 ));
             }
-            None if setup.draft.is_some()
-                && per_server > RUNNING_WITH_DRAFT
+            None if default_running(&setup).is_some_and(|most| per_server > most)
                 && !workload.as_written =>
             {
                 Some(per_server)
@@ -69,7 +84,8 @@ impl<'a> SglangServer<'a> {
         };
         let is_text = model.config.model_type().is_some_and(|it| TEXT_BY_DEFAULT.contains(&it));
         let mut server = Self {
-            requirements: [vec![("its kernels", 7.5)], setup.requirements()].concat(),
+            requirements: requirements(&setup),
+            states_16_bit_cache: workload.cache_type.is_some_and(|kind| kind != CacheType::Fp8),
             is_multimodal: model.loaded().any(|it| it.place == Place::Tower)
                 && settings.multimodal.unwrap_or(!is_text),
             running_requests,
@@ -88,9 +104,7 @@ impl<'a> SglangServer<'a> {
             server.before_quantizing =
                 Some(Served::new(&unquantized, &server.settings.serving, rules)?);
         }
-        let by_default =
-            if server.setup.draft.is_some() { RUNNING_WITH_DRAFT } else { MOST_RUNNING };
-        let most = running_requests.unwrap_or(by_default);
+        let most = server.running_limit().unwrap_or(MOST_RUNNING);
         if per_server > most {
             let (batch, flag) = (workload.batch, "--max-running-requests");
             server.setup.caveats.add(Caveat::BatchCut { batch, most: most * servers, flag });
@@ -100,7 +114,17 @@ impl<'a> SglangServer<'a> {
         Ok(server)
     }
 
+    /// The limit on the running requests, unless the pool's size decides it.
+    pub(super) fn running_limit(&self) -> Option<u64> {
+        self.running_requests.or(default_running(&self.setup))
+    }
+
     fn find_refusals(&mut self) {
+        let architecture = self.setup.model.architecture.as_deref().unwrap_or_default();
+        let is_own =
+            include_str!("architectures.txt").lines().any(|it| is_same_model(it, architecture));
+        let code = if is_own { Code::Own } else { Code::Borrowed };
+        self.setup.judge_support(code, self.settings.release.cmp(&Release::MODELLED));
         let (model, parallelism) = (self.setup.model, self.setup.parallelism);
         if is_text_to_text(model) {
             self.setup
@@ -116,14 +140,59 @@ impl<'a> SglangServer<'a> {
 
     fn flag_assumptions(&mut self) {
         let setup = &mut self.setup;
-        if setup.layer_kinds.iter().flat_map(|layer| &layer.summaries).any(|it| it.ratio > 1) {
-            setup.caveats.cache_assumed("SGLang's pools for compressed caches are not modelled");
+        let summaries = || setup.layer_kinds.iter().flat_map(|layer| &layer.summaries);
+        if !setup.has_compressed_cache() && summaries().any(|it| it.ratio > 1) {
+            setup
+                .caveats
+                .cache_assumed("SGLang's layout of this model's pooled index is not modelled");
+        }
+        if setup.draft.is_some() && setup.model.config.get("linear_key_head_dim").is_some() {
+            setup.caveats.cache_assumed(
+                "SGLang keeps less of a gated delta state for drafted tokens than is counted",
+            );
+        }
+        let hybrid = self.settings.hybrid;
+        let of_state = [
+            (MAX_MAMBA_CACHE_SIZE.name(), hybrid.state_slots.is_some()),
+            (MAMBA_FULL_MEMORY_RATIO.name(), hybrid.state_ratio.is_some()),
+            (MAMBA_SSM_DTYPE.name(), hybrid.state_type.is_some()),
+        ];
+        for (name, is_given) in of_state {
+            if is_given && !setup.has_recurrent_state() {
+                setup.no_effect(name, "this model has no recurrent state");
+            }
+        }
+        if hybrid.state_slots.is_some() && hybrid.state_ratio.is_some() {
+            setup.no_effect(
+                MAMBA_FULL_MEMORY_RATIO.name(),
+                "--max-mamba-cache-size fixes the slots",
+            );
+        }
+        if hybrid.windowed_share.is_some()
+            && setup.model.attentions().all(|it| it.span.window().is_none())
+        {
+            setup.no_effect(SWA_FULL_TOKENS_RATIO.name(), "this model has no sliding layers");
         }
         if setup.parallelism.expert && setup.model.dims.experts == 0 {
             setup.no_effect("expert-parallel", "this model has no experts");
             setup.parallelism.expert = false;
         }
     }
+}
+
+fn default_running(setup: &Served) -> Option<u64> {
+    let with_draft = setup.draft.as_ref().map(|_| RUNNING_WITH_DRAFT);
+    with_draft.or(setup.has_compressed_cache().then_some(RUNNING_WITH_COMPRESSION))
+}
+
+fn requirements(setup: &Served) -> Vec<Requirement> {
+    let format = match setup.checkpoint.packing {
+        Some(Packing::Fp8) => Some(("FP8", 8.0)),
+        Some(Packing::Gptq) => Some(("GPTQ", 8.0)),
+        Some(Packing::Nvfp4) => Some(("NVFP4", 8.0)),
+        _ => None,
+    };
+    [("its kernels", 7.5)].into_iter().chain(setup.requirements()).chain(format).collect()
 }
 
 pub(super) fn is_text_to_text(model: &Model) -> bool {

@@ -12,7 +12,7 @@ mod prefill;
 mod runner;
 mod settings;
 
-pub(super) use self::model_type::needs_remote_code;
+pub(super) use self::model_type::{is_built_in, needs_remote_code};
 use self::pipeline::Pipeline;
 use self::runner::TorchRunner;
 pub(crate) use self::runner::{FRAGMENTATION, RUNTIME};

@@ -26,7 +26,7 @@ fn listed(model: &Model) -> Option<impl Iterator<Item = &'static str>> {
     })
 }
 
-pub(super) fn is_built_in(model: &Model) -> bool {
+pub(in crate::engine) fn is_built_in(model: &Model) -> bool {
     listed(model).is_some()
 }
 

@@ -1,17 +1,14 @@
 //! The blocks that a request takes from vLLM's pool (`v1/core/kv_cache_planning.py`).
 
+use std::rc::Rc;
+
+use super::groups::{Bucket, CacheGroups, Kept};
 use super::launch::VllmLaunch;
 use super::server::VllmServer;
-use crate::engine::serving::{Need, Served, Stage};
-use crate::model::{AttentionSpan, Kind, Layer, State};
-use crate::units::{Bytes, Tokens};
-
-/// The tokens in a block, and the page that holds one layer's recurrent state.
-#[derive(Clone, Copy)]
-struct Paging {
-    block: u64,
-    state_page: Bytes,
-}
+use crate::engine::serving::support::Trait;
+use crate::engine::serving::{Layout, Need, Stage};
+use crate::model::{Kind, Layer};
+use crate::units::Bytes;
 
 impl VllmServer<'_> {
     /// What sequences need of the pool on one GPU of a stage.
@@ -32,93 +29,46 @@ impl VllmServer<'_> {
                 further: bytes(typical, 1),
             };
         }
-        let paging = self.paging(launch);
+        let groups = self.groups(launch.layout);
+        let block = groups.block_bytes(stage);
         let request = |length| -> Bytes {
-            let of_layer = |(layer, count)| {
-                self.layer_request(launch, layer, paging, length, in_flight) * count
-            };
-            setup.layers_in(stage).map(of_layer).sum()
+            let blocks = |bucket: &Bucket| self.blocks(launch, bucket, length, in_flight);
+            groups.buckets.iter().map(|bucket| block * bucket.groups * blocks(bucket)).sum()
         };
-        let longest_bytes = request(longest);
-        let each = if typical == longest { longest_bytes } else { request(typical) };
-        Need { longest: longest_bytes, first: each, further: each }
+        let each = request(typical);
+        Need { longest: request(longest), first: each, further: each }
     }
 
-    /// One block of the pool on a GPU of this stage, if the stage has recurrent layers.
+    /// One block of the pool on a GPU of this stage, if the model has recurrent layers.
     pub(super) fn state_block(&self, launch: &VllmLaunch, stage: &Stage) -> Option<Bytes> {
-        let count = |test: fn(&Layer) -> bool| -> u64 {
-            self.setup.layers_in(stage).filter(|it| test(it.0)).map(|(_, count)| count).sum()
-        };
-        let recurrent = Some(count(|layer| layer.state.is_some())).filter(|&count| count > 0)?;
-        let attending = count(|layer| layer.attention.is_some());
-        let group = if attending == 0 { recurrent } else { attending.min(recurrent) };
-        Some(self.paging(launch).state_page * group)
+        self.setup.has_recurrent_state().then(|| self.groups(launch.layout).block_bytes(stage))
     }
 
-    /// The block grows until an attention page holds a state, and the state is padded to that page.
-    fn paging(&self, launch: &VllmLaunch) -> Paging {
-        let (setup, usual) =
-            (&self.setup, self.settings.block_size.unwrap_or(self.settings.release.block_tokens()));
-        let Some(state) = setup.layer_kinds.iter().find_map(|layer| layer.state) else {
-            return Paging { block: usual, state_page: Bytes::ZERO };
-        };
-        let state = self.state_bytes(state) / launch.layout.attention_ways();
-        let mut tokens =
-            setup.layer_kinds.iter().map(|layer| setup.token_bytes(layer, launch.layout));
-        match tokens.find(|&token| token > Bytes::ZERO) {
-            Some(token) => {
-                let least = state.get().div_ceil(token.get()).clamp(1, u32::MAX.into());
-                let block = least.next_multiple_of(usual);
-                Paging { block, state_page: token * block }
+    fn groups(&self, layout: Layout) -> Rc<CacheGroups> {
+        let mut known = self.known_groups.borrow_mut();
+        known.entry(layout).or_insert_with(|| self.cache_groups(layout).into()).clone()
+    }
+
+    /// What a request of `length` tokens takes in one of a bucket's groups.
+    fn blocks(&self, launch: &VllmLaunch, bucket: &Bucket, length: u64, in_flight: u64) -> u64 {
+        let (settings, release) = (&self.settings, self.settings.release);
+        let in_blocks = |tokens: u64| tokens.div_ceil(bucket.block_tokens);
+        match bucket.kept {
+            Kept::EveryToken => in_blocks(length.div_ceil(settings.decode_context_parallel)),
+            Kept::Chunk(chunk) => in_blocks(length.min(chunk + in_flight)),
+            Kept::Window(window) => in_blocks(length.min(window + in_flight - 1)) + 1,
+            // vLLM plans for as much of an encoder's output as one step can make.
+            Kept::EncoderOutput => in_blocks(launch.scheduler.tokens),
+            // Prefix caching keeps a copy of the state, and another from within a prompt's step.
+            Kept::State => {
+                let by_default = release.caches_recurrent_prefixes();
+                let has_checkpoint = release.checkpoints_states()
+                    && !self.setup.rules.support.has(Trait::NoStateCheckpoint);
+                let is_on = settings.serving.prefix_caching.unwrap_or(by_default);
+                let copies = if is_on { 1 + u64::from(has_checkpoint) } else { 0 };
+                1 + copies + self.setup.draft_tokens()
             }
-            None => Paging { block: usual, state_page: state },
         }
-    }
-
-    fn state_bytes(&self, state: State) -> Bytes {
-        let width = self.setup.width();
-        let recurrent_width = if self.setup.model.mechanics.f32_served_state { 4 } else { width };
-        let kept_inputs = state.conv_kernel.saturating_sub(1) + self.setup.draft_tokens();
-        Bytes::product(&[state.conv_channels, kept_inputs, width])
-            + Bytes::new(state.recurrent) * recurrent_width
-    }
-
-    /// What a request of `length` tokens takes in one layer.
-    fn layer_request(
-        &self,
-        launch: &VllmLaunch,
-        layer: &Layer,
-        paging: Paging,
-        length: u64,
-        in_flight: u64,
-    ) -> Bytes {
-        let (setup, settings, block) = (&self.setup, &self.settings, paging.block);
-        let in_blocks = |tokens: u64| tokens.min(length).next_multiple_of(block);
-        let own_share = length.div_ceil(settings.decode_context_parallel).next_multiple_of(block);
-        let (tokens, padding) = match layer.attention.map(|attention| attention.span) {
-            _ if !settings.release.frees_past_the_window() => (own_share, 1.0),
-            None | Some(AttentionSpan::Full) => (own_share, self.padding.full),
-            Some(AttentionSpan::Chunked(chunk)) => {
-                (in_blocks(chunk.get() + in_flight), self.padding.windowed)
-            }
-            Some(AttentionSpan::Sliding(window)) => {
-                (in_blocks(window.get() + in_flight - 1) + block, self.padding.windowed)
-            }
-        };
-        let encoded = setup.model.dims.encoder_positions.map_or(length, Tokens::get);
-        let mut bytes = (setup.token_bytes(layer, launch.layout) * tokens).scaled(padding)
-            + Served::index_bytes(layer, own_share)
-            + setup.cache_type.bytes(layer.cross_width) * encoded / launch.layout.attention_ways();
-        if layer.state.is_some() {
-            // Prefix caching keeps a second copy of the state, and each drafted token another.
-            let is_on = settings
-                .serving
-                .prefix_caching
-                .unwrap_or(settings.release.caches_recurrent_prefixes());
-            let pages = 1 + u64::from(is_on) + setup.draft_tokens();
-            bytes += (paging.state_page * pages).scaled(self.padding.recurrent);
-        }
-        bytes
     }
 
     /// DeepSeek-V4's request (`models/deepseek_v4/attention.py` and `compressor.py`). Every group

@@ -32,7 +32,9 @@ impl VllmServer<'_> {
         let (layout, usual) = (Layout::ONE_GPU, Scheduler::H100);
         let scheduler = self.scheduler(usual, context, layout);
         let launch = VllmLaunch { context, layout, offload: Bytes::ZERO, scheduler, usual };
-        self.memory(&launch, &self.setup.stages(layout)[0], GpuClass::H100).usage.gpu
+        self.memory(&launch, &self.setup.stages(layout, GpuClass::H100)[0], GpuClass::H100)
+            .usage
+            .gpu
     }
 
     pub(super) fn memory(
@@ -60,7 +62,9 @@ impl VllmServer<'_> {
         let gpu = Usage {
             weights: stage.weights - offloaded,
             cache: need.for_batch(self.setup.batch_per_replica(layout)),
-            compute: self.activation_peak(launch, stage) + self.rope_table(),
+            compute: self.activation_peak(launch, stage)
+                + self.rope_table()
+                + self.sparse_workspace(launch.context),
             overhead: context + libraries + graphs,
             read_per_token: stage.read_per_token - read_from_host + need.further,
         };
@@ -100,6 +104,18 @@ impl VllmServer<'_> {
             }
             _ => peak,
         }
+    }
+
+    /// Sparse attention gathers the latents of whole prompts at 16 bits, and its indexer their keys,
+    /// in memory that is reserved at the start (`v1/attention/backends/mla/flashmla_sparse.py`).
+    fn sparse_workspace(&self, context: Tokens) -> Bytes {
+        let setup = &self.setup;
+        if !setup.has_sparse_latent_attention() || setup.has_compressed_cache() {
+            return Bytes::ZERO;
+        }
+        let latent = setup.model.attentions().map(|it| it.key_width).max().unwrap_or(0);
+        let contexts = self.settings.release.sparse_workspace_contexts(context);
+        Bytes::product(&[contexts, context.get(), latent, 2])
     }
 
     /// Sines and cosines for every position that the model declares.

@@ -2,9 +2,10 @@
 
 mod cache;
 mod command;
+mod groups;
 mod launch;
 mod memory;
-mod padding;
+
 pub(super) mod parse;
 mod place;
 mod release;

@@ -11,12 +11,13 @@ use super::settings::{
 };
 use crate::engine::flags::{Arguments, Operands, Program, Syntax, Table};
 use crate::engine::serving::options::{
-    DATA_PARALLEL, DRAFT_TOKENS, PIPELINE_PARALLEL, Parallelism, ServingSettings, TENSOR_PARALLEL,
+    DATA_PARALLEL, PIPELINE_PARALLEL, Parallelism, ServingSettings, TENSOR_PARALLEL,
 };
 use crate::engine::serving::parse::{SharedFlags, Spellings, StatedDraft};
 use crate::engine::{Engine, ParsedCommand, ShellCommand, Stated};
 use crate::limits;
 use crate::options::values;
+use crate::options::workload::DRAFT_TOKENS;
 use crate::shell::Word;
 use crate::units::Bytes;
 

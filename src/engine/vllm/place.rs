@@ -108,7 +108,7 @@ impl VllmServer<'_> {
     ) -> Result<Attempt<VllmLaunch>, String> {
         let server = self.for_rig(budgets);
         server.setup.best(budgets, |layout, ranked| {
-            let usual = Scheduler::usual_on(&ranked[0].gpu);
+            let usual = self.settings.release.usual_scheduler(&ranked[0].gpu);
             let scheduler = server.scheduler(usual, context, layout);
             server.attempt(VllmLaunch { context, layout, offload, scheduler, usual }, ranked)
         })
@@ -146,7 +146,7 @@ impl VllmServer<'_> {
             ));
         }
         let class = GpuClass::of(&ranked[0].gpu);
-        for (index, stage) in setup.stages(layout).iter().enumerate() {
+        for (index, stage) in setup.stages(layout, class).iter().enumerate() {
             let memory = self.memory(&launch, stage, class);
             for budget in distinct(layout.gpus_of_stage(index, ranked)) {
                 let unsupported = setup.unsupported_on(&budget.gpu, &self.requirements);

@@ -3,6 +3,11 @@
 use std::fmt;
 use std::str::FromStr;
 
+use super::launch::Scheduler;
+use crate::engine::serving::support::is_same_model;
+use crate::hardware::Gpu;
+use crate::units::{Bytes, Tokens};
+
 /// Patch releases change no default, so only the first two numbers count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Release(u32, u32);
@@ -19,6 +24,7 @@ pub(super) enum PoolRule {
 
 impl Release {
     pub(super) const MODELLED: Self = Self(0, 36);
+    pub(super) const LAST_WITH_BITSANDBYTES: Self = Self(0, 27);
     /// The first release whose default engine is V1.
     const OLDEST: Self = Self(0, 8);
 
@@ -36,6 +42,37 @@ impl Release {
             Self(0, 20..34) => 0.92,
             _ => 1.0,
         }
+    }
+
+    /// The defaults of `vllm serve`, before the model and the context bear on them.
+    pub(super) fn usual_scheduler(self, gpu: &Gpu) -> Scheduler {
+        // The A100 and the GB10 are large, and were found too slow for large batches.
+        let is_slow = match gpu.compute_capability {
+            Some(8.0) => self >= Self(0, 9),
+            Some(12.1) => self >= Self(0, 33),
+            _ => false,
+        };
+        match gpu.capacity {
+            size if size >= Bytes::gib(160) && self >= Self(0, 28) => {
+                Scheduler { tokens: 16384, sequences: 1024 }
+            }
+            size if size >= Bytes::gib(70) && !is_slow => Scheduler::H100,
+            _ => Scheduler { tokens: 2048, sequences: 256 },
+        }
+    }
+
+    /// The whole contexts that sparse attention's workspace has room for.
+    pub(super) fn sparse_workspace_contexts(self, context: Tokens) -> u64 {
+        match self {
+            Self(0, ..13) => 0,
+            _ if self >= Self(0, 32) && context > Tokens::new(256 << 10) => 2,
+            _ => 5,
+        }
+    }
+
+    /// Whether prefix caching saves a recurrent state from within a prompt's step.
+    pub(super) fn checkpoints_states(self) -> bool {
+        self >= Self(0, 33)
     }
 
     pub(super) fn block_tokens(self) -> u64 {
@@ -87,16 +124,18 @@ impl Release {
         }
     }
 
-    /// The first release with this architecture and the last, where it has not been in all of them.
-    pub(super) fn first_and_last_with(architecture: &str) -> (Option<Self>, Option<Self>) {
-        let mut rows = include_str!("architectures.txt").lines().map(|row| row.split(' '));
-        let row = rows.find_map(|mut row| (row.next() == Some(architecture)).then_some(row));
-        let mut releases = row.into_iter().flatten().map(|release| release.parse().ok());
-        (releases.next().flatten(), releases.next().flatten())
+    /// The first release with code for this architecture, and the last if it was dropped.
+    pub(super) fn first_and_last_with(architecture: &str) -> Option<(Self, Option<Self>)> {
+        let mut rows =
+            include_str!("architectures.txt").lines().filter_map(|it| it.split_once(' '));
+        let own = rows.clone().find(|(class, _)| *class == architecture);
+        let (_, releases) = own.or_else(|| rows.find(|it| is_same_model(it.0, architecture)))?;
+        let mut releases = releases.split(' ').filter_map(|release| release.parse().ok());
+        Some((releases.next()?, releases.next()))
     }
 
     pub(super) fn has_bitsandbytes(self) -> bool {
-        self <= Self(0, 20)
+        self <= Self::LAST_WITH_BITSANDBYTES
     }
 }
 
@@ -118,5 +157,32 @@ impl FromStr for Release {
 impl fmt::Display for Release {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}.{}", self.0, self.1)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::hardware::Catalog;
+
+    #[test]
+    fn each_release_has_the_defaults_of_its_own_source() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/vllm-releases.jsonl");
+        let (rows, catalog) = (std::fs::read_to_string(path).unwrap(), Catalog::built_in());
+        let mut last = Release::OLDEST;
+        for line in rows.lines() {
+            let row: serde_json::Value = serde_json::from_str(line).unwrap();
+            last = row["release"].as_str().unwrap().parse().unwrap();
+            assert_eq!(row["has_bitsandbytes"], last.has_bitsandbytes(), "{last}");
+            for (name, right) in row["tokens_and_sequences"].as_object().unwrap() {
+                let usual = last.usual_scheduler(&catalog.rig(name).unwrap().gpus[0]);
+                assert_eq!(
+                    *right,
+                    serde_json::json!([usual.tokens, usual.sequences]),
+                    "{last} {name}"
+                );
+            }
+        }
+        assert_eq!(last, Release::MODELLED);
     }
 }

@@ -1,12 +1,17 @@
 //! vLLM set up for one quantization of a model, and what it refuses whatever the rig.
 
-use super::padding::Padding;
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use super::groups::CacheGroups;
 use super::release::Release;
 use super::settings::VllmSettings;
 use super::vision::Vision;
 use crate::caveat::Caveat;
-use crate::engine::serving::gpus::{self, Requirement};
-use crate::engine::serving::{Checkpoint, Rules, Served};
+use crate::engine::serving::gpus::{self, GpuClass, Requirement};
+use crate::engine::serving::support::{Code, Support};
+use crate::engine::serving::{Checkpoint, Layout, Rules, Served};
 use crate::engine::{CacheType, Engine, Workload};
 use crate::error::{Result, usage};
 use crate::hardware::Gpu;
@@ -23,7 +28,8 @@ pub(super) struct VllmServer<'a> {
     pub setup: Served<'a>,
     pub settings: VllmSettings,
     pub vision: Option<Vision>,
-    pub padding: Padding,
+    /// Searches ask for the same layouts at many contexts.
+    pub known_groups: RefCell<BTreeMap<Layout, Rc<CacheGroups>>>,
     pub requirements: Vec<Requirement>,
     pub widest_ffn: u64,
     /// The same without its draft, to tell what the draft adds.
@@ -49,9 +55,11 @@ impl<'a> VllmServer<'a> {
             deals_experts_evenly: false,
             spares_last_stage: true,
             fp8_expert_block: release.fp8_expert_block(),
-            // gpt-oss loads 6 to 7% above its checkpoint in vLLM's logs.
-            mxfp4_padding: 1.07,
+            pads_mxfp4,
+            support: Support::of(model, include_str!("models.txt")),
             loads_towers: !(has_towers && settings.language_model_only),
+            wastes_borrowed_caches: false,
+            sizes_windows_by_requests: false,
             follows_declared_cache: release.follows_declared_cache(),
         };
         let mut setup = Served::new(workload, &settings.serving, rules)?;
@@ -70,7 +78,7 @@ impl<'a> VllmServer<'a> {
         }
         let mut server = Self {
             vision: if settings.language_model_only { None } else { Vision::of(model) },
-            padding: Padding::of(&setup),
+            known_groups: RefCell::default(),
             requirements: Vec::new(),
             widest_ffn: model.widest_ffn(),
             without_draft: None,
@@ -118,6 +126,39 @@ impl<'a> VllmServer<'a> {
             _ => {}
         }
         self.requirements.extend(self.setup.requirements());
+        if self.setup.cache_type == CacheType::Fp8 && !self.suits_flashinfer() {
+            self.requirements
+                .push(("this model's attention on an fp8 KV cache (try --kv-type fp16)", 8.9));
+        }
+    }
+
+    /// On Ampere only FlashInfer reads an FP8 cache. It takes no latent attention and no sinks
+    /// there, and a model whose layers differ in the size of a head is given to Triton.
+    fn suits_flashinfer(&self) -> bool {
+        const HEAD_SIZES: [u64; 4] = [64, 128, 256, 512];
+        let mut attentions = self.setup.layer_kinds.iter().filter_map(|layer| layer.attention);
+        let size = attentions.clone().next().map(|it| it.head_dim());
+        attentions.all(|it| it.latent.is_none() && Some(it.head_dim()) == size)
+            && size.is_none_or(|size| HEAD_SIZES.contains(&size))
+            && !self.setup.model.loaded().any(|tensor| tensor.name.contains("sink"))
+    }
+
+    fn judge_architecture(&mut self) {
+        let architecture = self.setup.model.architecture.clone().unwrap_or_default();
+        let release = self.settings.release;
+        let code = match Release::first_and_last_with(&architecture) {
+            Some((_, Some(last))) if last < release => Code::Dropped(last.to_string()),
+            Some((first, _)) => {
+                // An earlier release may still run it through transformers' code.
+                if release < first {
+                    let first = format!("vLLM {first}");
+                    self.setup.caveats.add(Caveat::LaterArchitecture { architecture, first });
+                }
+                Code::Own
+            }
+            None => Code::Borrowed,
+        };
+        self.setup.judge_support(code, release.cmp(&Release::MODELLED));
     }
 
     fn find_refusals(&mut self) {
@@ -126,17 +167,14 @@ impl<'a> VllmServer<'a> {
             self.setup
                 .refuse("it has no text-to-text encoder-decoders (try --engine transformers)");
         }
-        let architecture = model.architecture.as_deref().unwrap_or_default();
-        let (release, (first, last)) =
-            (self.settings.release, Release::first_and_last_with(architecture));
-        // An earlier release may still run it through transformers' code.
-        if let Some(first) = first.filter(|&first| release < first) {
-            let (architecture, first) = (architecture.to_owned(), format!("vLLM {first}"));
-            self.setup.caveats.add(Caveat::LaterArchitecture { architecture, first });
-        }
-        if let Some(last) = last.filter(|&last| last < release) {
+        self.judge_architecture();
+        let release = self.settings.release;
+        if self.setup.checkpoint.packing == Some(Packing::Bitsandbytes)
+            && !release.has_bitsandbytes()
+        {
+            let last = Release::LAST_WITH_BITSANDBYTES;
             self.setup.refuse(format!(
-                "{last} was the last release with {architecture} (try --engine-version {last})"
+                "{last} was the last release with bitsandbytes (try --engine-version {last})"
             ));
         }
         if self.refuses_float16() && self.setup.checkpoint.dtype == Some(WeightFormat::Fp16) {
@@ -169,7 +207,7 @@ impl<'a> VllmServer<'a> {
 
     fn flag_assumptions(&mut self, has_towers: bool) {
         let (release, is_compressed) = (self.settings.release, self.setup.has_compressed_cache());
-        let Served { model, caveats, layer_kinds, .. } = &mut self.setup;
+        let Served { caveats, layer_kinds, .. } = &mut self.setup;
         if !is_compressed
             && layer_kinds.iter().flat_map(|layer| &layer.summaries).any(|it| it.ratio > 1)
         {
@@ -185,9 +223,6 @@ impl<'a> VllmServer<'a> {
                 asked: format!("vLLM {release}"),
                 modelled: Release::MODELLED.to_string(),
             });
-        }
-        if model.packing == Some(Packing::Bitsandbytes) && !release.has_bitsandbytes() {
-            caveats.add(Caveat::PlugIn);
         }
     }
 
@@ -213,6 +248,12 @@ impl<'a> VllmServer<'a> {
             setup.no_effect("no-prefix-caching", "this release has it off for recurrent models");
         }
     }
+}
+
+/// Marlin and TensorRT-LLM pad both sides (`fused_moe/oracle/mxfp4.py`). Hopper runs Triton's kernel,
+/// which pads the width less as it builds, and the hidden size as it rearranges what it has loaded.
+fn pads_mxfp4([hidden, width]: [u64; 2], class: GpuClass) -> [u64; 2] {
+    [hidden.next_multiple_of(256), width.next_multiple_of(if class.is_hopper { 64 } else { 128 })]
 }
 
 /// T5, BART and their kin, which are not in vLLM's registry.

@@ -3,13 +3,13 @@
 use super::release::Release;
 use crate::engine::options::ENGINE_VERSION;
 use crate::engine::serving::options::{
-    AVERAGE_CONTEXT, DATA_PARALLEL, DRAFT_TOKENS, EXPERT_PARALLEL, NO_PREFIX_CACHING,
-    PIPELINE_PARALLEL, ServingSettings, TENSOR_PARALLEL,
+    AVERAGE_CONTEXT, DATA_PARALLEL, EXPERT_PARALLEL, NO_PREFIX_CACHING, PIPELINE_PARALLEL,
+    ServingSettings, TENSOR_PARALLEL,
 };
 use crate::engine::{Stated, Workload};
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::options::workload::DRAFT;
+use crate::options::workload::{DRAFT, DRAFT_TOKENS};
 use crate::options::{NamedOption, OptionList, values};
 use crate::units::Bytes;
 

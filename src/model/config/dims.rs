@@ -83,7 +83,7 @@ pub(crate) struct Mechanics {
     /// The intermediate tensors that autograd saves, if the activation is written as several operators.
     pub activation_steps: u8,
     pub peft_adapts_experts: bool,
-    /// RMSNorm multiplies by its weight before it leaves float32, as Gemma's does.
+    /// RMSNorm multiplies by its weight before it leaves float32, as Gemma's and Qwen3.5's do.
     pub norms_scale_in_f32: bool,
     /// Attention and the MLP read the same normed input.
     pub parallel_residual: bool,
@@ -99,8 +99,8 @@ pub(crate) struct Mechanics {
     pub f32_index: bool,
     pub f32_conv: bool,
     pub half_state: bool,
-    /// The config asks serving engines for a float32 recurrent state.
-    pub f32_served_state: bool,
+    /// Whether the config asks serving engines for a float32 recurrent state, if it names a type.
+    pub f32_served_state: Option<bool>,
 }
 
 impl Dims {
@@ -147,7 +147,7 @@ impl Mechanics {
             },
             peft_adapts_experts: settings.has(Trait::AdaptedExperts),
             norms_scale_in_f32: settings
-                .value(&["query_pre_attn_scalar", "hidden_activation"])
+                .value(&["query_pre_attn_scalar", "hidden_activation", "linear_key_head_dim"])
                 .is_some(),
             parallel_residual: settings.config.family.norms == Some(1),
             softcaps_logits: positive(&["final_logit_softcapping"]),
@@ -166,7 +166,7 @@ impl Mechanics {
             f32_index: settings.has(Trait::F32Index),
             f32_conv: settings.has(Trait::F32Conv),
             half_state: settings.has(Trait::HalfState),
-            f32_served_state: state_type == Some("float32"),
+            f32_served_state: state_type.map(|name| name == "float32"),
         }
     }
 }

@@ -30,7 +30,7 @@ impl GgufArchitecture {
     }
 
     /// What `convert_hf_to_gguf.py` makes of the first of these classes that it registers.
-    /// `scripts/llama_cpp_converter.py` writes the table.
+    /// `scripts/engines/update` writes the table.
     pub(in crate::model) fn of_classes(classes: &[String]) -> Option<Self> {
         classes.iter().find_map(|class| {
             let mut lines = include_str!("converter.txt").lines();
@@ -96,8 +96,23 @@ impl GgufArchitecture {
         })
     }
 
-    pub(crate) fn honours_windows(&self) -> bool {
-        self.windows().is_some()
+    /// EXAONE 4 slides only in its 32B size, which llama.cpp knows by its layers.
+    pub(crate) fn honours_windows(&self, layers: usize) -> bool {
+        self.windows().is_some() && (self.name != "exaone4" || layers == 64)
+    }
+
+    /// Whether any window in the config makes layers slide, whichever layers the config names.
+    pub(crate) fn imposes_windows(&self) -> bool {
+        self.name == "laguna"
+    }
+
+    /// Whether its latent attention caches every head's key and value.
+    pub(crate) fn expands_latent(&self) -> bool {
+        matches!(self.name(), "minicpm3" | "plm")
+    }
+
+    pub(crate) fn fuses_mixer_gate(&self) -> bool {
+        self.name == "qwen35"
     }
 
     /// Whether conversion writes the MTP layers. Older converters do not do so `for_all` that have them.
@@ -119,7 +134,7 @@ impl GgufArchitecture {
             glm5-next graniteswitch hrm_text hy_v4 inkling2 inkling2_loop kimi-k3 kimi-k31 kokoro \
             lfm3 metis16 minimax-01 minimax-m3 mistral-large4 moshi nanbeige pockettts qwen3tts \
             qwen4exp tiny-voca vllm-decision2 zaya1 zonos3";
-        NAMES.split_whitespace().any(|name| name == self.name)
+        self.is_among(NAMES)
     }
 
     /// Whether speculative decoding keeps snapshots of its recurrent state
@@ -169,9 +184,17 @@ impl GgufArchitecture {
 
     /// Whether it is in `LLM_ARCH_NAMES`: that of May 2026, or `with_late` additions.
     pub(crate) fn is_known(&self, with_late: bool) -> bool {
-        let lists_it = |names: &str| names.split_whitespace().any(|known| known == self.name);
-        lists_it(include_str!("architectures_9222.txt"))
-            || (with_late && lists_it(include_str!("architectures_12651.txt")))
+        self.is_among(include_str!("architectures_9222.txt"))
+            || (with_late && self.is_among(include_str!("architectures_12651.txt")))
+    }
+
+    /// Whether it runs under `--split-mode tensor`.
+    pub(crate) fn splits_tensors(&self) -> bool {
+        !self.is_among(include_str!("no_tensor_split.txt"))
+    }
+
+    fn is_among(&self, names: &str) -> bool {
+        names.split_whitespace().any(|name| name == self.name)
     }
 }
 

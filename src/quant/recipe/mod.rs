@@ -2,7 +2,7 @@
 
 mod quantizer;
 
-use self::quantizer::Quantizer;
+use self::quantizer::{Quantizer, is_mixer_gate};
 use crate::format::ggml::GgmlType::{self, *};
 use crate::model::{Model, Packing, Part, Place, Role, Tensor};
 use crate::units::Bytes;
@@ -86,13 +86,13 @@ impl Recipe {
     }
 
     /// The size of each tensor that conversion keeps. Towers go to a projector file of their own.
-    pub(crate) fn sizes(self, model: &Model, converts_all_mtp: bool) -> Vec<Converted<'_>> {
+    pub(crate) fn sizes(self, model: &Model, has_late_converter: bool) -> Vec<Converted<'_>> {
         let architecture = model.gguf_architecture.as_ref();
         let is_kept = |tensor: &&Tensor| match tensor.place {
             Place::Tower => false,
             Place::Prediction => {
                 !model.gguf_files.is_empty()
-                    || architecture.is_some_and(|it| it.keeps_prediction_layers(converts_all_mtp))
+                    || architecture.is_some_and(|it| it.keeps_prediction_layers(has_late_converter))
             }
             Place::Unloaded => {
                 tensor.role == Role::Head && architecture.is_some_and(|it| it.keeps_tied_head())
@@ -100,9 +100,13 @@ impl Recipe {
             _ => true,
         };
         let mut tensors: Vec<_> = model.tensors.iter().filter(is_kept).collect();
-        // The order of the file: by layer, and routed experts before shared ones.
-        tensors.sort_by_key(|tensor| (tensor.place, tensor.part != Part::Experts));
+        // The order of the file: by layer, routed experts before shared ones, and a mixer's gate last.
+        tensors.sort_by_key(|tensor| {
+            (tensor.place, tensor.part != Part::Experts, is_mixer_gate(tensor))
+        });
         let mut quantizer = Quantizer::new(self, model, &tensors);
+        quantizer.fuses_gates =
+            has_late_converter && architecture.is_some_and(|it| it.fuses_mixer_gate());
         tensors.into_iter().map(|tensor| (tensor, quantizer.bytes(tensor))).collect()
     }
 

@@ -36,6 +36,13 @@ pub(super) struct Quantizer<'a> {
     values: usize,
     values_seen: usize,
     downs_seen: usize,
+    /// A recurrent mixer's gate is a part of its `attn_qkv`, and so has the type that that got.
+    pub fuses_gates: bool,
+    last_fused_qkv: Option<GgmlType>,
+}
+
+pub(super) fn is_mixer_gate(tensor: &Tensor) -> bool {
+    tensor.leaf() == "in_proj_z"
 }
 
 impl<'a> Quantizer<'a> {
@@ -62,6 +69,8 @@ impl<'a> Quantizer<'a> {
             values: 0,
             values_seen: 0,
             downs_seen: 0,
+            fuses_gates: false,
+            last_fused_qkv: None,
         };
         quantizer.values =
             tensors.iter().filter(|tensor| quantizer.category(tensor) == Category::Value).count();
@@ -124,7 +133,14 @@ impl<'a> Quantizer<'a> {
             _ => 0,
         };
         let is_stacked = tensor.count > 1;
-        self.kind(self.category(tensor), tensor, tensor.cols, is_stacked).bytes(elements - gate)
+        let kind = match self.last_fused_qkv {
+            Some(kind) if self.fuses_gates && is_mixer_gate(tensor) => kind,
+            _ => self.kind(self.category(tensor), tensor, tensor.cols, is_stacked),
+        };
+        if tensor.role == Role::FusedQkv {
+            self.last_fused_qkv = Some(kind);
+        }
+        kind.bytes(elements - gate)
             + self.kind(Category::Other, tensor, tensor.cols, is_stacked).bytes(gate)
     }
 

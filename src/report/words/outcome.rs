@@ -4,6 +4,7 @@ use serde::{Serialize, Serializer};
 
 use super::caveats::{message, phrase};
 use crate::engine::{Note, Outcome, Reason};
+use crate::hardware::LimitSetting;
 use crate::placement::{Margin, NoRoom};
 use crate::report::Unit;
 use crate::text::{counted, printable};
@@ -72,7 +73,8 @@ pub(crate) fn note(note: &Note, unit: Unit) -> (String, Option<&str>) {
     let (words, command) = match note {
         Note::MakeFile { engine, command } => (format!("Make the file in a {engine} checkout"), Some(command)),
         Note::GetFiles { command } => ("Get the weights first".into(), Some(command)),
-        Note::RaiseLimit { limit, command } => (format!("First let the GPU use {}, until the next restart", unit.size(*limit)), Some(command)),
+        Note::RaiseLimit { limit, setting: LimitSetting::Gtt(parameters) } => (format!("First let the GPU use {} through its GTT: under Linux, restart with these kernel parameters", unit.size(*limit)), Some(parameters)),
+        Note::RaiseLimit { limit, setting: LimitSetting::Wired(command) } => (format!("First let the GPU use {}, until the next restart", unit.size(*limit)), Some(command)),
         Note::Placeholder { word, stands_for } => (format!("{word} stands for {stands_for}."), None),
         Note::NoCommand { why } => (format!("There is no command, since {why}."), None),
         Note::RunsRemoteCode { switch } => (format!("{switch} runs the repository's own Python code: read it first."), None),

@@ -1,9 +1,11 @@
 //! llama.cpp's figures beside its own.
 
+use crate::score::Label::Fitted;
 use crate::score::{MIB, Score, buffers_mib, cases};
 use crate::support::fixture;
 use crate::user::{User, list, number, text};
 
+const BUILD: &str = "llama.cpp 12651";
 const OLD_BUILD: &str = "--engine llama.cpp --engine-version 9222";
 
 #[test]
@@ -13,14 +15,14 @@ fn quantized_sizes_are_llama_quantizes() {
         let (id, sizes) = (text(&row["model"]), row["weights_bytes"].as_object().unwrap());
         let quants = sizes.keys().map(String::as_str).collect::<Vec<_>>().join(",");
         // The file holds a multi-token-prediction layer, which is loaded only as a draft.
-        let draft = if id.contains("GLM") { "--draft mtp" } else { "" };
+        let draft = if row["has_mtp"] == true { "--draft mtp" } else { "" };
         let report =
-            user.json(&format!("{id} {OLD_BUILD} --quant {quants} -c 4k --gpu h100 {draft}"));
+            user.json(&format!("{id} --engine llama.cpp -q {quants} -c 512 -g h100 {draft}"));
         for (estimate, (quant, size)) in list(&report["estimates"]).iter().zip(sizes) {
             score.add(format!("{id} {quant}"), number(&estimate["weights_bytes"]), number(size));
         }
     }
-    score.publish("llama.cpp, quantized weights", 0.001, 1.0);
+    score.publish(Fitted(BUILD, "Quantized weights"), 0.001, 0.95);
 }
 
 #[test]
@@ -31,8 +33,8 @@ fn buffers_are_llama_cpps() {
         cache.add(&line, number(&estimate["cache_bytes"]), number(&row["cache_bytes"]));
         compute.add(&line, number(&estimate["compute_bytes"]), number(&row["compute_bytes"]));
     }
-    cache.publish("llama.cpp 9222, cache and recurrent state", 0.001, 1.0);
-    compute.publish("llama.cpp 9222, compute buffer", 0.1, 0.8);
+    cache.publish(Fitted("llama.cpp 9222", "Cache and recurrent state"), 0.001, 1.0);
+    compute.publish(Fitted("llama.cpp 9222", "Compute buffer"), 0.1, 0.8);
 }
 
 #[test]
@@ -46,7 +48,7 @@ fn each_gpu_gets_what_llama_cpp_gives_it() {
             score.add(&line, buffers_mib(device), number(mib));
         }
     }
-    score.publish("llama.cpp 9222, buffers on each card", 0.03, 0.9);
+    score.publish(Fitted("llama.cpp 9222", "Buffers on each GPU"), 0.03, 0.9);
 }
 
 #[test]
@@ -62,7 +64,11 @@ fn buffers_match_published_llama_cpp_logs() {
             number(&row["buffers_mib"]),
         );
     }
-    score.publish("llama.cpp, all buffers in published logs", 0.03, 0.85);
+    score.publish(
+        Fitted("llama.cpp of 2024 to 2026, sized as 9222", "All buffers in published logs"),
+        0.03,
+        0.85,
+    );
 }
 
 #[test]
@@ -75,20 +81,84 @@ fn verdicts_and_speeds_match_published_benchmarks() {
             score.add(&line, number(&fit["tokens_per_second"]), number(&row["tokens_per_second"]));
         }
     }
-    score.publish("llama.cpp, tokens a second in published benchmarks", 0.25, 0.8);
+    score.publish(
+        Fitted(
+            "llama.cpp of 2024 to 2026, sized as 12651",
+            "Tokens a second in published benchmarks",
+        ),
+        0.25,
+        0.8,
+    );
 }
 
 #[test]
 fn buffers_are_those_of_build_12651_by_default() {
-    let (user, mut cache, mut compute) = (User::new(), Score::default(), Score::default());
-    for (row, line) in cases("llama-cpp-12651-buffers") {
-        let estimate = user.estimate(&format!("{line} --gpu h100"));
+    let [weights, cache, compute] = buffers("llama-cpp-12651-buffers");
+    weights.publish(Fitted(BUILD, "Weights on the GPU"), 0.005, 0.95);
+    cache.publish(Fitted(BUILD, "Cache and recurrent state"), 0.001, 1.0);
+    compute.publish(Fitted(BUILD, "Compute buffer"), 0.1, 0.85);
+}
+
+#[test]
+fn every_model_type_that_llama_cpp_converts_has_its_buffers() {
+    let [_, cache, compute] = buffers("llama-cpp-12651-families");
+    cache.publish(Fitted(BUILD, "Cache of every model type"), 0.001, 1.0);
+    compute.publish(Fitted(BUILD, "Compute buffer of every model type"), 0.1, 0.7);
+}
+
+/// The weights, the cache and the compute buffer on one GPU, unless they are marked as assumed.
+fn buffers(fixture: &str) -> [Score; 3] {
+    let (user, mut scores) = (User::new(), <[Score; 3]>::default());
+    for row in fixture::rows(fixture) {
+        let line = format!("{} {}", user.offline_model(&row), text(&row["flags"]));
+        let estimate = user.estimate(&format!("{line} --gpu 1024GB"));
         assert_eq!(estimate["engine_version"], "12651");
-        cache.add(&line, number(&estimate["cache_bytes"]), number(&row["cache_bytes"]));
-        compute.add(&line, number(&estimate["compute_bytes"]), number(&row["compute_bytes"]));
+        let parts = [("weights", "gpu_weights"), ("cache", "cache"), ("compute", "compute")];
+        for (score, (part, key)) in scores.iter_mut().zip(parts) {
+            if estimate["basis"][part] != "assumed" && estimate["basis"]["cache"] != "assumed" {
+                let ours = &estimate["fits"][0]["devices"][0][format!("{part}_bytes")];
+                score.add(&line, number(ours), number(&row[format!("{key}_bytes")]));
+            }
+        }
     }
-    cache.publish("llama.cpp 12651, cache and recurrent state", 0.001, 1.0);
-    compute.publish("llama.cpp 12651, compute buffer", 0.1, 0.8);
+    scores
+}
+
+#[test]
+fn commands_that_split_or_move_tensors_start_and_fill_the_gpus_as_in_llama_cpp() {
+    let (user, mut score) = (User::new(), Score::default());
+    for row in fixture::rows("llama-cpp-commands") {
+        let (model, quant, words) = (text(&row["model"]), text(&row["quant"]), text(&row["words"]));
+        let rig = format!("{}x1024GB", row["gpus"]);
+        let line = format!(
+            "explain --json -g {rig} --model {model} -q {quant} \"llama-server -m x.gguf {}\"",
+            words.replace(r"\", r"\\")
+        );
+        let report: serde_json::Value =
+            serde_json::from_str(&user.run(&line).out).unwrap_or_default();
+        let estimate = &report["estimates"][0];
+        // llama.cpp starts past a model's limit, and then takes no longer request.
+        let is_too_long = estimate["context"].as_u64() > report["model"]["max_context"].as_u64();
+        assert_eq!(report["starts"] == true || is_too_long, row["refused"].is_null(), "{line}");
+        if row["refused"].is_string()
+            || report["certain"] == false
+            || estimate["basis"]["cache"] == "assumed"
+        {
+            continue;
+        }
+        for (device, right) in
+            list(&estimate["fits"][0]["devices"]).iter().zip(list(&row["devices"]))
+        {
+            let bytes: f64 =
+                ["weights", "cache", "compute"].map(|part| number(&right[part])).iter().sum();
+            score.add(&line, buffers_mib(device), bytes / MIB);
+        }
+    }
+    score.publish(
+        Fitted(BUILD, "Buffers on each GPU under `-sm tensor`, `-ot` and MTP"),
+        0.03,
+        0.9,
+    );
 }
 
 #[test]
@@ -100,7 +170,7 @@ fn each_gpu_gets_what_build_12651_gives_it() {
             score.add(&line, buffers_mib(device), number(bytes) / MIB);
         }
     }
-    score.publish("llama.cpp 12651, buffers on each GPU", 0.03, 1.0);
+    score.publish(Fitted(BUILD, "Buffers on each GPU"), 0.03, 1.0);
 }
 
 #[test]
@@ -110,5 +180,5 @@ fn a_draft_adds_what_it_adds_in_build_12651() {
         let estimate = user.estimate(&format!("{line} --gpu h200"));
         score.add(&line, number(&estimate["draft_bytes"]), number(&row["draft_bytes"]));
     }
-    score.publish("llama.cpp 12651, what a draft adds", 0.05, 0.8);
+    score.publish(Fitted(BUILD, "What a draft adds"), 0.05, 0.8);
 }

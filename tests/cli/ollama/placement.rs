@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::OllamaUser;
 use crate::mlx::{assert_explains_alike, assert_published_commands_are_understood, explained};
+use crate::score::Label::HeldOut;
 use crate::score::{MIB, Score, cases};
 use crate::support::gguf;
 use crate::support::repo::Repo;
@@ -36,8 +37,16 @@ fn accuracy_of_ollama_ps_in_published_runs() {
             assert_eq!(&status["default_context"], context, "{line}");
         }
     }
-    sizes.publish("Ollama, SIZE in published `ollama ps` lines", 0.05, 0.7);
-    shares.publish("Ollama, the GPU's share in the same lines", 0.05, 0.8);
+    sizes.publish(
+        HeldOut("Ollama 0.30 to 0.40, sized as 0.32", "SIZE in published `ollama ps` lines"),
+        0.05,
+        0.7,
+    );
+    shares.publish(
+        HeldOut("Ollama 0.30 to 0.40, sized as 0.32", "The GPU's share in the same lines"),
+        0.05,
+        0.8,
+    );
 }
 
 #[test]

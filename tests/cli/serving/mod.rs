@@ -2,5 +2,6 @@
 
 mod commands;
 mod drafts;
+mod engines_say;
 mod parallelism;
 mod plans;

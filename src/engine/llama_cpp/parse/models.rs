@@ -7,6 +7,7 @@ use crate::engine::flags::Arguments;
 use crate::engine::llama_cpp::settings::{LlamaSettings, ProjectorPlace};
 use crate::engine::pasted::NamedModel;
 use crate::format::names;
+use crate::limits;
 use crate::quant::BitsPerWeight;
 
 /// An `-ngld` from here up offloads every layer of any draft.
@@ -57,8 +58,9 @@ fn read_draft(flags: &mut Arguments, settings: &mut LlamaSettings) -> Option<Str
     let (repository, file) = (flags.word("-hfd"), flags.word("-md").map(|it| it.text));
     let methods = flags.all("--spec-type").join(",");
     let draft = repository.map(|id| on_hub(&id.text, file.as_deref())).or(file);
-    settings.drafted_tokens =
-        flags.integer("--spec-draft-n-max").map(|it| it.max(0).unsigned_abs());
+    settings.drafted_tokens = flags
+        .integer("--spec-draft-n-max")
+        .map(|it| it.max(0).unsigned_abs().min(limits::DRAFT_TOKENS));
     if flags
         .text("-ngld")
         .is_some_and(|it| it.parse().is_ok_and(|layers: u64| layers < WHOLE_DRAFT))

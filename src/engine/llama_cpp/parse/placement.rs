@@ -1,7 +1,9 @@
 //! Where a command puts the layers, the tensors and the cache.
 
 use crate::engine::flags::Arguments;
-use crate::engine::llama_cpp::settings::{self, DEVICE, FIT_TARGET, LlamaSettings, TENSOR_SPLIT};
+use crate::engine::llama_cpp::settings::{
+    self, DEVICE, FIT_TARGET, LlamaSettings, SplitMode, TENSOR_SPLIT,
+};
 
 /// `LLAMA_MAX_LAYERS`.
 const MAX_LAYERS: u64 = 512;
@@ -9,7 +11,11 @@ const MAX_LAYERS: u64 = 512;
 const ALL: usize = usize::MAX;
 
 pub(super) fn read(flags: &mut Arguments, settings: &mut LlamaSettings) {
-    let fits = flags.value("--fit", settings::on_or_off) != Some(false);
+    let by_tensor = flags.text("--split-mode").as_deref() == Some("tensor");
+    settings.split_mode = if by_tensor { SplitMode::Tensor } else { SplitMode::Layer };
+    let fits = flags.value("--fit", settings::on_or_off) != Some(false) && !by_tensor;
+    settings.maps_file =
+        flags.text("--load-mode").is_none_or(|mode| mode == "auto" || mode.contains("mmap"));
     // There may be a target for each GPU. The first is taken for all.
     let first = |list: &str| FIT_TARGET.parser()(list.split([',', '/']).next().unwrap_or_default());
     settings.fit_target = flags.value("--fit-target", first);
@@ -43,12 +49,7 @@ fn read_gpus(flags: &mut Arguments, settings: &mut LlamaSettings) {
                 (listed.or(main).map(|gpu| vec![gpu]), None);
             has_none |= main.is_none();
         }
-        Some(mode @ ("row" | "tensor")) => {
-            flags.unmodelled(
-                format_args!("--split-mode {mode}"),
-                Some("the model is split by layers"),
-            );
-        }
+        Some("row") => flags.unmodelled("--split-mode row", Some("the model is split by layers")),
         _ => {}
     }
     if has_none {
@@ -81,8 +82,12 @@ fn read_offload(flags: &mut Arguments, settings: &mut LlamaSettings) {
         );
     }
     if let Some(layers) = flags.positive("--n-cpu-ffn") {
-        let blocks: Vec<_> = (0..layers.min(MAX_LAYERS)).map(|block| block.to_string()).collect();
-        rules.push(format!(r"blk\.({})\.ffn_(up|down|gate)\.=CPU", blocks.join("|")));
+        rules.push(in_ram(layers, r"ffn_(up|down|gate)\."));
+    }
+    // The first rule that matches a tensor decides, and these two flags are such rules.
+    let is_first = ["--cpu-moe", "--n-cpu-moe"].iter().any(|it| flags.precedes(it, "-ot"));
+    if let Some(layers) = settings.cpu_moe.filter(|_| is_first) {
+        rules.insert(0, in_ram(layers as u64, "ffn_.*exps"));
     }
     match rules.join(",").parse() {
         _ if rules.is_empty() => {}
@@ -90,4 +95,10 @@ fn read_offload(flags: &mut Arguments, settings: &mut LlamaSettings) {
         // C++ has patterns that ours lack, such as those that look ahead.
         Err(why) => flags.unmodelled("--override-tensor", Some(&why)),
     }
+}
+
+/// The rule that keeps some tensors of the first layers in RAM.
+fn in_ram(layers: u64, tensors: &str) -> String {
+    let blocks: Vec<_> = (0..layers.min(MAX_LAYERS)).map(|block| block.to_string()).collect();
+    format!(r"blk\.({})\.{tensors}=CPU", blocks.join("|"))
 }

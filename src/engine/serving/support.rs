@@ -1,0 +1,139 @@
+//! What an engine made of each architecture when it was asked, as its `models.txt` has it.
+//!
+//! `scripts/engines/update` writes the table. A line has a class, its model type, a [`Standing`],
+//! and any [`Trait`]s.
+
+use std::cmp::{Ordering, Reverse};
+
+use super::Served;
+use crate::caveat::Caveat;
+use crate::engine::transformers::is_built_in;
+use crate::model::{Kind, Model};
+
+#[derive(Clone, Copy, Debug, PartialEq, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub(in crate::engine) enum Standing {
+    /// The engine built it, and the tests hold our cache to the engine's.
+    Checked,
+    /// The engine built it, with a cache that is not modelled.
+    Unmodelled,
+    Refused,
+    /// It takes files that the probe lacks, or its default config is not a whole one.
+    Unasked,
+}
+
+/// Where an engine's code for a model does not do what the config suggests.
+#[derive(Clone, Copy, Debug, PartialEq, strum::EnumString)]
+#[strum(serialize_all = "kebab-case")]
+pub(in crate::engine) enum Trait {
+    /// Latent attention caches every head's key and value, both of the key's size.
+    EveryHead,
+    /// The recurrent state is float32 unless the config says otherwise.
+    F32State,
+    /// The recurrent state cannot be saved in the middle of a step.
+    NoStateCheckpoint,
+    /// Sliding layers keep every token.
+    NoWindows,
+    /// Its code has no pipeline parallelism.
+    NoPipeline,
+}
+
+/// How one release of an engine comes by its code for an architecture.
+#[derive(Clone, Debug, PartialEq)]
+pub(in crate::engine) enum Code {
+    Own,
+    /// It has none, and tries that of transformers or of the repository.
+    Borrowed,
+    /// This earlier release was the last with any.
+    Dropped(String),
+}
+
+/// A model's line in the table.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::engine) struct Support {
+    standing: Standing,
+    traits: &'static str,
+}
+
+impl Support {
+    /// The line of the model's class. With another head, a model has the cache of its type.
+    pub(in crate::engine) fn of(model: &Model, table: &'static str) -> Self {
+        let rows = table.lines().filter_map(|line| {
+            let mut words = line.splitn(4, ' ');
+            let (class, model_type, standing) = (words.next()?, words.next()?, words.next()?);
+            let traits = words.next().unwrap_or_default();
+            Some((class, model_type, Self { standing: standing.parse().ok()?, traits }))
+        });
+        let (class, model_type) = (model.architecture.as_deref(), model.config.model_type());
+        let likeness = |(its_class, its_type, support): &(&str, &str, Self)| {
+            let is_of_type =
+                Some(*its_type) == model_type && (class == model_type || support.is_built());
+            (Some(*its_class) == class, is_of_type)
+        };
+        let found =
+            rows.filter(|it| likeness(it) != (false, false)).min_by_key(|it| Reverse(likeness(it)));
+        found.map_or(Self { standing: Standing::Unasked, traits: "" }, |it| it.2)
+    }
+
+    pub(in crate::engine) fn has(self, wanted: Trait) -> bool {
+        self.traits.split(' ').any(|word| word.parse() == Ok(wanted))
+    }
+
+    fn is_built(self) -> bool {
+        matches!(self.standing, Standing::Checked | Standing::Unmodelled)
+    }
+}
+
+/// Whether two classes are one model with different heads, which the engines swap by themselves.
+pub(in crate::engine) fn is_same_model(class: &str, other: &str) -> bool {
+    let stem = |class: &'_ str| {
+        let stem = class.rsplit_once("For").map_or(class, |(stem, _)| stem);
+        stem.trim_end_matches("Model").len()
+    };
+    class[..stem(class)] == other[..stem(other)]
+}
+
+impl Served<'_> {
+    /// Refuses a model that the engine cannot build, and marks one that it could not be asked
+    /// about. `age` compares the release with the one that was asked.
+    pub(in crate::engine) fn judge_support(&mut self, code: Code, age: Ordering) {
+        let (model, engine, support) = (self.model, self.rules.engine, self.rules.support);
+        let architecture = model.architecture.clone().unwrap_or_default();
+        let has_config = model.config.model_type().is_some();
+        let may_borrow = is_built_in(model) || model.config.top_level("auto_map").is_some();
+        let is_refused = match (&code, support.standing) {
+            _ if support.is_built() || !has_config => false,
+            (Code::Dropped(_), _) => true,
+            // A later release may have gained it, and an earlier one may have had code that worked.
+            _ if age.is_gt() => false,
+            (Code::Own, standing) => standing == Standing::Refused && age.is_eq(),
+            (Code::Borrowed, standing) => standing == Standing::Refused || !may_borrow,
+        };
+        match &code {
+            Code::Dropped(last) if is_refused => self.refuse(format!(
+                "{last} was the last release with {architecture} (try --engine-version {last})"
+            )),
+            _ if is_refused => {
+                self.refuse(format!("it cannot build {architecture} (try --engine transformers)"));
+            }
+            Code::Borrowed if has_config && !support.is_built() => {
+                let (engine, architecture) = (engine.to_string(), architecture.clone());
+                self.caveats.add(Caveat::NoOwnCode { engine, architecture });
+            }
+            _ => {}
+        }
+        if support.has(Trait::NoPipeline) && *self.parallelism.pipeline.get_or_insert(1) > 1 {
+            self.refuse(format!("its code for {architecture} has no pipeline parallelism"));
+        }
+        match support.standing {
+            _ if model.kind == Kind::Encoder => {}
+            Standing::Checked => {}
+            Standing::Unmodelled => self.caveats.cache_assumed(format!(
+                "{engine} gives {architecture} a kind of cache that is not modelled"
+            )),
+            _ => self.caveats.cache_assumed(format!(
+                "the cache of {architecture} could not be checked against {engine}'s own"
+            )),
+        }
+    }
+}
