@@ -22,6 +22,6 @@ def write(engine: str, answers: Iterable[Row], unmodelled: Iterable[str]) -> Non
             standing = "unmodelled" if model_type in unmodelled else "checked"
         else:
             standing = "refused" if all("refused" in it for it in its) else "unasked"
-        traits = sorted({trait for it in built for trait in it.get("traits", [])})
+        traits = sorted({trait for it in built or its for trait in it.get("traits", [])})
         lines.append(" ".join([name, model_type, standing, *traits]))
     project.write_lines(f"src/engine/{engine}/models.txt", lines)

@@ -35,7 +35,7 @@ impl Activations {
             trains_all: settings.lora_targets.is_none(),
             has_fused_lora: settings.trainer == Trainer::Unsloth
                 && settings.lora_targets == Some(Targets::AllLinear)
-                && model.config.model_type().is_some_and(|it| UNSLOTH_FUSED_TYPES.contains(&it)),
+                && model.config.is_any_of(&UNSLOTH_FUSED_TYPES),
             has_layer_norms: model.loaded().any(is_layer_norm_bias),
         };
         let grouped = model.tensors_by_layer();

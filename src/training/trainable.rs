@@ -113,7 +113,7 @@ impl TrainSettings {
 /// PEFT refuses an adapter on the output of these types' mixers, whose kernels read its weight directly.
 pub(super) fn spares_mixer_output(model: &Model) -> bool {
     const TYPES: [&str; 5] = ["falcon_h1", "falcon_mamba", "mamba", "mamba2", "nemotron_h"];
-    model.config.model_type().is_some_and(|it| TYPES.contains(&it))
+    model.config.is_any_of(&TYPES)
 }
 
 impl Targets {

@@ -123,7 +123,7 @@ fn caches(model: &str, architecture: &str, metadata: Value, tensors: &[&str]) ->
         fixture::tensors(tensors.iter().copied().chain(["token_embd.weight F16 1000x32"]));
     let user = User::with(Repo::default().with("m-Q4_K_M.gguf", gguf::file(&metadata, &tensors)));
     let flags = "--context 32768 --batch 1 --ubatch 512 --flash-attn on --kv-type f16";
-    let run = fixture::rows("llama-cpp-buffers")
+    let run = fixture::rows("llama-cpp-12651-buffers")
         .into_iter()
         .find(|run| run["model"] == model && text(&run["flags"]).ends_with(flags));
     (

@@ -115,6 +115,6 @@ fn fp8_is_made_while_loading_only_if_the_16_bit_weights_fit_first() {
     let user = User::new();
     let command = |gpu| user.fit(&format!("{LLAMA_8B} --engine sglang -q fp8 -c 4k -g {gpu}"));
     assert_eq!(launched(&command("rtx4090"), "--quantization"), "fp8");
-    // 15 GiB of bf16 weights do not load in 14.6.
-    assert_eq!(launched(&command("t4"), "serve"), "MODEL-FP8");
+    // 15 GiB of bf16 weights do not load in 12.
+    assert_eq!(launched(&command("rtx4070"), "serve"), "MODEL-FP8");
 }

@@ -20,7 +20,7 @@ REFUSALS = re.compile(
     "|Unknown quantization method|with topk == 1"
 )
 # Our judgement: the types whose pools differ from SGLang's by more than the tests allow.
-UNMODELLED: list[str] = []
+UNMODELLED = ["axk1", "falcon_mamba", "mamba", "minimax", "muse_spark", "whisper", "youtu"]
 
 
 def write_checkpoint(case: Row, folder: Path) -> None:
@@ -32,10 +32,12 @@ def traits(row: Row) -> list[str]:
     text = configs.text_of(configs.of_row(row))
     # Gemma 3 has no sliding pool on Hopper alone, which the Rust code knows.
     may_slide = text.get("sliding_window") or text.get("attention_chunk_size")
+    has_one_pool = "tokens" in row and "window_tokens" not in row
     found = {
         "every-head": row.get("fallback") and text.get("kv_lora_rank"),
-        "no-windows": may_slide and "window_tokens" not in row and text["model_type"] != "gemma3_text",
+        "no-windows": may_slide and has_one_pool and text["model_type"] != "gemma3_text",
         "no-pipeline": row.get("no_pipeline"),
+        "remote-config": "trying to load has model type" in row.get("refused", ""),
     }
     return [name for name, has in found.items() if has]
 

@@ -1,6 +1,7 @@
 """The commands that vLLM is asked about."""
 
 import json
+import re
 import shlex
 from collections.abc import Iterator
 
@@ -10,6 +11,8 @@ from engines.project import Row
 
 LAYOUTS = {"2xh100": ["-tp 2"], "3xh100": ["-pp 3"], "8xh100": ["-tp 8", "-tp 4 -dp 2 -ep"]}
 MTP_KEYS = ("num_nextn_predict_layers", "mtp_num_hidden_layers")
+# Some default configs have heads smaller than any published model's, which few kernels take.
+TOY_HEAD = re.compile(r"head (8|16)\b")
 TEXT_ONLY = "--language-model-only"
 YARN = {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 32768, "rope_theta": 1e6}
 OVERRIDES: list[Row] = [
@@ -39,15 +42,24 @@ def variations(answers: list[Row]) -> Iterator[Row]:
 
     vLLM chooses kernels and plans the cache by what a model's layers need, and not by its name.
     """
-    first_of_kind = {str(it["kinds"]): it for it in reversed(answers) if "sequence_bytes" in it}
+    built = [it for it in answers if "sequence_bytes" in it and not TOY_HEAD.search(str(it["kinds"]))]
+    first_of_kind = {str(it["kinds"]): it for it in reversed(built)}
     for case in sorted(first_of_kind.values(), key=answers.index):
+        text = configs.text_of(configs.of_row(case))
+        # vLLM raises a small GPU's step to hold a whole video, but the probe has no processor to tell its size.
+        if text.get("use_bidirectional_attention") == "vision":
+            case = with_flags(case, "--max-num-batched-tokens 4096")
         for gpu in GPUS:
             yield from [with_flags(case, "", gpu)] * (gpu != "h100")
             yield with_flags(case, "--kv-cache-dtype fp8", gpu)
-        yield from (with_flags(case, flags, gpu) for gpu, layouts in LAYOUTS.items() for flags in layouts)
+        # A default config's encoder has any number of heads, so only published models are split.
+        if "/" in case["model"]:
+            yield from (with_flags(case, flags, gpu) for gpu, layouts in LAYOUTS.items() for flags in layouts)
         if "MambaSpec" in case["kinds"]:
             yield with_flags(case, "--no-enable-prefix-caching")
-        if any(configs.text_of(configs.of_row(case)).get(key) for key in MTP_KEYS):
+        if any(text.get(key) for key in MTP_KEYS):
             yield with_flags(case, "--speculative-config.method mtp --speculative-config.num_speculative_tokens 2")
+    alibi = next(it for it in answers if it["model"] == "bloom")
+    yield from (with_flags(alibi, "--kv-cache-dtype fp8", gpu) for gpu in ("h100", "b200"))
     longer = {"model": "Qwen/Qwen3-0.6B", "flags": "--max-model-len 131072 --enforce-eager"}
     yield from (with_flags(longer, f"--hf-overrides {shlex.quote(json.dumps(it))}") for it in OVERRIDES)

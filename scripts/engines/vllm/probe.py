@@ -66,7 +66,7 @@ def ask(folder: Path, flags: str, answer: Row) -> None:
     arguments.model = arguments.model_tag
     config = AsyncEngineArgs.from_cli_args(arguments).create_engine_config(UsageContext.OPENAI_API_SERVER)
     platform.check_if_supports_dtype(config.model_config.dtype)
-    answer["through_transformers"] = config.model_config.using_transformers_backend()
+    answer["has_pipeline"] = config.model_config.is_pp_supported
 
     answer["stage"] = "model"
     parallel, stages = config.parallel_config, []

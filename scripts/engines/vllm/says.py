@@ -25,10 +25,10 @@ UNSUPPORTED = re.compile(
 )
 # Of a model that starts without the flags, a failure is a refusal unless it looks like the probe's own.
 PROBE_FAULTS = re.compile(
-    "(Attribute|Import|ModuleNotFound|Key|Type|OS|ChildProcess)Error|no NVIDIA driver|meta tensor"
+    "(Attribute|Import|ModuleNotFound|Key|Type|OS|ChildProcess)Error|no NVIDIA driver|meta tensor|Failed to get"
 )
 # Our judgement: the types whose caches differ from vLLM's by more than the tests allow.
-UNMODELLED: list[str] = []
+UNMODELLED = ["dory", "inkling2", "inkling2_text", "kolibri1_1", "minimax_m3_vl"]
 KEPT = ("model", "preset", "gpu", "flags", "refused", "unasked", "weights", "sequence_bytes", "traits")
 
 
@@ -82,6 +82,7 @@ def with_traits(answer: Row) -> Row:
     traits = {
         "every-head": text.get("kv_lora_rank") and "AttentionSpec" in kinds and "MLAAttentionSpec" not in kinds,
         "f32-state": "state in torch.float32" in kinds and not states_type,
+        "no-pipeline": answer.get("has_pipeline") is False,
         "no-state-checkpoint": "0 checkpoints" in kinds,
         "no-windows": has_windows and "FullAttentionManager" in kinds and "SlidingWindowManager" not in kinds,
     }
@@ -97,7 +98,9 @@ def main() -> None:
             plain[plain.index(first)] = again
     plain = [with_traits(judged(it, bool(UNSUPPORTED.search(it.get("error", ""))))) for it in plain]
     model_table.write("vllm", plain, UNMODELLED)
-    varied = [judged(it, not PROBE_FAULTS.search(it.get("error", ""))) for it in answers([*cases.variations(plain)])]
+    modelled = [it for it in plain if configs.of_row(it)["model_type"] not in UNMODELLED]
+    varied = answers([*cases.variations(modelled)])
+    varied = [judged(it, not PROBE_FAULTS.search(it.get("error", ""))) for it in varied]
     rows = ({key: it[key] for key in KEPT if key in it} for it in plain + varied)
     project.write_rows("vllm-says", [{"release": RELEASE}, *rows])
 

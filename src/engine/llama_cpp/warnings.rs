@@ -125,7 +125,7 @@ pub(super) fn on_rig(llama: &LlamaModel, context: Tokens, machine: &Machine) -> 
     let has_layers_in_ram = settings.gpu_layers.is_some_and(|layers| layers < llama.layer_count());
     if named.any(|gpu| is_left_out(gpu) || settings.splits_tensors() || has_layers_in_ram) {
         warnings.push(Caveat::unmodelled(
-            "--override-tensor to a GPU, unless all layers are dealt to that GPU and others",
+            "--override-tensor to a GPU, beside layers in RAM, --device or a split by tensor,",
             "only the tensors themselves are counted there",
         ));
     }

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::options::ServingSettings;
+use super::support::{Support, Trait};
 use crate::caveat::Caveats;
 use crate::engine::transformers::needs_remote_code;
 use crate::engine::weights::torch_sizer;
@@ -26,6 +27,7 @@ pub(in crate::engine) struct Checkpoint {
     pub default_dtype: WeightFormat,
     /// The KV cache's type that the checkpoint declares, in lower case.
     pub declared_cache: Option<String>,
+    pub(super) runs_remote_code: bool,
     pub(super) is_modelopt_or_fbgemm: bool,
     pub(super) has_mxfp4_experts: bool,
     /// Why neither engine can load it.
@@ -45,7 +47,7 @@ pub(in crate::engine) enum Loading {
 }
 
 impl Checkpoint {
-    pub(super) fn new(workload: &Workload, settings: &ServingSettings) -> Self {
+    pub(super) fn new(workload: &Workload, settings: &ServingSettings, support: Support) -> Self {
         let Workload { model, quant, as_written, .. } = workload;
         let format = quant.format();
         let is_as_stored = format.is_some_and(|format| format.is_as_stored(model));
@@ -94,6 +96,8 @@ impl Checkpoint {
             dtype: settings.dtype.filter(|_| *as_written).or(asked_dtype),
             default_dtype: if is_half { WeightFormat::Fp16 } else { WeightFormat::Bf16 },
             declared_cache: if is_as_stored { declared_cache(model) } else { None },
+            runs_remote_code: needs_remote_code(model)
+                || support.has(Trait::RemoteConfig) && model.config.top_level("auto_map").is_some(),
             is_modelopt_or_fbgemm: is_as_stored && is_modelopt_or_fbgemm,
             has_mxfp4_experts: format == Some(WeightFormat::Mxfp4)
                 || (is_as_stored
@@ -136,7 +140,7 @@ impl Checkpoint {
             (_, _, Some(folder)) => command.word(format_args!("./{folder}")),
             _ => command.word(&origin.id).optional("--revision", origin.revision.as_ref()),
         };
-        command.switch("--trust-remote-code", needs_remote_code(model));
+        command.switch("--trust-remote-code", self.runs_remote_code);
         if self.loading == Loading::Quantizing {
             command.option("--quantization", WeightFormat::Fp8);
         }
@@ -170,7 +174,7 @@ impl Checkpoint {
             }
             _ => {}
         }
-        if needs_remote_code(model) {
+        if self.runs_remote_code {
             notes.push(Note::RunsRemoteCode { switch: "--trust-remote-code" });
         }
         notes

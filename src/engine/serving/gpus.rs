@@ -13,13 +13,23 @@ pub(in crate::engine) struct GpuClass {
     pub is_large: bool,
     /// NVLink or Infinity Fabric, for which the collective library keeps buffers for every peer.
     pub has_fast_links: bool,
-    pub is_hopper: bool,
-    pub is_blackwell: bool,
+    pub generation: Generation,
+}
+
+/// The generations that have kernels of their own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(in crate::engine) enum Generation {
+    Other,
+    Hopper,
+    /// The B200 and its kin.
+    Blackwell,
+    /// The RTX 50 series and its kin.
+    RtxBlackwell,
 }
 
 impl GpuClass {
     pub(in crate::engine) const H100: Self =
-        Self { is_large: true, has_fast_links: true, is_hopper: true, is_blackwell: false };
+        Self { is_large: true, has_fast_links: true, generation: Generation::Hopper };
 
     /// A large GPU of unknown make is taken to have fast links, which cost more.
     pub(in crate::engine) fn of(gpu: &Gpu) -> Self {
@@ -28,8 +38,12 @@ impl GpuClass {
         Self {
             is_large,
             has_fast_links: gpu.nvlink || (is_large && is_unknown),
-            is_hopper: gpu.compute_capability == Some(9.0),
-            is_blackwell: gpu.compute_capability >= Some(10.0),
+            generation: match gpu.compute_capability {
+                Some(9.0) => Generation::Hopper,
+                Some(10.0..12.0) => Generation::Blackwell,
+                Some(12.0..) => Generation::RtxBlackwell,
+                _ => Generation::Other,
+            },
         }
     }
 
@@ -63,7 +77,7 @@ impl Served<'_> {
     /// What the checkpoint and the cache need of a GPU under either engine.
     pub(in crate::engine) fn requirements(&self) -> Vec<Requirement> {
         let mut requirements: Vec<_> = self.checkpoint.requirement().into_iter().collect();
-        if self.cache_type == CacheType::Fp8 {
+        if self.cache_type == CacheType::Fp8 && self.model.attentions().next().is_some() {
             requirements.push(("an fp8 KV cache (try --kv-type fp16)", 8.0));
         }
         if self.has_sparse_latent_attention() {

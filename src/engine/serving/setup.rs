@@ -6,17 +6,16 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::checkpoint::sizer;
-use super::gpus::GpuClass;
+use super::gpus::{Generation, GpuClass};
 use super::options::{AVERAGE_CONTEXT, DP_ATTENTION, Parallelism, ServingSettings};
 use super::shards::{ShardedWeights, Ways};
 use super::support::{Support, Trait};
 use super::{Checkpoint, Draft, Layout};
 use crate::caveat::{Caveat, Caveats};
 use crate::engine::options::ENGINE_VERSION;
-use crate::engine::transformers::needs_remote_code;
 use crate::engine::{CacheType, Engine, Profile, Workload};
 use crate::error::{Result, usage};
-use crate::model::{AttentionSpan, Kind, Layer, Model};
+use crate::model::{Attention, AttentionSpan, Kind, Layer, Model};
 use crate::options::Options;
 use crate::options::workload::DRAFT_TOKENS;
 use crate::shell::Shell;
@@ -40,8 +39,12 @@ pub(in crate::engine) struct Rules {
     pub fp8_expert_block: u64,
     /// The hidden size, and an expert's width on one GPU, as the kernels for MXFP4 pad them.
     pub pads_mxfp4: fn([u64; 2], GpuClass) -> [u64; 2],
+    /// What the width of a 16-bit expert on one GPU is padded to a multiple of.
+    pub pads_16_bit_experts: fn(Generation) -> u64,
     pub support: Support,
     pub loads_towers: bool,
+    /// Tensor parallelism divides an image or audio encoder, which is otherwise whole on each GPU.
+    pub splits_towers: bool,
     /// Without prefix caching, the sliding layers' pool can be sized for the running requests.
     pub sizes_windows_by_requests: bool,
     /// A layer that reads an earlier layer's cache gets one of its own all the same.
@@ -58,6 +61,7 @@ pub(in crate::engine) struct Served<'a> {
     pub cache_type: CacheType,
     /// The cache's type when the command states none.
     pub default_cache_type: CacheType,
+    pub states_16_bit_cache: bool,
     /// The sequences of all replicas.
     pub batch: u64,
     pub average_context: Option<Tokens>,
@@ -113,8 +117,8 @@ impl<'a> Served<'a> {
                 .with_hint("use --engine transformers"));
         }
         let mut caveats = model.caveats.clone();
-        let checkpoint = Checkpoint::new(workload, settings);
-        if *as_written && !settings.trusts_remote_code && needs_remote_code(model) {
+        let checkpoint = Checkpoint::new(workload, settings, rules.support);
+        if *as_written && !settings.trusts_remote_code && checkpoint.runs_remote_code {
             caveats.add(Caveat::MayNeedTrust);
         }
         let mut parallelism = settings.parallelism;
@@ -124,7 +128,7 @@ impl<'a> Served<'a> {
             parallelism.pipeline.get_or_insert(1);
         }
         let size = sizer(model, &workload.quant, &mut caveats);
-        let weights = ShardedWeights::gather(model, rules.loads_towers, &size);
+        let weights = ShardedWeights::gather(model, rules, &size);
         let draft = Draft::new(workload, settings.draft_tokens, &checkpoint, &size, &mut caveats)?;
 
         let (mut layer_kinds, mut kind_of_layer) = (Vec::<Layer>::new(), Vec::new());
@@ -154,6 +158,7 @@ impl<'a> Served<'a> {
             parallelism,
             cache_type,
             default_cache_type,
+            states_16_bit_cache: workload.cache_type.is_some_and(|kind| kind != CacheType::Fp8),
             batch: workload.batch,
             average_context: options.get(&AVERAGE_CONTEXT)?,
             has_prefix_caching: settings.prefix_caching != Some(false),
@@ -184,6 +189,10 @@ impl<'a> Served<'a> {
             caveats.cache_assumed(format!(
                 "the checkpoint asks for a cache in {declared}, which is sized at 16 bits"
             ));
+        }
+        let summaries = || self.layer_kinds.iter().flat_map(|layer| &layer.summaries);
+        if self.draft.is_some() && summaries().any(|it| it.pending > 0) {
+            caveats.cache_assumed("a draft's part of a compressed cache is not modelled");
         }
         if self.layer_kinds.iter().any(|layer| layer.state.is_some() || !layer.summaries.is_empty())
         {
@@ -295,18 +304,21 @@ impl<'a> Served<'a> {
     /// The keys and values that one layer keeps for a token on each GPU. A latent vector is whole
     /// on every GPU, and a KV head is never cut.
     pub(in crate::engine) fn token_bytes(&self, layer: &Layer, layout: Layout) -> Bytes {
-        /// An FP8 latent under sparse attention keeps its 64 rotary values at 16 bits, and has
-        /// four float32 scales.
-        const SPARSE_FP8_EXTRA: Bytes = Bytes::new(64 + 16);
         let Some(attention) = layer.attention else { return Bytes::ZERO };
         let bytes = self.cache_type.bytes(attention.cached_width());
         match attention.latent {
             Some(_) if self.cache_type == CacheType::Fp8 && self.has_sparse_latent_attention() => {
-                bytes + SPARSE_FP8_EXTRA * attention.caches
+                Self::packed_fp8_bytes(attention)
             }
             Some(_) => bytes,
             None => bytes / layout.attention_ways().min(attention.kv_heads.max(1)),
         }
+    }
+
+    /// An FP8 latent as sparse attention packs it: its 64 rotary values stay at 16 bits, and it has
+    /// four float32 scales.
+    pub(in crate::engine) fn packed_fp8_bytes(attention: Attention) -> Bytes {
+        CacheType::Fp8.bytes(attention.cached_width()) + Bytes::new(64 + 16) * attention.caches
     }
 
     /// The keys that one layer's indexer keeps for `tokens`: FP8, each with a float32 scale.
@@ -324,11 +336,8 @@ impl<'a> Served<'a> {
         let (tensor, gpus, experts) =
             (layout.tensor as u64, self.expert_ways(layout), self.model.dims.experts);
         // With all three kinds of parallelism, vLLM gives each GPU a part of the tokens instead of
-        // a part of DeepSeek's shared experts.
-        let splits_tokens = self.rules.replicas_share_experts
-            && layout.expert
-            && layout.data > 1
-            && self.model.attentions().any(|attention| attention.latent.is_some());
+        // a part of the shared experts.
+        let splits_tokens = self.rules.replicas_share_experts && layout.expert && layout.data > 1;
         Ways {
             attention: layout.attention_ways(),
             mlp: tensor,
@@ -344,12 +353,17 @@ impl<'a> Served<'a> {
     /// How far above their stored size the routed experts load.
     fn expert_padding(&self, layout: Layout, class: GpuClass) -> f64 {
         let width = self.layer_kinds.iter().map(|layer| layer.ffn.expert_width).max().unwrap_or(0);
-        if !self.checkpoint.has_mxfp4_experts || width == 0 {
-            return 1.0;
-        }
         let ways = if layout.expert { 1 } else { self.expert_ways(layout) };
-        let stored = [self.model.dims.hidden.max(1), width.div_ceil(ways)];
-        let padded = (self.rules.pads_mxfp4)(stored, class);
+        let stored = [self.model.dims.hidden, width.div_ceil(ways)].map(|size| size.max(1));
+        let padded = match self.checkpoint.packing {
+            _ if width == 0 => stored,
+            _ if self.checkpoint.has_mxfp4_experts => (self.rules.pads_mxfp4)(stored, class),
+            None if self.width() == 2 => {
+                let step = (self.rules.pads_16_bit_experts)(class.generation);
+                [stored[0], stored[1].next_multiple_of(step)]
+            }
+            _ => stored,
+        };
         padded.into_iter().zip(stored).map(|(padded, own)| padded as f64 / own as f64).product()
     }
 

@@ -1,5 +1,6 @@
 //! A model's weights, sorted by how each kind of parallelism divides them.
 
+use super::Rules;
 use crate::model::{Model, Part, Place, Role, Tensor};
 use crate::units::Bytes;
 
@@ -78,7 +79,7 @@ impl Shardable {
 }
 
 impl ShardedWeights {
-    pub(super) fn gather(model: &Model, has_towers: bool, size: impl Fn(&Tensor) -> Bytes) -> Self {
+    pub(super) fn gather(model: &Model, rules: Rules, size: impl Fn(&Tensor) -> Bytes) -> Self {
         let layers = model.layers.iter();
         let layers =
             layers.map(|layer| Shardable::with_kv_heads(layer.attention.map(|it| it.kv_heads)));
@@ -89,7 +90,8 @@ impl ShardedWeights {
         };
         for tensor in model.loaded() {
             match tensor.place {
-                Place::Tower if !has_towers => {}
+                Place::Tower if !rules.loads_towers => {}
+                Place::Tower if !rules.splits_towers => weights.input.whole += size(tensor),
                 Place::Input | Place::Tower | Place::Adapter => {
                     weights.input.attention += size(tensor);
                 }

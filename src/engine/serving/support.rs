@@ -36,6 +36,8 @@ pub(in crate::engine) enum Trait {
     NoWindows,
     /// Its code has no pipeline parallelism.
     NoPipeline,
+    /// The engine's transformers does not know the type, so the repository must have its config's class.
+    RemoteConfig,
 }
 
 /// How one release of an engine comes by its code for an architecture.
@@ -66,9 +68,9 @@ impl Support {
         });
         let (class, model_type) = (model.architecture.as_deref(), model.config.model_type());
         let likeness = |(its_class, its_type, support): &(&str, &str, Self)| {
-            let is_of_type =
-                Some(*its_type) == model_type && (class == model_type || support.is_built());
-            (Some(*its_class) == class, is_of_type)
+            let is_of_class = Some(*its_class) == class;
+            let is_alike = is_of_class || class == model_type || support.is_built();
+            (is_of_class, is_alike && Some(*its_type) == model_type)
         };
         let found =
             rows.filter(|it| likeness(it) != (false, false)).min_by_key(|it| Reverse(likeness(it)));
@@ -100,10 +102,12 @@ impl Served<'_> {
         let (model, engine, support) = (self.model, self.rules.engine, self.rules.support);
         let architecture = model.architecture.clone().unwrap_or_default();
         let has_config = model.config.model_type().is_some();
-        let may_borrow = is_built_in(model) || model.config.top_level("auto_map").is_some();
+        let has_own_code = model.config.top_level("auto_map").is_some();
+        let may_borrow = is_built_in(model) || has_own_code;
         let is_refused = match (&code, support.standing) {
             _ if support.is_built() || !has_config => false,
             (Code::Dropped(_), _) => true,
+            _ if support.has(Trait::RemoteConfig) && has_own_code => false,
             // A later release may have gained it, and an earlier one may have had code that worked.
             _ if age.is_gt() => false,
             (Code::Own, standing) => standing == Standing::Refused && age.is_eq(),

@@ -4,7 +4,7 @@
 use super::fraction::Step;
 use super::server::SglangServer;
 use crate::engine::CacheType;
-use crate::engine::serving::gpus::GpuClass;
+use crate::engine::serving::gpus::{Generation, GpuClass};
 use crate::engine::serving::{Layout, Need, Served, Stage};
 use crate::model::Layer;
 use crate::units::{Bytes, Tokens};
@@ -93,6 +93,12 @@ impl SglangServer<'_> {
             slot += self.state_bytes(layer) * count / layout.attention_ways();
         }
 
+        // Its code for Gemma 4 gives every stage a cache for all the layers.
+        if setup.model.config.model_type().is_some_and(|it| it.starts_with("gemma4")) {
+            let stages = layout.pipeline as u64;
+            (windowed, pools.per_token) = (windowed * stages, pools.per_token * stages);
+        }
+
         match (window, known_requests.filter(|_| settings.release.has_newer_pools())) {
             (Some(window), Some(requests)) => {
                 // Each request keeps up to 128 tokens past its window until they are evicted.
@@ -129,7 +135,11 @@ impl SglangServer<'_> {
         let (setup, is_sparse) = (&self.setup, self.setup.has_sparse_latent_attention());
         match layer.attention {
             // From Blackwell on, sparse attention takes a plain FP8 latent by default.
-            Some(attention) if is_sparse && class.is_blackwell && !self.states_16_bit_cache => {
+            Some(attention)
+                if is_sparse
+                    && class.generation >= Generation::Blackwell
+                    && !setup.states_16_bit_cache =>
+            {
                 CacheType::Fp8.bytes(attention.cached_width())
             }
             _ => setup.token_bytes(layer, layout),
@@ -161,7 +171,7 @@ impl SglangServer<'_> {
         let model_type = self.setup.model.config.model_type().unwrap_or_default();
         let is_gemma_3 = ["gemma3", "gemma3_text", "shieldgemma2"].contains(&model_type);
         let mut attentions = self.setup.layer_kinds.iter().filter_map(|layer| layer.attention);
-        !(self.settings.hybrid.has_one_pool || is_gemma_3 && class.is_hopper)
+        !(self.settings.hybrid.has_one_pool || is_gemma_3 && class.generation == Generation::Hopper)
             && self.settings.release.pools_windows_of(model_type)
             && attentions.any(|attention| attention.span.window().is_none())
     }

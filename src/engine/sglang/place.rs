@@ -4,7 +4,7 @@ use super::cache::Pools;
 use super::fraction::{LEAST_OUTSIDE, SMALLEST_CHUNK, Step, total_memory};
 use super::server::SglangServer;
 use crate::caveat::{Caveat, Phrase, phrase};
-use crate::engine::serving::gpus::GpuClass;
+use crate::engine::serving::gpus::{Generation, GpuClass};
 use crate::engine::serving::{Attempt, Layout, Loading, Need, Stage, StageUsage, distinct};
 use crate::engine::{Outcome, Profile, Runner};
 use crate::error::Result;
@@ -138,7 +138,13 @@ impl SglangServer<'_> {
             self.setup.model.config.model_type().is_some_and(|it| it.starts_with("qwen3_vl"));
         match self.settings.release {
             release if !self.is_multimodal || !release.reserves_for_images() => Bytes::ZERO,
-            release if release.is_current() && is_qwen_3_vl && class.is_hopper => Bytes::gib(1),
+            release
+                if release.is_current()
+                    && is_qwen_3_vl
+                    && class.generation == Generation::Hopper =>
+            {
+                Bytes::gib(1)
+            }
             _ => Bytes::mib(100),
         }
     }

@@ -30,7 +30,7 @@ pub(super) struct SglangServer<'a> {
     pub settings: SglangSettings,
     pub requirements: Vec<Requirement>,
     pub is_multimodal: bool,
-    pub states_16_bit_cache: bool,
+
     /// `--max-running-requests`, as stated or as the batch needs it.
     pub running_requests: Option<u64>,
     /// The same without its draft, to tell what the draft adds.
@@ -54,8 +54,10 @@ impl<'a> SglangServer<'a> {
             pads_mxfp4: |[hidden, width], _| {
                 [hidden.next_multiple_of(256), width.next_multiple_of(128)]
             },
+            pads_16_bit_experts: |_| 1,
             support: Support::of(model, include_str!("models.txt")),
             loads_towers: true,
+            splits_towers: true,
             sizes_windows_by_requests: true,
             wastes_borrowed_caches: true,
             follows_declared_cache: true,
@@ -82,10 +84,10 @@ impl<'a> SglangServer<'a> {
             }
             stated => stated,
         };
-        let is_text = model.config.model_type().is_some_and(|it| TEXT_BY_DEFAULT.contains(&it));
+        let is_text = model.config.is_any_of(&TEXT_BY_DEFAULT);
         let mut server = Self {
             requirements: requirements(&setup),
-            states_16_bit_cache: workload.cache_type.is_some_and(|kind| kind != CacheType::Fp8),
+
             is_multimodal: model.loaded().any(|it| it.place == Place::Tower)
                 && settings.multimodal.unwrap_or(!is_text),
             running_requests,
@@ -152,6 +154,11 @@ impl<'a> SglangServer<'a> {
             );
         }
         let hybrid = self.settings.hybrid;
+        let widths = setup.layer_kinds.iter().filter_map(|it| Some(it.attention?.cached_width()));
+        let are_unlike = widths.clone().min() != widths.max();
+        if hybrid.has_one_pool && (are_unlike || setup.has_compressed_cache()) {
+            setup.caveats.cache_assumed("one pool for layers of unlike sizes is not modelled");
+        }
         let of_state = [
             (MAX_MAMBA_CACHE_SIZE.name(), hybrid.state_slots.is_some()),
             (MAMBA_FULL_MEMORY_RATIO.name(), hybrid.state_ratio.is_some()),

@@ -6,7 +6,7 @@ use super::groups::{Bucket, CacheGroups, Kept};
 use super::launch::VllmLaunch;
 use super::server::VllmServer;
 use crate::engine::serving::support::Trait;
-use crate::engine::serving::{Layout, Need, Stage};
+use crate::engine::serving::{Need, Stage};
 use crate::model::{Kind, Layer};
 use crate::units::Bytes;
 
@@ -29,7 +29,7 @@ impl VllmServer<'_> {
                 further: bytes(typical, 1),
             };
         }
-        let groups = self.groups(launch.layout);
+        let groups = self.groups(launch);
         let block = groups.block_bytes(stage);
         let request = |length| -> Bytes {
             let blocks = |bucket: &Bucket| self.blocks(launch, bucket, length, in_flight);
@@ -41,12 +41,14 @@ impl VllmServer<'_> {
 
     /// One block of the pool on a GPU of this stage, if the model has recurrent layers.
     pub(super) fn state_block(&self, launch: &VllmLaunch, stage: &Stage) -> Option<Bytes> {
-        self.setup.has_recurrent_state().then(|| self.groups(launch.layout).block_bytes(stage))
+        self.setup.has_recurrent_state().then(|| self.groups(launch).block_bytes(stage))
     }
 
-    fn groups(&self, layout: Layout) -> Rc<CacheGroups> {
+    fn groups(&self, launch: &VllmLaunch) -> Rc<CacheGroups> {
+        let VllmLaunch { layout, generation, .. } = *launch;
         let mut known = self.known_groups.borrow_mut();
-        known.entry(layout).or_insert_with(|| self.cache_groups(layout).into()).clone()
+        let groups = || self.cache_groups(layout, generation).into();
+        known.entry((layout, generation)).or_insert_with(groups).clone()
     }
 
     /// What a request of `length` tokens takes in one of a bucket's groups.
@@ -61,7 +63,7 @@ impl VllmServer<'_> {
             Kept::EncoderOutput => in_blocks(launch.scheduler.tokens),
             // Prefix caching keeps a copy of the state, and another from within a prompt's step.
             Kept::State => {
-                let by_default = release.caches_recurrent_prefixes();
+                let by_default = release.caches_recurrent_prefixes(self.setup.model);
                 let has_checkpoint = release.checkpoints_states()
                     && !self.setup.rules.support.has(Trait::NoStateCheckpoint);
                 let is_on = settings.serving.prefix_caching.unwrap_or(by_default);

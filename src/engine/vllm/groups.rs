@@ -3,7 +3,10 @@
 
 use std::collections::BTreeMap;
 
+use super::release::Release;
 use super::server::VllmServer;
+use crate::engine::CacheType;
+use crate::engine::serving::gpus::Generation;
 use crate::engine::serving::support::Trait;
 use crate::engine::serving::{Layout, Served, Stage};
 use crate::model::{AttentionSpan, Layer, State};
@@ -48,11 +51,13 @@ impl CacheGroups {
 }
 
 impl VllmServer<'_> {
-    pub(super) fn cache_groups(&self, layout: Layout) -> CacheGroups {
-        let block = self.block_tokens(layout);
+    pub(super) fn cache_groups(&self, layout: Layout, generation: Generation) -> CacheGroups {
+        let block = self.block_tokens(layout, generation);
         let layers = self.setup.layers().enumerate();
         let pages: Vec<_> = layers
-            .flat_map(|(index, layer)| self.pages(layer, layout, block).map(move |it| (index, it)))
+            .flat_map(|(index, layer)| {
+                self.pages(layer, layout, generation, block).map(move |it| (index, it))
+            })
             .collect();
         let is_uniform = pages.iter().all(|(_, (kept, _))| *kept == pages[0].1.0);
         let largest = pages.iter().map(|(_, (_, page))| *page).max().unwrap_or_default();
@@ -85,6 +90,7 @@ impl VllmServer<'_> {
         &self,
         layer: &Layer,
         layout: Layout,
+        generation: Generation,
         block: u64,
     ) -> impl Iterator<Item = (Kept, Bytes)> {
         let setup = &self.setup;
@@ -96,7 +102,11 @@ impl VllmServer<'_> {
         };
         let cross = setup.cache_type.bytes(layer.cross_width) / layout.attention_ways();
         let pages = [
-            (span, setup.token_bytes(layer, layout) * block + Served::index_bytes(layer, block)),
+            (
+                span,
+                self.token_bytes(layer, layout, generation) * block
+                    + Served::index_bytes(layer, block),
+            ),
             (Kept::EncoderOutput, cross * block),
             (Kept::State, layer.state.map_or(Bytes::ZERO, |it| self.state_bytes(it, layout))),
         ];
@@ -104,7 +114,7 @@ impl VllmServer<'_> {
     }
 
     /// Beside recurrent layers, the block grows until an attention page holds a state.
-    fn block_tokens(&self, layout: Layout) -> u64 {
+    fn block_tokens(&self, layout: Layout, generation: Generation) -> u64 {
         let (setup, settings) = (&self.setup, &self.settings);
         let usual = settings.block_size.unwrap_or(settings.release.block_tokens());
         let states = setup.layer_kinds.iter().filter_map(|layer| layer.state);
@@ -112,9 +122,26 @@ impl VllmServer<'_> {
         let attending = setup.layer_kinds.iter().find(|it| it.attention.is_some());
         let Some((state, layer)) = state.zip(attending) else { return usual };
         let is_latent = layer.attention.is_some_and(|it| it.latent.is_some());
-        let least = state.get().div_ceil(setup.token_bytes(layer, layout).get().max(1));
+        let least = state.get().div_ceil(self.token_bytes(layer, layout, generation).get().max(1));
         let step = if is_latent { usual.max(LATENT_BLOCK) } else { usual };
         least.clamp(1, u32::MAX.into()).next_multiple_of(step)
+    }
+
+    /// Sparse attention has one kernel on each generation, and that kernel decides the format.
+    fn token_bytes(&self, layer: &Layer, layout: Layout, generation: Generation) -> Bytes {
+        let setup = &self.setup;
+        let is_known = self.settings.release >= Release::MODELLED;
+        let sparse = layer
+            .attention
+            .filter(|it| is_known && it.latent.is_some() && setup.has_sparse_latent_attention());
+        let is_fp8 = setup.cache_type == CacheType::Fp8
+            || setup.model.config.model_type() == Some("glm_moe_dsa")
+                && !(setup.as_written && setup.states_16_bit_cache);
+        match (sparse, generation) {
+            (Some(it), Generation::Blackwell) if is_fp8 => CacheType::Fp8.bytes(it.cached_width()),
+            (Some(it), Generation::RtxBlackwell) => Served::packed_fp8_bytes(it),
+            _ => setup.token_bytes(layer, layout),
+        }
     }
 
     fn state_bytes(&self, state: State, layout: Layout) -> Bytes {

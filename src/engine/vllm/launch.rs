@@ -1,6 +1,7 @@
 //! The settings that vLLM is started with.
 
 use crate::engine::serving::Layout;
+use crate::engine::serving::gpus::Generation;
 use crate::units::{Bytes, Tokens};
 
 /// How vLLM is started.
@@ -8,6 +9,7 @@ use crate::units::{Bytes, Tokens};
 pub(super) struct VllmLaunch {
     pub context: Tokens,
     pub layout: Layout,
+    pub generation: Generation,
     /// Of each GPU's layer weights.
     pub offload: Bytes,
     pub scheduler: Scheduler,

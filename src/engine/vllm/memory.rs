@@ -31,7 +31,9 @@ impl VllmServer<'_> {
     pub(super) fn on_one_gpu(&self, context: Tokens) -> Usage {
         let (layout, usual) = (Layout::ONE_GPU, Scheduler::H100);
         let scheduler = self.scheduler(usual, context, layout);
-        let launch = VllmLaunch { context, layout, offload: Bytes::ZERO, scheduler, usual };
+        let generation = GpuClass::H100.generation;
+        let launch =
+            VllmLaunch { context, layout, generation, offload: Bytes::ZERO, scheduler, usual };
         self.memory(&launch, &self.setup.stages(layout, GpuClass::H100)[0], GpuClass::H100)
             .usage
             .gpu

@@ -3,8 +3,8 @@
 use super::launch::{Scheduler, VllmLaunch};
 use super::server::VllmServer;
 use crate::caveat::{Caveat, phrase};
-use crate::engine::serving::gpus::GpuClass;
-use crate::engine::serving::{Attempt, Layout, distinct};
+use crate::engine::serving::gpus::{Generation, GpuClass};
+use crate::engine::serving::{Attempt, Layout, Stage, distinct};
 use crate::engine::{Note, Outcome, Profile, Reason, Runner};
 use crate::error::Result;
 use crate::hardware::Vendor;
@@ -110,7 +110,11 @@ impl VllmServer<'_> {
         server.setup.best(budgets, |layout, ranked| {
             let usual = self.settings.release.usual_scheduler(&ranked[0].gpu);
             let scheduler = server.scheduler(usual, context, layout);
-            server.attempt(VllmLaunch { context, layout, offload, scheduler, usual }, ranked)
+            let generation = GpuClass::of(&ranked[0].gpu).generation;
+            server.attempt(
+                VllmLaunch { context, layout, generation, offload, scheduler, usual },
+                ranked,
+            )
         })
     }
 
@@ -145,8 +149,18 @@ impl VllmServer<'_> {
                 "vLLM refuses to start: --block-size {size} is no multiple of {KERNEL_BLOCK}"
             ));
         }
+        if matches!(launch.generation, Generation::Hopper | Generation::Blackwell)
+            && self.has_alibi_on_fp8()
+        {
+            attempt.refuse(
+                "vLLM refuses to start: ALiBi takes no fp8 KV cache here (try --kv-type fp16)",
+            );
+        }
         let class = GpuClass::of(&ranked[0].gpu);
         for (index, stage) in setup.stages(layout, class).iter().enumerate() {
+            if self.lacks_a_lender(stage) {
+                attempt.refuse("vLLM refuses to start: layers that share a KV cache would be in different pipeline stages");
+            }
             let memory = self.memory(&launch, stage, class);
             for budget in distinct(layout.gpus_of_stage(index, ranked)) {
                 let unsupported = setup.unsupported_on(&budget.gpu, &self.requirements);
@@ -179,6 +193,13 @@ impl VllmServer<'_> {
             attempt.refuse(format!("vLLM refuses to start: {why}"));
         }
         (attempt, state_blocks)
+    }
+
+    /// Whether a layer reads the cache of an earlier one that is in another stage.
+    fn lacks_a_lender(&self, stage: &Stage) -> bool {
+        let attentions = || self.setup.layers_in(stage).filter_map(|(layer, _)| layer.attention);
+        let has_lender = |span| attentions().any(|it| it.caches > 0 && it.span == span);
+        !stage.is_first && attentions().any(|it| !has_lender(it.span))
     }
 
     /// Decode context parallelism divides a cache among GPUs that would otherwise hold copies.

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use super::launch::Scheduler;
 use crate::engine::serving::support::is_same_model;
 use crate::hardware::Gpu;
+use crate::model::Model;
 use crate::units::{Bytes, Tokens};
 
 /// Patch releases change no default, so only the first two numbers count.
@@ -95,8 +96,8 @@ impl Release {
     }
 
     /// Whether prefix caching is on by default for a model with recurrent layers.
-    pub(super) fn caches_recurrent_prefixes(self) -> bool {
-        self >= Self(0, 28)
+    pub(super) fn caches_recurrent_prefixes(self, model: &Model) -> bool {
+        self >= Self(0, 28) && model.attentions().next().is_some()
     }
 
     /// Whether a checkpoint's own cache type applies when none is stated.

@@ -9,7 +9,7 @@ use super::release::Release;
 use super::settings::VllmSettings;
 use super::vision::Vision;
 use crate::caveat::Caveat;
-use crate::engine::serving::gpus::{self, GpuClass, Requirement};
+use crate::engine::serving::gpus::{self, Generation, GpuClass, Requirement};
 use crate::engine::serving::support::{Code, Support};
 use crate::engine::serving::{Checkpoint, Layout, Rules, Served};
 use crate::engine::{CacheType, Engine, Workload};
@@ -23,13 +23,19 @@ pub(super) const LORA_RANKS: [u64; 9] = [1, 8, 16, 32, 64, 128, 256, 320, 512];
 pub(super) const DEFAULT_LORA_RANK: u64 = 16;
 /// These model types overflow in float16, which vLLM therefore refuses (`config/model.py`).
 const NO_FLOAT16: [&str; 5] = ["gemma2", "gemma3", "gemma3_text", "shieldgemma2", "glm4"];
+/// Their encoders are transformers' own code, which tensor parallelism does not divide.
+const WHOLE_TOWERS: [&str; 3] = ["gemma3n", "gemma4", "gemma4_unified"];
+/// Their layers differ in the size of a head, and are all given to Triton (`models/config.py`).
+const TRITON_ONLY: [&str; 3] = ["gemma4", "gemma4_text", "gemma4_unified"];
+/// These bias attention by ALiBi, whether or not their configs say so.
+const ALIBI: [&str; 2] = ["bloom", "mpt"];
 
 pub(super) struct VllmServer<'a> {
     pub setup: Served<'a>,
     pub settings: VllmSettings,
     pub vision: Option<Vision>,
     /// Searches ask for the same layouts at many contexts.
-    pub known_groups: RefCell<BTreeMap<Layout, Rc<CacheGroups>>>,
+    pub known_groups: RefCell<BTreeMap<(Layout, Generation), Rc<CacheGroups>>>,
     pub requirements: Vec<Requirement>,
     pub widest_ffn: u64,
     /// The same without its draft, to tell what the draft adds.
@@ -56,8 +62,14 @@ impl<'a> VllmServer<'a> {
             spares_last_stage: true,
             fp8_expert_block: release.fp8_expert_block(),
             pads_mxfp4,
+            pads_16_bit_experts: if release < Release::MODELLED {
+                |_| 1
+            } else {
+                pads_16_bit_experts
+            },
             support: Support::of(model, include_str!("models.txt")),
             loads_towers: !(has_towers && settings.language_model_only),
+            splits_towers: !model.config.is_any_of(&WHOLE_TOWERS),
             wastes_borrowed_caches: false,
             sizes_windows_by_requests: false,
             follows_declared_cache: release.follows_declared_cache(),
@@ -111,7 +123,7 @@ impl<'a> VllmServer<'a> {
     }
 
     fn refuses_float16(&self) -> bool {
-        self.setup.model.config.model_type().is_some_and(|it| NO_FLOAT16.contains(&it))
+        self.setup.model.config.is_any_of(&NO_FLOAT16)
     }
 
     fn list_requirements(&mut self) {
@@ -132,15 +144,23 @@ impl<'a> VllmServer<'a> {
         }
     }
 
-    /// On Ampere only FlashInfer reads an FP8 cache. It takes no latent attention and no sinks
-    /// there, and a model whose layers differ in the size of a head is given to Triton.
+    /// On Ampere only FlashInfer reads an FP8 cache. It takes no latent attention, no cross
+    /// attention and no sinks there.
     fn suits_flashinfer(&self) -> bool {
         const HEAD_SIZES: [u64; 4] = [64, 128, 256, 512];
-        let mut attentions = self.setup.layer_kinds.iter().filter_map(|layer| layer.attention);
-        let size = attentions.clone().next().map(|it| it.head_dim());
-        attentions.all(|it| it.latent.is_none() && Some(it.head_dim()) == size)
-            && size.is_none_or(|size| HEAD_SIZES.contains(&size))
-            && !self.setup.model.loaded().any(|tensor| tensor.name.contains("sink"))
+        let (model, layers) = (self.setup.model, &self.setup.layer_kinds);
+        let mut attentions = layers.iter().filter_map(|layer| layer.attention);
+        attentions.all(|it| it.latent.is_none() && HEAD_SIZES.contains(&it.head_dim()))
+            && layers.iter().all(|layer| layer.cross_width == 0)
+            && !model.config.is_any_of(&TRITON_ONLY)
+            && !model.loaded().any(|tensor| tensor.name.contains("sink"))
+    }
+
+    /// ALiBi takes FlashAttention back to its second version, which reads no FP8 cache.
+    pub(super) fn has_alibi_on_fp8(&self) -> bool {
+        let config = &self.setup.model.config;
+        self.setup.cache_type == CacheType::Fp8
+            && (config.is_any_of(&ALIBI) || config.get("alibi").is_some_and(|it| it == true))
     }
 
     fn judge_architecture(&mut self) {
@@ -243,9 +263,10 @@ impl<'a> VllmServer<'a> {
         if settings.utilization.is_some() && settings.kv_cache_memory.is_some() {
             setup.no_effect("gpu-memory-utilization", "--kv-cache-memory fixes the pool");
         }
-        let by_default = settings.release.caches_recurrent_prefixes();
+        let by_default = settings.release.caches_recurrent_prefixes(setup.model);
         if setup.has_recurrent_state() && !setup.has_prefix_caching && !by_default {
-            setup.no_effect("no-prefix-caching", "this release has it off for recurrent models");
+            setup
+                .no_effect("no-prefix-caching", "this release has it off for this recurrent model");
         }
     }
 }
@@ -253,7 +274,19 @@ impl<'a> VllmServer<'a> {
 /// Marlin and TensorRT-LLM pad both sides (`fused_moe/oracle/mxfp4.py`). Hopper runs Triton's kernel,
 /// which pads the width less as it builds, and the hidden size as it rearranges what it has loaded.
 fn pads_mxfp4([hidden, width]: [u64; 2], class: GpuClass) -> [u64; 2] {
-    [hidden.next_multiple_of(256), width.next_multiple_of(if class.is_hopper { 64 } else { 128 })]
+    [
+        hidden.next_multiple_of(256),
+        width.next_multiple_of(if class.generation == Generation::Hopper { 64 } else { 128 }),
+    ]
+}
+
+/// The first choice of kernel on each generation (`fused_moe/oracle/unquantized.py`).
+fn pads_16_bit_experts(generation: Generation) -> u64 {
+    match generation {
+        Generation::Hopper => 32,
+        Generation::Blackwell => 128,
+        _ => 1,
+    }
 }
 
 /// T5, BART and their kin, which are not in vLLM's registry.

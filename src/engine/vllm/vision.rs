@@ -57,9 +57,7 @@ impl Vision {
         };
         Some(Self {
             item_tokens,
-            reads_items_whole: config
-                .model_type()
-                .is_some_and(|it| READS_IMAGES_WHOLE.contains(&it))
+            reads_items_whole: config.is_any_of(&READS_IMAGES_WHOLE)
                 || config.get("use_bidirectional_attention").is_some_and(|it| it == "vision"),
             patches_per_token,
             patch_pixels: patch

@@ -41,6 +41,11 @@ impl RawConfig {
         self.top_level("model_type")?.as_str()
     }
 
+    /// Whether the top-level `model_type` is one of these.
+    pub(crate) fn is_any_of(&self, types: &[&str]) -> bool {
+        self.model_type().is_some_and(|it| types.contains(&it))
+    }
+
     /// The text decoder's `model_type`, such as `gemma3_text`.
     pub(crate) fn text_model_type(&self) -> Option<&str> {
         self.get("model_type")?.as_str()

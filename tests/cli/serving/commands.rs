@@ -29,7 +29,7 @@ fn a_printed_command_parses_back_to_the_same_figures() {
         ("8xh200", "deepseek-ai/DeepSeek-V3 --engine vllm --decode-context-parallel 8"),
         ("3xl40s", "Qwen/Qwen3-32B --engine vllm -q bf16 --pp 3"),
         ("rtx4090", "ID --engine sglang -q bf16"),
-        ("t4", "ID --engine sglang -q fp8"),
+        ("rtx4080", "ID --engine sglang -q fp8"),
         ("2xh100", "meta-llama/Llama-3.1-70B --engine sglang -q bf16 --max-running-requests 8"),
         ("4xh100", "ID --engine sglang -q fp16 --dp 2 --kv-type fp8 --chunked-prefill-size 1024"),
         ("8xh200", "deepseek-ai/DeepSeek-V3 --dp 8 --dp-attention --expert-parallel --draft mtp"),

@@ -68,7 +68,9 @@ fn started(
 
 #[test]
 fn vllm_starts_what_we_say_and_gives_a_request_the_same_blocks() {
-    let (head, cases) = started(&User::new(), "vllm-says", "vLLM", "vllm serve", &[]);
+    // DeepSeek-V4 is built on any GPU, and fails only as its kernels run.
+    let unseen = ["sparse latent attention"];
+    let (head, cases) = started(&User::new(), "vllm-says", "vLLM", "vllm serve", &unseen);
     let (mut caches, mut weights) = (Score::default(), Score::default());
     for case in cases {
         if !case.is_assumed("cache") {
@@ -96,8 +98,8 @@ fn vllm_starts_what_we_say_and_gives_a_request_the_same_blocks() {
 
 #[test]
 fn sglang_starts_what_we_say_and_has_the_same_fraction_and_pool() {
-    // Its probe chooses no kernels for attention, and exchanges no tokens between replicas.
-    let (user, unseen) = (User::new(), ["compute capability", "no DP attention"]);
+    // Its probe chooses no kernels for attention, exchanges no tokens between replicas, and loads no draft.
+    let (user, unseen) = (User::new(), ["compute capability", "no DP attention", "no multi-token"]);
     let (head, cases) = started(&user, "sglang-says", "SGLang", "sglang serve", &unseen);
     let (mut fractions, mut pools) = (Score::default(), Score::default());
     for case in cases {

@@ -20,7 +20,9 @@ class EstimateOptions(TypedDict, total=False):
     macos: Value | None
     """A Mac's macOS, which sets how much memory its GPU may use [default: 26]"""
     wired_limit: Value | None
-    """The memory that a Mac's GPU may use, if iogpu.wired_limit_mb is set"""
+    """The memory that a Mac's or an integrated Radeon's GPU may use, if its limit was raised"""
+    gtt_size: Value | None
+    """The memory that a Mac's or an integrated Radeon's GPU may use, if its limit was raised"""
     context: Value | Iterable[Value] | None
     """Tokens in each sequence: 8192, 8k or max, or a list"""
     ctx: Value | Iterable[Value] | None
@@ -73,9 +75,11 @@ class EstimateOptions(TypedDict, total=False):
     n_cpu_moe: Value | None
     """Fix the layers whose experts stay in RAM"""
     override_tensor: Value | Iterable[Value] | None
-    """Keep the tensors with matching GGUF names in RAM (-ot)"""
+    """Put the tensors with matching GGUF names in RAM, or on a GPU such as CUDA1 (-ot)"""
     tensor_split: Value | Iterable[Value] | None
-    """Fix each GPU's share of the layers, such as 3,1"""
+    """Fix each GPU's share of the model, such as 3,1"""
+    split_mode: Value | None
+    """Deal whole layers to the GPUs, or a part of every layer (-sm) [default: layer]"""
     device: Value | Iterable[Value] | None
     """Use only these GPUs of the rig, such as 0,2"""
     fit_ctx: Value | None
@@ -84,6 +88,8 @@ class EstimateOptions(TypedDict, total=False):
     """An older release or build, where its figures differ [default: the current one]"""
     draft: Value | None
     """A draft model for speculative decoding, a draft file of the repository, or mtp"""
+    draft_tokens: Value | None
+    """Tokens that --draft proposes in each step [default: 3]"""
     gpu_memory_utilization: Value | None
     """The share of each GPU that vLLM may use [default: the release's]"""
     kv_cache_memory: Value | None
@@ -118,8 +124,6 @@ class EstimateOptions(TypedDict, total=False):
     """Give each GPU whole experts, not a slice of each"""
     average_context: Value | None
     """Tokens in a typical sequence, where --context is the longest [default: --context]"""
-    draft_tokens: Value | None
-    """Tokens that --draft proposes in each step [default: 3]"""
     attention: Literal["sdpa", "eager", "flash"] | None
     """The attention kernel [default: sdpa]"""
     server_context: Value | None
@@ -144,6 +148,14 @@ class EstimateOptions(TypedDict, total=False):
     """The most sequences in a step"""
     dp_attention: bool | None
     """Replicate only attention --data-parallel times, within the tensor-parallel GPUs"""
+    max_mamba_cache_size: Value | None
+    """Fix the slots of recurrent state, of which a running request takes up to 5"""
+    mamba_full_memory_ratio: Value | None
+    """The recurrent state's memory for each byte of KV cache [default: 0.9]"""
+    mamba_ssm_dtype: Value | None
+    """The type of the recurrent state [default: the config's, or float32]"""
+    swa_full_tokens_ratio: Value | None
+    """The sliding layers' pool, as a share of the full layers' tokens [default: 0.8]"""
     params: Value | None
     """Parameters, such as 7B; wins over what the other dimensions give"""
     layers: Value | None
@@ -182,7 +194,9 @@ class TrainOptions(TypedDict, total=False):
     macos: Value | None
     """A Mac's macOS, which sets how much memory its GPU may use [default: 26]"""
     wired_limit: Value | None
-    """The memory that a Mac's GPU may use, if iogpu.wired_limit_mb is set"""
+    """The memory that a Mac's or an integrated Radeon's GPU may use, if its limit was raised"""
+    gtt_size: Value | None
+    """The memory that a Mac's or an integrated Radeon's GPU may use, if its limit was raised"""
     context: Value | Iterable[Value] | None
     """Tokens in each sequence: 8192, 8k or max, or a list"""
     ctx: Value | Iterable[Value] | None
@@ -255,7 +269,9 @@ class RulesOptions(TypedDict, total=False):
     macos: Value | None
     """A Mac's macOS, which sets how much memory its GPU may use [default: 26]"""
     wired_limit: Value | None
-    """The memory that a Mac's GPU may use, if iogpu.wired_limit_mb is set"""
+    """The memory that a Mac's or an integrated Radeon's GPU may use, if its limit was raised"""
+    gtt_size: Value | None
+    """The memory that a Mac's or an integrated Radeon's GPU may use, if its limit was raised"""
     context: Value | Iterable[Value] | None
     """Tokens in each sequence: 8192, 8k or max, or a list"""
     ctx: Value | Iterable[Value] | None
@@ -308,9 +324,11 @@ class RulesOptions(TypedDict, total=False):
     n_cpu_moe: Value | None
     """Fix the layers whose experts stay in RAM"""
     override_tensor: Value | Iterable[Value] | None
-    """Keep the tensors with matching GGUF names in RAM (-ot)"""
+    """Put the tensors with matching GGUF names in RAM, or on a GPU such as CUDA1 (-ot)"""
     tensor_split: Value | Iterable[Value] | None
-    """Fix each GPU's share of the layers, such as 3,1"""
+    """Fix each GPU's share of the model, such as 3,1"""
+    split_mode: Value | None
+    """Deal whole layers to the GPUs, or a part of every layer (-sm) [default: layer]"""
     device: Value | Iterable[Value] | None
     """Use only these GPUs of the rig, such as 0,2"""
     fit_ctx: Value | None
@@ -319,6 +337,8 @@ class RulesOptions(TypedDict, total=False):
     """An older release or build, where its figures differ [default: the current one]"""
     draft: Value | None
     """A draft model for speculative decoding, a draft file of the repository, or mtp"""
+    draft_tokens: Value | None
+    """Tokens that --draft proposes in each step [default: 3]"""
     gpu_memory_utilization: Value | None
     """The share of each GPU that vLLM may use [default: the release's]"""
     kv_cache_memory: Value | None
@@ -353,8 +373,6 @@ class RulesOptions(TypedDict, total=False):
     """Give each GPU whole experts, not a slice of each"""
     average_context: Value | None
     """Tokens in a typical sequence, where --context is the longest [default: --context]"""
-    draft_tokens: Value | None
-    """Tokens that --draft proposes in each step [default: 3]"""
     attention: Literal["sdpa", "eager", "flash"] | None
     """The attention kernel [default: sdpa]"""
     server_context: Value | None
@@ -379,6 +397,14 @@ class RulesOptions(TypedDict, total=False):
     """The most sequences in a step"""
     dp_attention: bool | None
     """Replicate only attention --data-parallel times, within the tensor-parallel GPUs"""
+    max_mamba_cache_size: Value | None
+    """Fix the slots of recurrent state, of which a running request takes up to 5"""
+    mamba_full_memory_ratio: Value | None
+    """The recurrent state's memory for each byte of KV cache [default: 0.9]"""
+    mamba_ssm_dtype: Value | None
+    """The type of the recurrent state [default: the config's, or float32]"""
+    swa_full_tokens_ratio: Value | None
+    """The sliding layers' pool, as a share of the full layers' tokens [default: 0.8]"""
     precision: Literal["fp32", "mixed", "bf16", "bf16-autocast", "fp16-autocast"] | None
     """mixed is fp32 weights under 16-bit autocast [default: mixed; bf16-autocast for LoRA]"""
     optimizer: Literal["adamw", "adamw-8bit", "sgd", "sgd-momentum"] | None
@@ -452,7 +478,9 @@ class RecommendOptions(TypedDict, total=False):
     macos: Value | None
     """A Mac's macOS, which sets how much memory its GPU may use [default: 26]"""
     wired_limit: Value | None
-    """The memory that a Mac's GPU may use, if iogpu.wired_limit_mb is set"""
+    """The memory that a Mac's or an integrated Radeon's GPU may use, if its limit was raised"""
+    gtt_size: Value | None
+    """The memory that a Mac's or an integrated Radeon's GPU may use, if its limit was raised"""
     context: Value | Iterable[Value] | None
     """Tokens in each sequence: 8192, 8k or max, or a list"""
     ctx: Value | Iterable[Value] | None
@@ -512,7 +540,9 @@ class ExplainOptions(TypedDict, total=False):
     macos: Value | None
     """A Mac's macOS, which sets how much memory its GPU may use [default: 26]"""
     wired_limit: Value | None
-    """The memory that a Mac's GPU may use, if iogpu.wired_limit_mb is set"""
+    """The memory that a Mac's or an integrated Radeon's GPU may use, if its limit was raised"""
+    gtt_size: Value | None
+    """The memory that a Mac's or an integrated Radeon's GPU may use, if its limit was raised"""
     reserve: Value | None
     """What other programs hold on each card: 2GB or 10%"""
     ram: Value | None
@@ -551,7 +581,9 @@ class CheckOptions(TypedDict, total=False):
     macos: Value | None
     """A Mac's macOS, which sets how much memory its GPU may use [default: 26]"""
     wired_limit: Value | None
-    """The memory that a Mac's GPU may use, if iogpu.wired_limit_mb is set"""
+    """The memory that a Mac's or an integrated Radeon's GPU may use, if its limit was raised"""
+    gtt_size: Value | None
+    """The memory that a Mac's or an integrated Radeon's GPU may use, if its limit was raised"""
     context: Value | Iterable[Value] | None
     """Tokens in each sequence: 8192, 8k or max, or a list"""
     ctx: Value | Iterable[Value] | None
@@ -604,9 +636,11 @@ class CheckOptions(TypedDict, total=False):
     n_cpu_moe: Value | None
     """Fix the layers whose experts stay in RAM"""
     override_tensor: Value | Iterable[Value] | None
-    """Keep the tensors with matching GGUF names in RAM (-ot)"""
+    """Put the tensors with matching GGUF names in RAM, or on a GPU such as CUDA1 (-ot)"""
     tensor_split: Value | Iterable[Value] | None
-    """Fix each GPU's share of the layers, such as 3,1"""
+    """Fix each GPU's share of the model, such as 3,1"""
+    split_mode: Value | None
+    """Deal whole layers to the GPUs, or a part of every layer (-sm) [default: layer]"""
     device: Value | Iterable[Value] | None
     """Use only these GPUs of the rig, such as 0,2"""
     fit_ctx: Value | None
@@ -615,6 +649,8 @@ class CheckOptions(TypedDict, total=False):
     """An older release or build, where its figures differ [default: the current one]"""
     draft: Value | None
     """A draft model for speculative decoding, a draft file of the repository, or mtp"""
+    draft_tokens: Value | None
+    """Tokens that --draft proposes in each step [default: 3]"""
     gpu_memory_utilization: Value | None
     """The share of each GPU that vLLM may use [default: the release's]"""
     kv_cache_memory: Value | None
@@ -649,8 +685,6 @@ class CheckOptions(TypedDict, total=False):
     """Give each GPU whole experts, not a slice of each"""
     average_context: Value | None
     """Tokens in a typical sequence, where --context is the longest [default: --context]"""
-    draft_tokens: Value | None
-    """Tokens that --draft proposes in each step [default: 3]"""
     attention: Literal["sdpa", "eager", "flash"] | None
     """The attention kernel [default: sdpa]"""
     server_context: Value | None
@@ -675,6 +709,14 @@ class CheckOptions(TypedDict, total=False):
     """The most sequences in a step"""
     dp_attention: bool | None
     """Replicate only attention --data-parallel times, within the tensor-parallel GPUs"""
+    max_mamba_cache_size: Value | None
+    """Fix the slots of recurrent state, of which a running request takes up to 5"""
+    mamba_full_memory_ratio: Value | None
+    """The recurrent state's memory for each byte of KV cache [default: 0.9]"""
+    mamba_ssm_dtype: Value | None
+    """The type of the recurrent state [default: the config's, or float32]"""
+    swa_full_tokens_ratio: Value | None
+    """The sliding layers' pool, as a share of the full layers' tokens [default: 0.8]"""
     params: Value | None
     """Parameters, such as 7B; wins over what the other dimensions give"""
     layers: Value | None

@@ -664,7 +664,7 @@ class Listed(Record):
     bandwidth_gbs: float | None
     compute_capability: float | None
     unified: bool
-    """Whether it shares the system's memory, so that there is nowhere to offload to."""
+    """Whether it shares the system's memory, of which it may use only a part."""
     nvlink: bool
     """Whether several of it are normally joined by NVLink, and not by PCIe alone."""
     aliases: list[str]
