@@ -86,7 +86,7 @@ fn ram_reserves_and_unified_memory_limit_what_runs() {
     let user = User::new();
     for (line, verdict, why) in [
         (format!("{LLAMA_70B} --gpu 4090 --ram 8GB"), "no", "there is 8.00 GiB"),
-        (format!("{LLAMA_70B} --gpu 'M3 Max 36GB'"), "no", "and there is 33.0 GiB"),
+        (format!("{LLAMA_70B} --gpu 'M3 Max 36GB'"), "no", "unified memory"),
         (format!("{LLAMA_8B} --gpu 8gb"), "fits", "to spare"),
         (format!("{LLAMA_8B} --gpu 8gb --reserve 40%"), "offload", "in RAM"),
     ] {

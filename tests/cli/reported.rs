@@ -110,6 +110,13 @@ fn sparse_attention_takes_a_workspace_that_grows_with_the_context() {
 }
 
 #[test]
+fn sglang_keeps_back_a_part_of_its_fraction_on_amd() {
+    // Logged by 0.5.17 for Qwen3.8-27B in FP8, which has these shapes.
+    let line = "--engine sglang -q fp8 -g mi355x -c 262144 --mem-fraction-static 0.85 --max-running-requests 32";
+    assert_near(&User::new().fit(&format!("{HYBRID} {line}"))["kv_pool_tokens"], 1_543_256.0, 0.03);
+}
+
+#[test]
 fn a_b300_had_the_smaller_step_under_vllm_0_26() {
     // A log of that release: a pool of 86.74 GiB held 13.94 requests, with a draft and an FP4 index.
     let line = "deepseek-ai/DeepSeek-V4-Flash --engine vllm --engine-version 0.26 -g b300 -c 64k";

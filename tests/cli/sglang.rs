@@ -87,6 +87,7 @@ fn sglangs_refusals_are_foreseen_with_their_reasons() {
     let user = User::new();
     for (line, why) in [
         ("ID -g v100", "compute capability 7.5"),
+        ("state-spaces/mamba-2.8b-hf -g h100", "2048 tokens at most"),
         ("ID -g 3xh100 --tp 3", "head count of 32"),
         ("ID -g rtx5090+rtx4090 --tp 2", "within 10%"),
         ("ID -g rtx4090 --mem-fraction-static 0.697", "turns long requests away"),
@@ -111,10 +112,36 @@ fn the_command_has_the_current_spellings() {
 }
 
 #[test]
+fn a_release_of_the_0_5_series_gets_its_own_spellings() {
+    let line = "Qwen/Qwen3-30B-A3B -g 4xh100 -c 4k --dp 2 --dp-attention --cuda-graph-max-bs 64 --engine-version 0.5.9";
+    let fit = fit(&User::new(), line);
+    let command = text(&fit["command"]);
+    assert!(command.starts_with("python -m sglang.launch_server --model-path Qwen/"), "{command}");
+    assert!(command.contains("--enable-dp-attention"), "{command}");
+    assert_eq!([launched(&fit, "--dp-size"), launched(&fit, "--cuda-graph-max-bs")], ["2", "64"]);
+}
+
+#[test]
+fn the_options_for_hybrid_models_give_what_their_flags_do() {
+    let user = User::new();
+    for (model, option) in [
+        ("Qwen/Qwen3.5-27B", "--max-mamba-cache-size 40"),
+        ("Qwen/Qwen3.5-27B", "--mamba-full-memory-ratio 0.3"),
+        ("google/gemma-4-26B-A4B", "--swa-full-tokens-ratio 0.3"),
+    ] {
+        let line = format!("{model} -g h200 -c 8k");
+        let asked = fit(&user, &format!("{line} {option}"));
+        assert_ne!(asked["kv_pool_tokens"], fit(&user, &line)["kv_pool_tokens"], "{option}");
+        let pasted = user.fit(&format!("explain -g h200 '{}'", text(&asked["command"])));
+        assert_eq!(pasted["kv_pool_tokens"], asked["kv_pool_tokens"], "{option}");
+    }
+}
+
+#[test]
 fn fp8_is_made_while_loading_only_if_the_16_bit_weights_fit_first() {
     let user = User::new();
     let command = |gpu| user.fit(&format!("{LLAMA_8B} --engine sglang -q fp8 -c 4k -g {gpu}"));
     assert_eq!(launched(&command("rtx4090"), "--quantization"), "fp8");
-    // 15 GiB of bf16 weights do not load in 12.
-    assert_eq!(launched(&command("rtx4070"), "serve"), "MODEL-FP8");
+    // 15 GiB of bf16 weights do not load in 14.
+    assert_eq!(launched(&command("14GB"), "serve"), "MODEL-FP8");
 }

@@ -1,6 +1,6 @@
 """Dump the flags of `ollama run` and the server's variables, from their declarations in Ollama's source.
 
-ollama_flags.py RELEASE CHECKOUT
+flags.py RELEASE CHECKOUT
 """
 
 import re

@@ -48,7 +48,7 @@ def variations(answers: list[Row]) -> Iterator[Row]:
         text = configs.text_of(configs.of_row(case))
         # vLLM raises a small GPU's step to hold a whole video, but the probe has no processor to tell its size.
         if text.get("use_bidirectional_attention") == "vision":
-            case = with_flags(case, "--max-num-batched-tokens 4096")
+            case = case | with_flags(case, "--max-num-batched-tokens 4096")
         for gpu in GPUS:
             yield from [with_flags(case, "", gpu)] * (gpu != "h100")
             yield with_flags(case, "--kv-cache-dtype fp8", gpu)

@@ -14,7 +14,9 @@ use crate::engine::options::{ENGINE_VERSION, KV_TYPE};
 use crate::engine::{CacheType, Outcome, Profile, Reason, Runner};
 use crate::error::{Result, usage};
 use crate::options::Options;
-use crate::placement::{Footprint, GpuBudget, LayerSequence, Machine, Verdict, headroom, layers};
+use crate::placement::{
+    Footprint, GpuBudget, LayerSequence, Machine, NoRoom, Verdict, headroom, layers,
+};
 use crate::shell::Shell;
 use crate::units::Tokens;
 
@@ -192,11 +194,15 @@ impl LlamaServer<'_> {
         let fits = |offload| self.verdict(context, offload, budgets) == Verdict::Fits;
         // The offload that reads the least from RAM is the fastest.
         let offloads = llama.least_offloads(fits).into_iter().flatten();
+        // Only experts are known to run well on the CPU that shares a GPU's memory.
+        let is_unified = budgets.iter().any(|budget| budget.gpu.unified);
+        let offloads = offloads.filter(|it| !is_unified || it.cpu_moe > 0);
         let best =
             offloads.map(with).min_by_key(|(_, it)| (it.verdict, it.placement.host.read_per_token));
         let why_not = match best {
             Some(best) if best.1.verdict == Verdict::Offload => return best,
             Some((_, outcome)) => outcome.reasons,
+            None if is_unified => vec![Reason::CannotOffload(NoRoom::UnifiedMemory)],
             None => vec![Reason::Remark("even its buffers alone do not fit".into())],
         };
         (layout, whole.and(why_not))

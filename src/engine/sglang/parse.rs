@@ -66,6 +66,7 @@ pub(super) fn parse(command: &ShellCommand) -> Option<ParsedCommand> {
         serving: serving.clone(),
         hybrid: read_hybrid(&mut flags),
         max_total_tokens: flags.tokens("--max-total-tokens").map(Tokens::get),
+        allows_longer: command.variable(SPELLINGS.allow_longer).is_some_and(|it| is_true(&it.text)),
         uses_aiter: if is_honoured && flags.word("--mem-fraction-static").is_some() {
             Some(false)
         } else {

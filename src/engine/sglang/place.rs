@@ -12,6 +12,9 @@ use crate::model::Kind;
 use crate::placement::{Footprint, GpuBudget, Machine, Usage, Verdict, search};
 use crate::units::{Bytes, Tokens};
 
+/// The context of a model whose config states none (`get_context_length`).
+const ASSUMED_LIMIT: Tokens = Tokens::new(2048);
+
 /// How SGLang is started, beyond its layout.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct SglangLaunch {
@@ -35,7 +38,7 @@ impl Runner for SglangServer<'_> {
 
     /// SGLang starts with a pool under the model's limit, and then takes requests up to the pool's size.
     fn default_context(&self, machine: &Machine) -> Option<Tokens> {
-        let limit = self.setup.model.dims.max_context?;
+        let limit = self.setup.model.dims.max_context.unwrap_or(ASSUMED_LIMIT);
         let holds = |tokens| {
             self.best(Tokens::new(tokens), &machine.budgets).is_ok_and(|it| it.holds_one_sequence())
         };
@@ -210,6 +213,14 @@ impl SglangServer<'_> {
     ) -> Attempt<SglangLaunch> {
         let (setup, class) = (&self.setup, GpuClass::of(&ranked[0].gpu));
         let mut attempt = Attempt::new(setup, layout, launch);
+        let states_no_limit =
+            setup.model.dims.max_context.is_none() && setup.model.config.model_type().is_some();
+        if states_no_limit && context > ASSUMED_LIMIT && !self.settings.allows_longer {
+            attempt.refuse(format!(
+                "SGLang refuses to start: it takes {} tokens at most from a model that states no limit",
+                ASSUMED_LIMIT.get()
+            ));
+        }
         for (index, stage) in setup.stages(layout, class).iter().enumerate() {
             let (usage, need, pools) = self.usage(context, layout, stage, launch.step, class);
             let left = launch.inside() - stage.weights - self.encoder_cache(class);

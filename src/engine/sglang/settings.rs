@@ -71,6 +71,8 @@ pub(in crate::engine) struct SglangSettings {
     pub serving: ServingSettings,
     pub hybrid: HybridSettings,
     pub max_total_tokens: Option<u64>,
+    /// A context over the limit that SGLang finds in the config is taken.
+    pub allows_longer: bool,
     /// Whether attention runs on AITER; `None` is the default for the GPU and the model.
     pub uses_aiter: Option<bool>,
     pub fraction: Option<f64>,
@@ -115,6 +117,7 @@ impl SglangSettings {
                 ..HybridSettings::default()
             },
             max_total_tokens: None,
+            allows_longer: false,
             uses_aiter: None,
             fraction: options.get(&MEM_FRACTION_STATIC)?,
             chunk: options.get(&CHUNKED_PREFILL_SIZE)?,

@@ -1,6 +1,6 @@
 //! Facts about each model type that its `config.json` does not state, such as default values.
 //!
-//! `scripts/families.py` writes `families.json` from transformers' sources.
+//! `scripts/engines/update` writes `families.json` from transformers' sources.
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;

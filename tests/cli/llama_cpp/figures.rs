@@ -115,9 +115,12 @@ fn buffers(fixture: &str) -> [Score; 3] {
         assert_eq!(estimate["engine_version"], "12651");
         let parts = [("weights", "gpu_weights"), ("cache", "cache"), ("compute", "compute")];
         for (score, (part, key)) in scores.iter_mut().zip(parts) {
-            if estimate["basis"][part] != "assumed" && estimate["basis"]["cache"] != "assumed" {
+            let right = number(&row[format!("{key}_bytes")]);
+            // A toy config's buffer is too small for its relative error to mean anything.
+            let is_toy = part == "compute" && right < 8.0 * MIB;
+            if !is_toy && [part, "cache"].iter().all(|part| estimate["basis"][part] != "assumed") {
                 let ours = &estimate["fits"][0]["devices"][0][format!("{part}_bytes")];
-                score.add(&line, number(ours), number(&row[format!("{key}_bytes")]));
+                score.add(&line, number(ours), right);
             }
         }
     }
@@ -132,7 +135,7 @@ fn commands_that_split_or_move_tensors_start_and_fill_the_gpus_as_in_llama_cpp()
         let rig = format!("{}x1024GB", row["gpus"]);
         let line = format!(
             "explain --json -g {rig} --model {model} -q {quant} \"llama-server -m x.gguf {}\"",
-            words.replace(r"\", r"\\")
+            format_args!("'{}'", words.replace('\\', r"\\").replace(' ', "' '"))
         );
         let report: serde_json::Value =
             serde_json::from_str(&user.run(&line).out).unwrap_or_default();
