@@ -67,7 +67,7 @@ def of_preset(preset: Row) -> Row:
 
 
 def with_rope_bases(config: Row, is_rope: bool = False) -> Row:
-    whole = {
+    whole: Row = {
         key: with_rope_bases(value, is_rope or key in ROPE_KEYS) if isinstance(value, dict) else value
         for key, value in config.items()
     }

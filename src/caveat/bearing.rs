@@ -59,7 +59,7 @@ impl Code {
             AssumedWeights | AssumedCache | AssumedCompute | NewerEngine | PastTheLimit | UnstatedQuant => Bearing::Doubt,
             Overridden | NoSuchFile | ContextCut | BatchCut | FewerSequences | NotBatched
             | Misread => Bearing::Mismatch,
-            UnmodelledFlag | UncheckedFlag | NotExpanded | NoOwnCode | MayNeedTrust | SeveralCommands
+            UnmodelledFlag | UncheckedFlag | NotExpanded | NoImplementation | MayNeedTrust | SeveralCommands
             | ServerVariable | OtherRelease | LaterArchitecture => Bearing::Unverified,
             UnknownFlag | RemovedFlag | RefusedFlag | Mistyped | BrokenLine | NoContainerGpu
             | AbsentGpu | UnloadableFormat | CannotLoad | NotAModel | MissingLayers

@@ -70,7 +70,7 @@ pub(crate) enum Caveat {
     /// The engine's own code for this model came with a later release than the one asked for
     LaterArchitecture { architecture: String, first: String },
     /// The engine has no code of its own for this model, and may not run it with other code
-    NoOwnCode { engine: String, architecture: String },
+    NoImplementation { engine: String, architecture: String },
     /// The weights hold only some of the config's layers
     MissingLayers { stored: usize, declared: usize },
     /// The model may need its repository's own code, which the command does not allow

@@ -220,10 +220,9 @@ impl<'a> Served<'a> {
             self.no_effect("dp-attention", "it needs --data-parallel of 2 or more");
         }
         let slides = self.model.attentions().any(|it| it.span.window().is_some());
-        if !self.has_prefix_caching
-            && !self.has_recurrent_state()
-            && !(slides && self.rules.sizes_windows_by_requests)
-        {
+        let saves_memory =
+            self.has_recurrent_state() || slides && self.rules.sizes_windows_by_requests;
+        if !self.has_prefix_caching && !saves_memory {
             self.no_effect("no-prefix-caching", "this model has no recurrent state");
         }
         if self.model.kind == Kind::Encoder && self.average_context.is_some() {

@@ -122,7 +122,7 @@ impl Served<'_> {
             }
             Code::Borrowed if has_config && !support.is_built() => {
                 let (engine, architecture) = (engine.to_string(), architecture.clone());
-                self.caveats.add(Caveat::NoOwnCode { engine, architecture });
+                self.caveats.add(Caveat::NoImplementation { engine, architecture });
             }
             _ => {}
         }

@@ -92,7 +92,7 @@ pub(crate) fn message(caveat: &Caveat, unit: Unit) -> String {
         NotBatched => "with a quantized KV cache or a draft model, mlx_lm.server answers one request at a time; every sequence's cache is still counted".into(),
         HighFraction { fraction, left } => format!("--mem-fraction-static {fraction} leaves {} for activations and graphs, less than published servers ran with", unit.size(*left)),
         Float32Fallback => "vLLM loads this model as float32 on a GPU without bfloat16, which doubles its memory".into(),
-        NoOwnCode { engine, architecture } => format!("{engine} has no code of its own for {architecture}, and may not run it with that of transformers or the repository"),
+        NoImplementation { engine, architecture } => format!("{engine} has no code of its own for {architecture}, and may not run it with that of transformers or the repository"),
         EagerAttention => "transformers has no SDPA for this model type, so --attention is eager, whose memory grows with the square of the context".into(),
         AdaptedExperts => "PEFT also adapts this family's experts, and keeps a merged copy of them; --lora-targets qv avoids that".into(),
         NoBf16 { rig, instead } => format!("{rig} has no bfloat16; {instead} takes its place"),
