@@ -1,7 +1,7 @@
 //! The set-up that an answer is about.
 
 use crate::engine::Quants;
-use crate::engine::options::ENGINE_VERSION;
+use crate::engine::options::{ENGINE_VERSION, KV_TYPE};
 use crate::options::workload::DRAFT;
 use crate::placement::Verdict;
 use crate::planner::policy::{self, Costs, Goal, READING_SPEED};
@@ -99,5 +99,9 @@ pub(super) fn settings_given(setup: &Setup) -> Vec<String> {
     let settings = setup.settings();
     let names = settings.iter().map(|(name, _)| name.to_owned());
     // The loader has read the draft already, and the release is the one that is installed.
-    names.filter(|name| name != ENGINE_VERSION.name() && name != DRAFT.name()).collect()
+    let names = names.filter(|name| name != ENGINE_VERSION.name() && name != DRAFT.name());
+    // A server may have no kernel for a quantized cache on this GPU.
+    let is_quantized =
+        setup.engine.serves() && setup.cache_type.is_some_and(|it| it.is_quantized());
+    names.chain(is_quantized.then(|| KV_TYPE.name().to_owned())).collect()
 }

@@ -115,9 +115,11 @@ impl Setup {
         self.options.only(self.engine.capabilities().options)
     }
 
-    /// The options of `other` that it does without.
+    /// The options of `other` that it does without, or has another value for.
     pub(crate) fn left_out_of<'a>(&self, other: &'a Self) -> impl Iterator<Item = &'a str> {
-        other.options.iter().map(|(name, _)| name).filter(|name| self.options.text(name).is_none())
+        let lost =
+            other.options.iter().filter(|&(name, value)| self.options.text(name) != Some(value));
+        lost.map(|(name, _)| name)
     }
 
     /// Whether it differs from `other` at most in its context and layout.

@@ -3,7 +3,8 @@
 use super::answer::Saving;
 use super::fit::Run;
 use super::options::{
-    CHECKPOINTING, FUSED_LOSS, METHOD, NO_CHECKPOINTING, OPTIMIZER, PRECISION, SHARDING, TRAINER,
+    CHECKPOINTING, FUSED_LOSS, LORA_TARGETS, METHOD, NO_CHECKPOINTING, OPTIMIZER, PRECISION,
+    SHARDING, TRAINER,
 };
 use super::settings::{Method, Optimizer, Precision, Sharding, TrainSettings, Trainer};
 use crate::engine::transformers::{ATTENTION, AttentionKernel, device};
@@ -90,6 +91,11 @@ impl Tuner<'_> {
             ),
             (is_text && settings.method == Method::Full, Tweak::set(&METHOD, Method::Lora)),
             (is_text && settings.method != Method::Qlora, Tweak::set(&METHOD, Method::Qlora)),
+            // An adapter on every expert can outweigh all the rest.
+            (
+                self.model.dims.experts > 0 && !run.options.has(&LORA_TARGETS),
+                Tweak::set(&LORA_TARGETS, "qv"),
+            ),
         ];
         candidates.into_iter().filter(|(applies, _)| *applies).map(|(_, change)| change).collect()
     }

@@ -137,6 +137,24 @@ fn unsloth_trains_experts_in_four_bits_and_gpt_oss_without_scores() {
 }
 
 #[test]
+fn experts_go_without_adapters_if_nothing_else_makes_them_fit() {
+    let run = User::new().run("train Qwen/Qwen3-30B-A3B -g 4090 --trainer unsloth");
+    run.exits(0, &["--lora-targets qv"]);
+}
+
+#[test]
+fn tensors_go_only_to_a_device_that_the_rig_has() {
+    let (user, line) =
+        (User::new(), "Qwen/Qwen3-30B-A3B -g 2x3060 -q Q4_K_M -c 8k --override-tensor");
+    user.run(&format!("{line} exps=Banana1")).exits(2, &["no buffer type Banana1"]);
+    user.run(&format!("{line} exps=ROCm1")).exits(2, &["no device ROCm1"]);
+    // The experts are 16 GiB, and the card has 12.
+    for more in ["exps=CUDA1", "exps=Vulkan1", "exps=CUDA1 --split-mode tensor"] {
+        assert_eq!(user.fit(&format!("{line} {more}"))["verdict"], "no", "{more}");
+    }
+}
+
+#[test]
 fn peft_is_not_asked_to_adapt_a_mixers_output_that_it_refuses() {
     let line = "train nvidia/NVIDIA-Nemotron-3-Nano-30B-A3B-BF16 --method lora -g h200";
     let code = User::new().json(line)["setups"][0]["code"].to_string();

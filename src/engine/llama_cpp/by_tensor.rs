@@ -71,9 +71,12 @@ impl LlamaModel<'_> {
         let usages = of_weights.into_iter().zip(whole_shares(kv_heads, &shares)).enumerate();
         let usages = usages.map(|(gpu, (share, of_heads))| {
             let own = if gpu == 0 { projector } else { Usage::default() };
-            let split = whole.weights - projector.weights - mirrored;
+            let pinned = self.pinned.iter().map(|(its_gpu, usage)| (*its_gpu, usage.weights));
+            let split =
+                whole.weights - projector.weights - mirrored - pinned.clone().map(|it| it.1).sum();
+            let pinned: Bytes = pinned.filter(|it| it.0 == gpu).map(|it| it.1).sum();
             Usage {
-                weights: split.scaled(share) + mirrored + own.weights,
+                weights: split.scaled(share) + mirrored + own.weights + pinned,
                 cache: whole.cache.scaled(of_heads),
                 compute: whole.compute - projector.compute + own.compute,
                 overhead: whole.overhead - projector.overhead + own.overhead,

@@ -5,6 +5,7 @@ use super::layout::LayerSplit;
 use super::model::LlamaModel;
 use super::model_files::{self, Location};
 use super::settings::{DEFAULT_LOGICAL_BATCH, DEFAULT_UBATCH, ProjectorPlace, cache_type_name};
+use super::tensor_overrides::usual_backend;
 use crate::engine::{CacheType, Note};
 use crate::hardware::Vendor;
 use crate::model::Kind;
@@ -116,12 +117,7 @@ impl LlamaModel<'_> {
         if let (Some(devices), Some(first)) = (&self.settings.devices, machine.budgets.first())
             && !machine.rig.is_cpu()
         {
-            let backend = match first.gpu.vendor {
-                Some(Vendor::Nvidia) | None => "CUDA",
-                Some(Vendor::Amd) => "ROCm",
-                Some(Vendor::Intel) => "SYCL",
-                Some(Vendor::Apple) => "MTL",
-            };
+            let backend = usual_backend(first.gpu.vendor);
             command
                 .option("-dev", with_commas(devices.iter().map(|gpu| format!("{backend}{gpu}"))));
         }

@@ -147,6 +147,13 @@ impl LlamaServer<'_> {
         if let Some(gpu) = named.find(|&gpu| gpu >= machine.budgets.len()) {
             return Err(usage!("--override-tensor: {rig} has no GPU {gpu}"));
         }
+        if let Some(vendor) = machine.rig.gpus[0].vendor
+            && machine.rig.gpus.iter().all(|gpu| gpu.vendor == Some(vendor))
+            && let Some(device) =
+                settings.tensor_overrides.as_ref().and_then(|it| it.foreign_device(vendor))
+        {
+            return Err(usage!("--override-tensor: {rig} has no device {device}"));
+        }
         let devices = settings.devices.as_deref().unwrap_or_default();
         for (position, &gpu) in devices.iter().enumerate() {
             if gpu >= machine.budgets.len() {

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use regex_lite::Regex;
 
+use crate::hardware::Vendor;
 use crate::model::{Model, Part, Place, Role, Tensor};
 use crate::text::with_commas;
 
@@ -19,6 +20,12 @@ impl FromStr for TensorOverrides {
         let rules = text.split(',').map(|rule| {
             let (pattern, buffer) = rule.trim().split_once('=').ok_or("write PATTERN=CPU")?;
             let pattern = Regex::new(pattern).map_err(|error| format!("{pattern}: {error}"))?;
+            let backend = backend_of(buffer);
+            if target_of(buffer) != Target::Ram && !BACKENDS.contains(&backend) {
+                return Err(format!(
+                    "llama.cpp has no buffer type {buffer}; write CPU, or a GPU such as CUDA0"
+                ));
+            }
             Ok((pattern, buffer.to_owned()))
         });
         rules.collect::<Result<_, String>>().map(Self)
@@ -30,6 +37,24 @@ impl fmt::Display for TensorOverrides {
         let rules = self.0.iter().map(|(pattern, buffer)| format!("{pattern}={buffer}"));
         f.write_str(&with_commas(rules))
     }
+}
+
+/// What the names of llama.cpp's devices begin with.
+const BACKENDS: [&str; 10] =
+    ["CUDA", "ROCm", "SYCL", "MTL", "Metal", "Vulkan", "OpenCL", "MUSA", "CANN", "RPC"];
+
+/// The backend that llama.cpp is usually built with for a vendor's GPUs.
+pub(super) fn usual_backend(vendor: Option<Vendor>) -> &'static str {
+    match vendor {
+        Some(Vendor::Nvidia) | None => "CUDA",
+        Some(Vendor::Amd) => "ROCm",
+        Some(Vendor::Intel) => "SYCL",
+        Some(Vendor::Apple) => "MTL",
+    }
+}
+
+fn backend_of(device: &str) -> &str {
+    device.split(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or_default()
 }
 
 /// Where a rule puts a tensor.
@@ -48,6 +73,15 @@ impl TensorOverrides {
             self.0.iter().find(|(pattern, _)| pattern.is_match(&name)).map(|it| target_of(&it.1))
         };
         gguf_names(model, tensor).into_iter().map(target).collect()
+    }
+
+    /// A device that a rule names, and that only another vendor's GPUs have.
+    pub(super) fn foreign_device(&self, vendor: Vendor) -> Option<&str> {
+        let vendors = [Vendor::Nvidia, Vendor::Amd, Vendor::Intel, Vendor::Apple];
+        let is_foreign = |device: &&str| {
+            vendors.iter().any(|&it| it != vendor && usual_backend(Some(it)) == backend_of(device))
+        };
+        self.0.iter().map(|(_, buffer)| buffer.as_str()).find(is_foreign)
     }
 
     /// The GPUs that the rules name.

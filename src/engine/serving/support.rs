@@ -1,9 +1,11 @@
 //! What an engine made of each architecture when it was asked, as its `models.txt` has it.
 //!
 //! `scripts/engines/update` writes the table. A line has a class, its model type, a [`Standing`],
-//! and any [`Trait`]s.
+//! and any [`Trait`]s. A line of its `architectures.txt` has a class that the engine has code for,
+//! the first release with it, and the last if it was dropped.
 
-use std::cmp::{Ordering, Reverse};
+use std::cmp::Reverse;
+use std::str::FromStr;
 
 use super::Served;
 use crate::caveat::Caveat;
@@ -42,7 +44,7 @@ pub(in crate::engine) enum Trait {
 
 /// How one release of an engine comes by its code for an architecture.
 #[derive(Clone, Debug, PartialEq)]
-pub(in crate::engine) enum Code {
+enum Code {
     Own,
     /// It has none, and tries that of transformers or of the repository.
     Borrowed,
@@ -53,6 +55,7 @@ pub(in crate::engine) enum Code {
 /// A model's line in the table.
 #[derive(Clone, Copy, Debug)]
 pub(in crate::engine) struct Support {
+    class: Option<&'static str>,
     standing: Standing,
     traits: &'static str,
 }
@@ -64,7 +67,11 @@ impl Support {
             let mut words = line.splitn(4, ' ');
             let (class, model_type, standing) = (words.next()?, words.next()?, words.next()?);
             let traits = words.next().unwrap_or_default();
-            Some((class, model_type, Self { standing: standing.parse().ok()?, traits }))
+            Some((
+                class,
+                model_type,
+                Self { class: Some(class), standing: standing.parse().ok()?, traits },
+            ))
         });
         let (class, model_type) = (model.architecture.as_deref(), model.config.model_type());
         let likeness = |(its_class, its_type, support): &(&str, &str, Self)| {
@@ -74,7 +81,7 @@ impl Support {
         };
         let found =
             rows.filter(|it| likeness(it) != (false, false)).min_by_key(|it| Reverse(likeness(it)));
-        found.map_or(Self { standing: Standing::Unasked, traits: "" }, |it| it.2)
+        found.map_or(Self { class: None, standing: Standing::Unasked, traits: "" }, |it| it.2)
     }
 
     pub(in crate::engine) fn has(self, wanted: Trait) -> bool {
@@ -87,7 +94,7 @@ impl Support {
 }
 
 /// Whether two classes are one model with different heads, which the engines swap by themselves.
-pub(in crate::engine) fn is_same_model(class: &str, other: &str) -> bool {
+fn is_same_model(class: &str, other: &str) -> bool {
     let stem = |class: &'_ str| {
         let stem = class.rsplit_once("For").map_or(class, |(stem, _)| stem);
         stem.trim_end_matches("Model").len()
@@ -96,11 +103,42 @@ pub(in crate::engine) fn is_same_model(class: &str, other: &str) -> bool {
 }
 
 impl Served<'_> {
-    /// Refuses a model that the engine cannot build, and marks one that it could not be asked
-    /// about. `age` compares the release with the one that was asked.
-    pub(in crate::engine) fn judge_support(&mut self, code: Code, age: Ordering) {
+    /// A preset names no class, and has that of its type.
+    fn class(&self) -> String {
+        let own = self.model.architecture.as_deref();
+        let names_none = own == self.model.config.model_type();
+        self.rules.support.class.filter(|_| names_none).or(own).unwrap_or_default().to_owned()
+    }
+
+    fn code_in<R: Ord + FromStr>(&mut self, architectures: &str, release: &R) -> Code {
+        let architecture = self.class();
+        let mut rows = architectures.lines().filter_map(|line| line.split_once(' '));
+        let own = rows.clone().find(|(class, _)| *class == architecture);
+        let row = own.or_else(|| rows.find(|(class, _)| is_same_model(class, &architecture)));
+        let Some((_, releases)) = row else { return Code::Borrowed };
+        let (first, last) = releases.split_once(' ').unwrap_or((releases, ""));
+        if last.parse().is_ok_and(|last: R| last < *release) {
+            return Code::Dropped(last.to_owned());
+        }
+        // An earlier release may still run it through transformers' code.
+        if first.parse().is_ok_and(|first: R| *release < first) {
+            let first = format!("{} {first}", self.rules.engine);
+            self.caveats.add(Caveat::LaterArchitecture { architecture, first });
+        }
+        Code::Own
+    }
+
+    /// Refuses a model that this `release` cannot build, and marks one that the release that was
+    /// `asked` could not be asked about.
+    pub(in crate::engine) fn judge_support<R: Ord + FromStr>(
+        &mut self,
+        architectures: &str,
+        release: R,
+        asked: R,
+    ) {
         let (model, engine, support) = (self.model, self.rules.engine, self.rules.support);
-        let architecture = model.architecture.clone().unwrap_or_default();
+        let (code, age) = (self.code_in(architectures, &release), release.cmp(&asked));
+        let architecture = self.class();
         let has_config = model.config.model_type().is_some();
         let has_own_code = model.config.top_level("auto_map").is_some();
         let may_borrow = is_built_in(model) || has_own_code;

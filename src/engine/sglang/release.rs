@@ -91,7 +91,9 @@ impl FromStr for Release {
         match (numbers.next(), numbers.next(), numbers.next()) {
             (Some(1), Some(0), _) => Ok(Self::MODELLED),
             (Some(0), Some(5), None) => Ok(Self::LAST_OF_0_5),
-            (Some(0), Some(5), Some(patch)) if Self(0, 5, patch) >= Self::OLDEST => {
+            (Some(0), Some(5), Some(patch))
+                if (Self::OLDEST..=Self::LAST_OF_0_5).contains(&Self(0, 5, patch)) =>
+            {
                 Ok(Self(0, 5, patch))
             }
             _ => Err(format!(

@@ -7,7 +7,7 @@ use super::settings::{
 };
 use crate::caveat::Caveat;
 use crate::engine::serving::gpus::Requirement;
-use crate::engine::serving::support::{Code, Support, is_same_model};
+use crate::engine::serving::support::Support;
 use crate::engine::serving::{Loading, Rules, Served};
 use crate::engine::{CacheType, Engine, Workload};
 use crate::error::{Result, usage};
@@ -122,11 +122,11 @@ impl<'a> SglangServer<'a> {
     }
 
     fn find_refusals(&mut self) {
-        let architecture = self.setup.model.architecture.as_deref().unwrap_or_default();
-        let is_own =
-            include_str!("architectures.txt").lines().any(|it| is_same_model(it, architecture));
-        let code = if is_own { Code::Own } else { Code::Borrowed };
-        self.setup.judge_support(code, self.settings.release.cmp(&Release::MODELLED));
+        self.setup.judge_support(
+            include_str!("architectures.txt"),
+            self.settings.release,
+            Release::MODELLED,
+        );
         let (model, parallelism) = (self.setup.model, self.setup.parallelism);
         if is_text_to_text(model) {
             self.setup

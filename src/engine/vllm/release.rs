@@ -4,7 +4,6 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::launch::Scheduler;
-use crate::engine::serving::support::is_same_model;
 use crate::hardware::Gpu;
 use crate::model::Model;
 use crate::units::{Bytes, Tokens};
@@ -123,16 +122,6 @@ impl Release {
             Some("proportional") => self < Self(0, 36),
             _ => true,
         }
-    }
-
-    /// The first release with code for this architecture, and the last if it was dropped.
-    pub(super) fn first_and_last_with(architecture: &str) -> Option<(Self, Option<Self>)> {
-        let mut rows =
-            include_str!("architectures.txt").lines().filter_map(|it| it.split_once(' '));
-        let own = rows.clone().find(|(class, _)| *class == architecture);
-        let (_, releases) = own.or_else(|| rows.find(|it| is_same_model(it.0, architecture)))?;
-        let mut releases = releases.split(' ').filter_map(|release| release.parse().ok());
-        Some((releases.next()?, releases.next()))
     }
 
     pub(super) fn has_bitsandbytes(self) -> bool {

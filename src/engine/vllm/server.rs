@@ -10,7 +10,7 @@ use super::settings::VllmSettings;
 use super::vision::Vision;
 use crate::caveat::Caveat;
 use crate::engine::serving::gpus::{self, Generation, GpuClass, Requirement};
-use crate::engine::serving::support::{Code, Support};
+use crate::engine::serving::support::Support;
 use crate::engine::serving::{Checkpoint, Layout, Rules, Served};
 use crate::engine::{CacheType, Engine, Workload};
 use crate::error::{Result, usage};
@@ -163,32 +163,14 @@ impl<'a> VllmServer<'a> {
             && (config.is_any_of(&ALIBI) || config.get("alibi").is_some_and(|it| it == true))
     }
 
-    fn judge_architecture(&mut self) {
-        let architecture = self.setup.model.architecture.clone().unwrap_or_default();
-        let release = self.settings.release;
-        let code = match Release::first_and_last_with(&architecture) {
-            Some((_, Some(last))) if last < release => Code::Dropped(last.to_string()),
-            Some((first, _)) => {
-                // An earlier release may still run it through transformers' code.
-                if release < first {
-                    let first = format!("vLLM {first}");
-                    self.setup.caveats.add(Caveat::LaterArchitecture { architecture, first });
-                }
-                Code::Own
-            }
-            None => Code::Borrowed,
-        };
-        self.setup.judge_support(code, release.cmp(&Release::MODELLED));
-    }
-
     fn find_refusals(&mut self) {
         let model = self.setup.model;
         if is_text_to_text(model) {
             self.setup
                 .refuse("it has no text-to-text encoder-decoders (try --engine transformers)");
         }
-        self.judge_architecture();
         let release = self.settings.release;
+        self.setup.judge_support(include_str!("architectures.txt"), release, Release::MODELLED);
         if self.setup.checkpoint.packing == Some(Packing::Bitsandbytes)
             && !release.has_bitsandbytes()
         {

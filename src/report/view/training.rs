@@ -201,7 +201,7 @@ fn savings(fit: &TrainFit, unit: Unit) -> Document {
             Block::Items(changes.collect()),
         ],
         Some(false) => vec![Block::Text(
-            "No change of settings makes it fit; it takes more GPUs or a shorter context.".into(),
+            "None of the usual savings makes it fit; it takes more GPU memory or a shorter context.".into(),
         )],
         None => Vec::new(),
     }

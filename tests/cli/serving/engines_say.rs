@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::score::Label::Fitted;
 use crate::score::{Score, assert_published};
 use crate::support::fixture;
-use crate::user::{User, list, number, text};
+use crate::user::{User, list, number, text, warning_codes};
 
 /// What a reason says when the engine would start on a larger GPU.
 const SHORTAGES: [&str; 3] = ["leave no memory", "leave no KV pool", "one sequence needs"];
@@ -130,4 +130,32 @@ fn sglang_starts_what_we_say_and_has_the_same_fraction_and_pool() {
     let release = format!("SGLang {}", text(&head["release"]));
     fractions.publish(Fitted(&release, "The default `--mem-fraction-static`"), 0.01, 0.97);
     pools.publish(Fitted(&release, "The pool for a number of tokens"), 0.02, 0.97);
+}
+
+#[test]
+fn a_release_from_before_a_presets_architecture_draws_a_warning() {
+    let user = User::new();
+    for (line, is_later) in [
+        ("openai/gpt-oss-20b --engine vllm --engine-version 0.8", true),
+        ("openai/gpt-oss-20b --engine vllm --engine-version 0.11", false),
+        ("Qwen/Qwen3.5-27B --engine sglang --engine-version 0.5.5", true),
+        ("Qwen/Qwen3.5-27B --engine sglang --engine-version 0.5.12", false),
+    ] {
+        let report = user.json(&format!("{line} --offline -g h100 -c 8k"));
+        assert_eq!(warning_codes(&report).contains(&"later-architecture"), is_later, "{line}");
+    }
+}
+
+#[test]
+fn advice_says_that_it_gave_up_what_the_engine_refuses() {
+    let user = User::new();
+    for (line, refused) in [
+        ("Qwen/Qwen3.5-27B -g 2xh100 --engine sglang --pp 2 --draft mtp", "--pp-size"),
+        ("Qwen/Qwen3-30B-A3B -g 2xh100 --engine vllm --tp 3", "--tensor-parallel-size 3"),
+        ("google/gemma-4-26B-A4B -g a100 --engine vllm --kv-type fp8", "--kv-cache-dtype"),
+    ] {
+        let advice = &user.json(&format!("{line} -q bf16 -c 8k"))["advice"][0];
+        assert_eq!(advice["runs_as_asked"], false, "{line}");
+        assert!(!text(&advice["choice"]["fit"]["command"]).contains(refused), "{line}");
+    }
 }
