@@ -30,7 +30,7 @@ pub(crate) use self::config::raw::RawConfig;
 pub(crate) use self::draft::DraftKind;
 pub(crate) use self::gguf::architecture::GgufArchitecture;
 pub(crate) use self::inspection::Inspection;
-pub(crate) use self::layers::layer::{Attention, Ffn, Layer, State};
+pub(crate) use self::layers::layer::{Attention, Compressed, Ffn, Layer, State};
 pub(crate) use self::records::{GgufRecords, Records, StoredWeights};
 pub(crate) use self::tensors::packing::Packing;
 pub(crate) use self::tensors::tensor::{Part, Place, Role, Tensor};

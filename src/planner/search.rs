@@ -22,7 +22,7 @@ pub(crate) enum Lever<'l> {
     LeaveOut(&'l [String]),
     /// Another number of such GPUs, and more servers of them.
     Gpus,
-    /// A Mac's GPU is allowed more of its memory.
+    /// A GPU with unified memory is allowed more of it.
     WiredLimit,
     /// What the engine offers to try, such as its parallel layouts. It depends on the GPUs, and
     /// so is pulled after them.

@@ -31,7 +31,8 @@ def dry_run(model: str, quant: str) -> dict[str, tuple[int, int]]:
         # Only its presence decides types, so one entry for no tensor will do.
         Path("llama-models/imatrix").write_bytes(struct.pack("<ii1siif", 1, 1, b"x", 1, 1, 1.0))
         flags += ["--imatrix", "llama-models/imatrix"]
-    if "gpt-oss" in model or "DeepSeek-V4" in model:
+    config = project.models()[model]["config"]
+    if config["model_type"] in ("gpt_oss", "deepseek_v4") and "quantization_config" in config:
         # Uploads keep these experts in MXFP4, as they were published.
         flags += ["--tensor-type", "_exps=mxfp4"]
         quant = "COPY" if quant == "F16" else quant

@@ -215,7 +215,6 @@ pub(super) fn sizer<'a>(
     let stored = move |tensor: &Tensor| match tensor.dtype.as_str() {
         // Left to themselves, the engines load a float32 checkpoint at 16 bits.
         "F32" if !is_quantized => tensor.stored / 2,
-
         _ => tensor.stored,
     };
     torch_sizer(model, quant, stored, caveats)

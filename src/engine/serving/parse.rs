@@ -114,8 +114,7 @@ impl SharedFlags<'_> {
         }
         let original = tokens(rope.get("original_max_position_embeddings"));
         let scaling = Scaling { factor: factor?, original, ceiling: None };
-        let is_unchecked = self.command.variable(allow_longer).is_some_and(|it| is_true(&it.text));
-        if is_unchecked || (self.follows_scaling)(rope) {
+        if is_switched_on(self.command, allow_longer) || (self.follows_scaling)(rope) {
             return Some(scaling);
         }
         if ceiling.is_none() {
@@ -132,8 +131,10 @@ impl SharedFlags<'_> {
 }
 
 /// As both engines read a variable that is a switch.
-pub(in crate::engine) fn is_true(value: &str) -> bool {
-    value == "1" || value.eq_ignore_ascii_case("true")
+pub(in crate::engine) fn is_switched_on(command: &ShellCommand, variable: &str) -> bool {
+    command
+        .variable(variable)
+        .is_some_and(|it| it.text == "1" || it.text.eq_ignore_ascii_case("true"))
 }
 
 fn read_cache_type(flags: &mut Arguments) -> Option<CacheType> {

@@ -15,7 +15,7 @@ use crate::caveat::{Caveat, Caveats};
 use crate::engine::options::ENGINE_VERSION;
 use crate::engine::{CacheType, Engine, Profile, Workload};
 use crate::error::{Result, usage};
-use crate::model::{Attention, AttentionSpan, Kind, Layer, Model};
+use crate::model::{Attention, AttentionSpan, Compressed, Kind, Layer, Model};
 use crate::options::Options;
 use crate::options::workload::DRAFT_TOKENS;
 use crate::shell::Shell;
@@ -178,6 +178,7 @@ impl<'a> Served<'a> {
     }
 
     fn flag_assumptions(&mut self, workload: &Workload) {
+        let drafts_on_compressed = self.draft.is_some() && self.has_compressed_cache();
         let (model, engine, checkpoint) = (self.model, self.rules.engine, &self.checkpoint);
         let caveats = &mut self.caveats;
         if checkpoint.has_mxfp4_experts {
@@ -190,8 +191,7 @@ impl<'a> Served<'a> {
                 "the checkpoint asks for a cache in {declared}, which is sized at 16 bits"
             ));
         }
-        let summaries = || self.layer_kinds.iter().flat_map(|layer| &layer.summaries);
-        if self.draft.is_some() && summaries().any(|it| it.pending > 0) {
+        if drafts_on_compressed {
             caveats.cache_assumed("a draft's part of a compressed cache is not modelled");
         }
         if self.layer_kinds.iter().any(|layer| layer.state.is_some() || !layer.summaries.is_empty())
@@ -208,6 +208,16 @@ impl<'a> Served<'a> {
             caveats.compute_assumed(
                 "no published log gives the buffers in which replicas exchange tokens",
             );
+        }
+    }
+
+    /// Of the models whose indexer pools tokens, only those with a compressed cache are followed.
+    pub(in crate::engine) fn flag_pooled_index(&mut self) {
+        if !self.has_compressed_cache() && self.summaries().any(|it| it.ratio > 1) {
+            let engine = self.rules.engine;
+            self.caveats.cache_assumed(format!(
+                "{engine}'s layout of this model's pooled index is not modelled"
+            ));
         }
     }
 
@@ -265,7 +275,16 @@ impl<'a> Served<'a> {
 
     /// Whether layers pool several tokens into one entry of the cache, as in DeepSeek-V4.
     pub(in crate::engine) fn has_compressed_cache(&self) -> bool {
-        self.layer_kinds.iter().flat_map(|layer| &layer.summaries).any(|it| it.pending > 0)
+        self.summaries().any(|it| it.pending > 0)
+    }
+
+    fn summaries(&self) -> impl Iterator<Item = &Compressed> {
+        self.layer_kinds.iter().flat_map(|layer| &layer.summaries)
+    }
+
+    /// Each kind of attention in the model and its draft, as the engine caches it.
+    pub(in crate::engine) fn attentions(&self) -> impl Iterator<Item = Attention> {
+        self.layer_kinds.iter().filter_map(|layer| layer.attention)
     }
 
     /// The bytes of an activation.

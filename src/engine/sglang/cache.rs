@@ -170,10 +170,10 @@ impl SglangServer<'_> {
     fn has_windowed_pool(&self, class: GpuClass) -> bool {
         let model_type = self.setup.model.config.model_type().unwrap_or_default();
         let is_gemma_3 = ["gemma3", "gemma3_text", "shieldgemma2"].contains(&model_type);
-        let mut attentions = self.setup.layer_kinds.iter().filter_map(|layer| layer.attention);
+
         !(self.settings.hybrid.has_one_pool || is_gemma_3 && class.generation == Generation::Hopper)
             && self.settings.release.pools_windows_of(model_type)
-            && attentions.any(|attention| attention.span.window().is_none())
+            && self.setup.attentions().any(|attention| attention.span.window().is_none())
     }
 
     /// DeepSeek-V4's pools are in FP8, and whole on every GPU.

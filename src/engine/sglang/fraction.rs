@@ -82,8 +82,7 @@ impl SglangServer<'_> {
             reserved_mib += (self.settings.release.draft_reserve().get() >> 20) as f64;
         }
         if self.captures_prefill_graphs() && layout.pipeline == 1 {
-            let mut attentions = self.setup.layer_kinds.iter().filter_map(|layer| layer.attention);
-            let is_latent = attentions.any(|attention| attention.latent.is_some());
+            let is_latent = self.setup.attentions().any(|attention| attention.latent.is_some());
             reserved_mib +=
                 if is_latent { 1536.0 } else { 8.0 * prefill_graphs(prefill_tokens) as f64 };
         }

@@ -13,7 +13,7 @@ use crate::engine::flags::{Arguments, Operands, Program, Syntax, Table};
 use crate::engine::serving::options::{
     DATA_PARALLEL, PIPELINE_PARALLEL, Parallelism, ServingSettings, TENSOR_PARALLEL,
 };
-use crate::engine::serving::parse::{SharedFlags, Spellings, StatedDraft, is_true};
+use crate::engine::serving::parse::{SharedFlags, Spellings, StatedDraft, is_switched_on};
 use crate::engine::{Engine, ParsedCommand, ShellCommand, Stated};
 use crate::limits;
 use crate::options::values;
@@ -57,16 +57,14 @@ pub(super) fn parse(command: &ShellCommand) -> Option<ParsedCommand> {
     };
     let (chunk, page_size) = read_chunk_and_page(&mut flags);
     let release = command.release(Engine::Sglang).and_then(|it| it.parse().ok());
-    let is_honoured = command
-        .variable("SGLANG_AITER_HONOR_EXPLICIT_MEM_FRACTION")
-        .is_some_and(|it| is_true(&it.text));
+    let is_honoured = is_switched_on(command, "SGLANG_AITER_HONOR_EXPLICIT_MEM_FRACTION");
     let backend = flags.text("--attention-backend").map(|name| name == "aiter");
     let settings = SglangSettings {
         release: release.unwrap_or(Release::MODELLED),
         serving: serving.clone(),
         hybrid: read_hybrid(&mut flags),
         max_total_tokens: flags.tokens("--max-total-tokens").map(Tokens::get),
-        allows_longer: command.variable(SPELLINGS.allow_longer).is_some_and(|it| is_true(&it.text)),
+        allows_longer: is_switched_on(command, SPELLINGS.allow_longer),
         uses_aiter: if is_honoured && flags.word("--mem-fraction-static").is_some() {
             Some(false)
         } else {

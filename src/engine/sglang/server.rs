@@ -142,20 +142,15 @@ impl<'a> SglangServer<'a> {
 
     fn flag_assumptions(&mut self) {
         let setup = &mut self.setup;
-        let summaries = || setup.layer_kinds.iter().flat_map(|layer| &layer.summaries);
-        if !setup.has_compressed_cache() && summaries().any(|it| it.ratio > 1) {
-            setup
-                .caveats
-                .cache_assumed("SGLang's layout of this model's pooled index is not modelled");
-        }
+        setup.flag_pooled_index();
         if setup.draft.is_some() && setup.model.config.get("linear_key_head_dim").is_some() {
             setup.caveats.cache_assumed(
                 "SGLang keeps less of a gated delta state for drafted tokens than is counted",
             );
         }
         let hybrid = self.settings.hybrid;
-        let widths = setup.layer_kinds.iter().filter_map(|it| Some(it.attention?.cached_width()));
-        let are_unlike = widths.clone().min() != widths.max();
+        let widths = || setup.attentions().map(|it| it.cached_width());
+        let are_unlike = widths().min() != widths().max();
         if hybrid.has_one_pool && (are_unlike || setup.has_compressed_cache()) {
             setup.caveats.cache_assumed("one pool for layers of unlike sizes is not modelled");
         }

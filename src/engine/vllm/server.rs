@@ -149,8 +149,7 @@ impl<'a> VllmServer<'a> {
     fn suits_flashinfer(&self) -> bool {
         const HEAD_SIZES: [u64; 4] = [64, 128, 256, 512];
         let (model, layers) = (self.setup.model, &self.setup.layer_kinds);
-        let mut attentions = layers.iter().filter_map(|layer| layer.attention);
-        attentions.all(|it| it.latent.is_none() && HEAD_SIZES.contains(&it.head_dim()))
+        self.setup.attentions().all(|it| it.latent.is_none() && HEAD_SIZES.contains(&it.head_dim()))
             && layers.iter().all(|layer| layer.cross_width == 0)
             && !model.config.is_any_of(&TRITON_ONLY)
             && !model.loaded().any(|tensor| tensor.name.contains("sink"))
@@ -208,13 +207,8 @@ impl<'a> VllmServer<'a> {
     }
 
     fn flag_assumptions(&mut self, has_towers: bool) {
-        let (release, is_compressed) = (self.settings.release, self.setup.has_compressed_cache());
-        let Served { caveats, layer_kinds, .. } = &mut self.setup;
-        if !is_compressed
-            && layer_kinds.iter().flat_map(|layer| &layer.summaries).any(|it| it.ratio > 1)
-        {
-            caveats.cache_assumed("vLLM's layout of this model's pooled index is not modelled");
-        }
+        self.setup.flag_pooled_index();
+        let (release, caveats) = (self.settings.release, &mut self.setup.caveats);
         if has_towers && self.vision.is_none() && !self.settings.language_model_only {
             caveats.compute_assumed(
                 "vLLM also profiles this model's encoder, whose inputs are not understood",
