@@ -31,11 +31,13 @@ pub struct Error {
     kind: ErrorKind,
     message: String,
     hint: Option<String>,
+    /// The file and the line that the message starts with.
+    place: Option<Box<(String, usize)>>,
 }
 
 impl Error {
     fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self { kind, message: text::printable(&message.to_string()), hint: None }
+        Self { kind, message: text::printable(&message.to_string()), hint: None, place: None }
     }
 
     pub(crate) fn usage(message: impl fmt::Display) -> Self {
@@ -60,7 +62,16 @@ impl Error {
 
     /// Says where it happened: in which model, or at which line of a card.
     pub(crate) fn within(self, place: impl fmt::Display) -> Self {
-        Self { hint: self.hint, ..Self::new(self.kind, format_args!("{place}: {}", self.message)) }
+        Self { message: text::printable(&format!("{place}: {}", self.message)), ..self }
+    }
+
+    /// Notes the line that its message names, for an annotation.
+    pub(crate) fn at(self, file: Option<&str>, line: usize) -> Self {
+        Self { place: file.map(|file| Box::new((file.to_owned(), line))), ..self }
+    }
+
+    pub(crate) fn place(&self) -> Option<(&str, usize)> {
+        self.place.as_deref().map(|(file, line)| (file.as_str(), *line))
     }
 
     /// The message and the next step, on one line.

@@ -73,23 +73,44 @@ pub fn card(bytes: &[u8]) {
 
 /// As a pasted command, which is explained for a small Llama on a GPU that it may not fit.
 pub fn command(bytes: &[u8]) {
+    let Ok(explanation) = explained(&crate::text::decode(bytes)) else { return };
+    report::render(&explanation, Format::Table, Unit::Gib, 80);
+    if let Some(remedy) = explanation.remedy() {
+        let corrected = &remedy.command;
+        assert!(corrected.chars().all(crate::text::is_printable), "it is not one line of text");
+        // Another quantization's files are not those of the stand-in model.
+        if !explanation.is_in_yaml && remedy.servers.iter().all(|it| it.quant.is_none()) {
+            let again = explained(corrected).expect("a correction can be read");
+            assert!(again.rigs[0].starts(), "the correction does not start: {corrected}");
+        }
+    }
+}
+
+/// As a Compose file, Kubernetes manifests or a config file, with every model a small Llama.
+pub fn deployment(bytes: &[u8]) {
+    let text = crate::text::decode(bytes);
+    let Ok(explanation) = explained(&text) else { return };
+    let lines = text.split(['\n', '\r']).count();
+    let changes =
+        explanation.remedy().into_iter().flat_map(|it| it.changes()).filter_map(|it| it.place());
+    for place in explanation.servers.iter().filter_map(|it| it.place.clone()).chain(changes) {
+        assert!(place.file.is_some() || (1..=lines).contains(&place.line), "there is no {place}");
+    }
+    for format in [Format::Table, Format::Markdown, Format::Json] {
+        report::render(&explanation, format, Unit::Gib, 80);
+    }
+}
+
+fn explained(text: &str) -> Result<explain::Explanation, crate::Error> {
     static CATALOG: LazyLock<Catalog> = LazyLock::new(Catalog::built_in);
     static MODEL: LazyLock<Model> = LazyLock::new(|| {
         let dimensions = Overrides { layers: Some(4), ..Overrides::REFERENCE };
         dimensions.model().expect("every dimension is given")
     });
-    let given = Options::from_iter([("model", "a/model"), ("gpu", "2x4gb")]);
-    let explain = |text: &str| explain::explain(&[text.to_owned()], &given, &MODEL, &CATALOG);
-    let Ok(explanation) = explain(&crate::text::decode(bytes)) else { return };
-    report::render(&explanation, Format::Table, Unit::Gib, 80);
-    if let Some(corrected) = explanation.corrected_command() {
-        assert!(corrected.chars().all(crate::text::is_printable), "it is not one line of text");
-        // Another quantization's files are not those of the stand-in model.
-        if explanation.rigs[0].corrections[0].quant.is_none() {
-            let again = explain(corrected).expect("a correction can be read");
-            assert!(again.rigs[0].starts(), "the correction does not start: {corrected}");
-        }
-    }
+    let given = Options::from_iter([("gpu", "2x4gb")]);
+    let mut servers = explain::Servers::read(&[text.to_owned()], &given, &Default::default())?;
+    servers.list.iter_mut().for_each(|it| it.given.set("model", "a/model"));
+    explain::explain(&servers, &vec![&*MODEL; servers.originals().count()], &CATALOG)
 }
 
 /// As a manifest of Ollama's, whose digests must be safe as file names.

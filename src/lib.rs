@@ -26,6 +26,7 @@ mod calibration;
 mod caveat;
 #[cfg(feature = "cli")]
 mod cli;
+mod deployment;
 #[cfg(feature = "cli")]
 mod doctor;
 mod engine;

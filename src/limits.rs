@@ -23,6 +23,12 @@ pub(crate) const MEMORY: Bytes = Bytes::MAX_INPUT;
 pub(crate) const PASTED_COMMAND: Bytes = Bytes::new(64 << 10);
 /// Each search for a correction reads them all again.
 pub(crate) const PASTED_WORDS: usize = 2000;
+/// A Compose file, Kubernetes manifests, or a file that one of them or a command refers to.
+pub(crate) const DEPLOYMENT_FILE: Bytes = Bytes::mib(1);
+/// What the aliases of a YAML file add to it once they are written out.
+pub(crate) const YAML_ALIASES: Bytes = Bytes::mib(4);
+/// Those that run at once, replicas included.
+pub(crate) const SERVERS: usize = 32;
 /// The cells of a report: its quantizations, times its contexts, times its rigs.
 pub(crate) const REPORT_CELLS: usize = 20_000;
 /// The same, with every GPU of each rig counted, since each has a line of its own in the JSON.

@@ -1,8 +1,9 @@
 //! Several models side by side.
 
 use super::answer::Sizing;
+use super::together::{self, TOGETHER, Together};
 use crate::caveat::{Caveat, Caveats};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, usage};
 use crate::model::Model;
 use crate::planner::selection;
 use crate::query::Query;
@@ -13,19 +14,38 @@ pub(crate) struct SideBySide {
     /// Those of all models. One that is not about them all has their names.
     pub caveats: Caveats,
     pub sizings: Vec<Sizing>,
+    /// How many more were given, and could not be read or sized.
+    pub left_out: usize,
+    /// The plan of `--together`.
+    pub together: Option<Together>,
 }
 
-pub(crate) fn compare(models: &[&Model], query: &Query) -> Result<SideBySide> {
-    match compare_some(models, query)? {
-        (comparison, failures) if failures.is_empty() => Ok(comparison),
-        (_, mut failures) => Err(failures.remove(0)),
+/// One that could not be read or sized is left out with a warning, unless the models are to run together.
+pub(crate) fn compare(read: &[Result<&Model>], query: &Query) -> Result<SideBySide> {
+    let models: Vec<_> = read.iter().flatten().copied().collect();
+    let mut failures: Vec<_> = read.iter().filter_map(|it| it.clone().err()).collect();
+    let is_together = query.options.is_on(&TOGETHER);
+    if let Some(first) = failures.first().filter(|_| is_together || models.is_empty()) {
+        return Err(first.clone());
     }
+    let together = is_together.then(|| together::plan(&models, query)).transpose()?;
+    let mut comparison = side_by_side(&models, query, &mut failures)?;
+    if comparison.sizings.is_empty() {
+        return Err(failures.into_iter().next().unwrap_or(usage!("there is no model to compare")));
+    }
+    comparison.left_out = failures.len();
+    comparison.caveats.extend(failures.into_iter().map(Caveat::LeftOut));
+    Ok(match together {
+        Some(plan) => {
+            SideBySide { caveats: plan.caveats.clone(), together: Some(plan), ..comparison }
+        }
+        None => comparison,
+    })
 }
 
-/// The models that can be sized, and why the others cannot.
-pub(crate) fn compare_some(models: &[&Model], query: &Query) -> Result<(SideBySide, Vec<Error>)> {
+fn side_by_side(models: &[&Model], query: &Query, failures: &mut Vec<Error>) -> Result<SideBySide> {
     let query = selection::with_rigs_for(models, query)?;
-    let (mut sizings, mut failures) = (Vec::new(), Vec::new());
+    let mut sizings = Vec::new();
     for model in models {
         match super::advise_on(model, &query) {
             Ok(sizing) => sizings.push(sizing),
@@ -41,5 +61,5 @@ pub(crate) fn compare_some(models: &[&Model], query: &Query) -> Result<(SideBySi
                 .add_about(if sizings.iter().all(has_it) { subjects } else { own }, caveat.clone());
         }
     }
-    Ok((SideBySide { caveats, sizings }, failures))
+    Ok(SideBySide { caveats, sizings, left_out: 0, together: None })
 }

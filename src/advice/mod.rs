@@ -6,6 +6,7 @@ pub(crate) mod comparison;
 mod plans;
 pub(crate) mod rigs;
 mod tables;
+pub(crate) mod together;
 pub(crate) mod unused_options;
 mod ways;
 

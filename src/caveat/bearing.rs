@@ -47,24 +47,24 @@ impl Code {
     pub(crate) fn bearing(self) -> Bearing {
         use Code::*;
         match self {
-            RuntimeAllowance | Untraced | TextOnly | CopiesLeftOut | Redacted => Bearing::Footnote,
+            RuntimeAllowance | Untraced | TextOnly | CopiesLeftOut | Redacted | DefaultsTaken => Bearing::Footnote,
             OtherCheckpoint | ExpertsNotQuantized | RuleLeftOut | NoOwnFigure | NoEffect
             | DigitGrouping | Batch | CacheType | Sharding | GpuOrder | SlowCacheType
             | DraftVocabulary | HighFraction | Float32Fallback | EagerAttention | AdaptedExperts
             | NoBf16 | NotCuda | Preset | PresetUnchecked | Cached | TokenRejected | Trending
             | UploadsUnknown | LeftOut | WeightsLeftOut | DanglingLinks | DraftsLeftOut | OtherModels | Incomplete
             | Subfolder | OneFile | StaleIndex | UnreadableConfig | CardElsewhere | CardCatalog
-            | DriverFault | GpusLeftOut | GpuSize | TwoRigs
+            | ServicesLeftOut | DriverFault | GpusLeftOut | GpuSize | TwoRigs
             | DamagedMarker | VisibleGpus | UnstatedContext | UnboundedContext => Bearing::Alert,
             // The verdict itself is `no` past the limit, unless the command really extends it.
             AssumedWeights | AssumedCache | AssumedCompute | NewerEngine | PastTheLimit | UnstatedQuant => Bearing::Doubt,
             Overridden | NoSuchFile | ContextCut | BatchCut | FewerSequences | NotBatched
             | Misread => Bearing::Mismatch,
             UnmodelledFlag | UncheckedFlag | NotExpanded | NoImplementation | MayNeedTrust | SeveralCommands
-            | ServerVariable | OtherRelease | LaterArchitecture => Bearing::Unverified,
+            | StartOrder | UnsizedServices | ServerVariable | OtherRelease | LaterArchitecture => Bearing::Unverified,
             UnknownFlag | RemovedFlag | RefusedFlag | Mistyped | BrokenLine | NoContainerGpu
             | AbsentGpu | UnloadableFormat | CannotLoad | NotAModel | MissingLayers
-            | CacheCrash => Bearing::Refusal,
+            | CacheCrash | PortTaken | NoGpuLeft => Bearing::Refusal,
         }
     }
 

@@ -117,7 +117,7 @@ pub(crate) enum Caveat {
     UploadsUnknown(Error),
     /// The Hub's trending models could not all be read, or none suits the rig
     Trending(TrendingFault),
-    /// A model in Ollama's store could not be sized
+    /// One of the models that are compared could not be read or sized
     LeftOut(Error),
     /// Some weights files were not counted
     WeightsLeftOut { paths: Vec<String>, is_from_config: bool, next_step: &'static str },
@@ -169,8 +169,20 @@ pub(crate) enum Caveat {
     Redacted(Vec<String>),
     /// A line has no continuation mark, so the shell would end the command there
     BrokenLine { before: String },
-    /// The text starts more than one model, and the last was sized
+    /// The text starts models one after another, and only the last to run was sized
     SeveralCommands,
+    /// Two servers listen on the same port
+    PortTaken { port: u16, by: String },
+    /// Other containers have the GPUs that this one asks for
+    NoGpuLeft { wanted: usize, left: usize },
+    /// The servers start in the file's order and not in another, and nothing keeps them to it
+    StartOrder { first: String, fails: String },
+    /// Services that are not sized use the same GPUs. `--reserve` stands for them
+    UnsizedServices(Vec<String>),
+    /// Compose starts these services only under a profile
+    ServicesLeftOut(Vec<String>),
+    /// Variables of a deployment file were taken at their defaults
+    DefaultsTaken(Vec<String>),
     /// A variable in front of `ollama run` does not reach a running server
     ServerVariable { name: String, is_left_out: bool },
     /// The container is given no GPU
@@ -219,6 +231,24 @@ impl Caveat {
 
     pub(crate) fn unmodelled(flag: impl ToString, instead: impl Into<String>) -> Self {
         Self::UnmodelledFlag { flag: flag.to_string(), instead: instead.into() }
+    }
+
+    /// The flag or variable of a command that it is about.
+    pub(crate) fn flag(&self) -> Option<&str> {
+        match self {
+            Self::UnknownFlag { flag, .. }
+            | Self::UnmodelledFlag { flag, .. }
+            | Self::RemovedFlag { flag, .. }
+            | Self::BrokenLine { before: flag } => Some(flag),
+            Self::RefusedFlag { written, .. }
+            | Self::UncheckedFlag { written, .. }
+            | Self::Misread { written, .. }
+            | Self::AbsentGpu { written, .. }
+            | Self::VisibleGpus { written, .. }
+            | Self::NotExpanded(written) => Some(written),
+            Self::PortTaken { .. } => Some("--port"),
+            _ => None,
+        }
     }
 
     pub(crate) fn code(&self) -> Code {

@@ -22,6 +22,7 @@ Examples:
   vram-fit recommend --gpu 12GB
   vram-fit hardware Qwen/Qwen3-32B --min-speed 30
   vram-fit explain --gpu 4090 -- vllm serve Qwen/Qwen3-8B
+  vram-fit explain compose.yaml --gpu l40s
   vram-fit train meta-llama/Llama-3.1-8B --gpu 24GB
   vram-fit check .
 
@@ -72,10 +73,13 @@ fn job(command: Command) -> clap::Command {
             ("List the smallest rigs that run a model well, to buy or to rent", model)
         }
         Command::Explain => (
-            "Say whether a pasted command starts on a rig. It is read, and never run",
-            operand("COMMAND", "The command, as words or as one string [default: read from stdin]")
-                .num_args(0..)
-                .trailing_var_arg(true),
+            "Say whether a command, a script, a Compose file or Kubernetes manifests start on a rig. They are never run",
+            operand(
+                "COMMAND|FILE",
+                "A command as words or as one string, or a file [default: read from stdin]",
+            )
+            .num_args(0..)
+            .trailing_var_arg(true),
         ),
         Command::Inspect => {
             ("Show a model's dimensions, layers and stored types, and where each came from", model)
@@ -87,8 +91,11 @@ fn job(command: Command) -> clap::Command {
             ("Show the well-known rules of thumb beside this program's figure", model)
         }
         Command::Check => (
-            "Verify the hardware claims of model cards, for CI",
-            several("PATH|MODEL", "Folders, cards or Hub ids [default: .]"),
+            "Verify the hardware claims of model cards, and that deployment files start, for CI",
+            several(
+                "PATH|MODEL",
+                "Folders, cards, Hub ids, or with --gpu, Compose files, manifests and scripts [default: .]",
+            ),
         ),
         Command::Card => (
             "Make a hardware table for a model card, or keep one up to date",

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::Path;
 
+use crate::deployment;
 use crate::hardware::Catalog;
 use crate::options::OptionInfo;
 use crate::request::Command;
@@ -23,8 +24,8 @@ pub(super) fn tidied(mut arguments: Vec<OsString>) -> Vec<OsString> {
     arguments
 }
 
-/// All that follows the start of `explain`'s command is part of it. One that is quoted is whole
-/// already, so in `explain 'vllm serve …' --gpu h100` the options that follow are ours.
+/// All that follows the start of `explain`'s command is part of it. One that is quoted, or a
+/// file, is whole already, so in `explain 'vllm serve …' --gpu h100` the options that follow are ours.
 fn move_quoted_command_last(arguments: &mut Vec<OsString>) {
     if arguments.get(1).is_none_or(|it| it != "explain") {
         return;
@@ -40,7 +41,7 @@ fn move_quoted_command_last(arguments: &mut Vec<OsString>) {
     };
     let mut at = 2;
     while let Some(flag) =
-        arguments.get(at).and_then(|it| it.to_str()).filter(|it| it.starts_with('-'))
+        arguments.get(at).and_then(|it| it.to_str()).filter(|it| it.starts_with('-') && *it != "-")
     {
         if flag == "--" {
             return;
@@ -49,9 +50,14 @@ fn move_quoted_command_last(arguments: &mut Vec<OsString>) {
     }
     // A program's path with a space in it is quoted too.
     let is_whole = |text: &str| {
-        text.contains(char::is_whitespace)
-            && !Path::new(text).exists()
-            && !text.to_lowercase().ends_with(".exe")
+        let is_a_file = deployment::is_file_name(text)
+            || text.ends_with(".json")
+            || text.starts_with("/dev/")
+            || text == "-";
+        is_a_file
+            || text.contains(char::is_whitespace)
+                && !Path::new(text).exists()
+                && !text.to_lowercase().ends_with(".exe")
     };
     if arguments.get(at).and_then(|it| it.to_str()).is_some_and(is_whole) {
         let command = arguments.remove(at);

@@ -89,8 +89,8 @@ fn answer(command: Command, matches: &ArgMatches) -> Result<Exit> {
 fn request(command: Command, matches: &ArgMatches) -> Result<Request> {
     let typed = matches.try_get_many::<String>(definition::OPERANDS).ok().flatten();
     let mut operands: Vec<_> = typed.into_iter().flatten().cloned().collect();
-    if command == Command::Explain && operands.is_empty() {
-        operands.push(pasted_command()?);
+    if command == Command::Explain && (operands.is_empty() || operands == ["-"]) {
+        operands = vec![pasted_command()?];
     }
     let request =
         operands.iter().fold(Request::new(command), |request, text| request.operand(text));
@@ -104,11 +104,11 @@ fn request(command: Command, matches: &ArgMatches) -> Result<Request> {
 /// Reads stdin to its end, or to a length that `explain` will refuse.
 fn pasted_command() -> Result<String> {
     if std::io::stdin().is_terminal() {
-        output::prompt("Paste the command, then press Ctrl-D on a line of its own.");
+        output::prompt("Paste the command or the file, then press Ctrl-D on a line of its own.");
     }
     let mut bytes = Vec::new();
     // UTF-16 takes two bytes for each of the limit's.
-    let read = std::io::stdin().take(2 * limits::PASTED_COMMAND.get() + 4).read_to_end(&mut bytes);
+    let read = std::io::stdin().take(2 * limits::DEPLOYMENT_FILE.get() + 4).read_to_end(&mut bytes);
     read.map_err(|cause| usage!("cannot read the command: {cause}"))?;
     Ok(text::decode(&bytes))
 }

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use super::cache_type::CacheType;
+use super::flags::Table;
 use super::outcome::Outcome;
 use super::pasted::{ParsedCommand, ShellCommand, Stated};
 use crate::caveat::{Caveats, Phrase};
 use crate::error::Result;
 use crate::hardware::Gpu;
 use crate::model::{Download, Model, Upload, UploadFormat, UploadKind};
-use crate::options::{OptionList, Options};
+use crate::options::{NamedOption, OptionList, Options};
 use crate::placement::{Footprint, GpuBudget, Machine, Verdict};
 use crate::quant::Quant;
 use crate::shell::Shell;
@@ -78,6 +79,19 @@ pub(crate) struct Capabilities {
     pub picks_context: bool,
     /// What every total assumes for the runtime's own memory.
     pub allowance: fn() -> Phrase,
+    /// `None` unless it starts one server for each model, so that several can run side by side.
+    pub server: Option<ServerFlags>,
+}
+
+/// The flags that keep a server to its part of a GPU.
+#[derive(Clone, Copy)]
+pub(crate) struct ServerFlags {
+    /// The one for the context of all of its sequences, if it has one.
+    pub context: Option<&'static str>,
+    /// The option for its share, whose flag has the same name. With none, it takes what it needs.
+    pub share: Option<&'static NamedOption<f64>>,
+    /// The command that reads a `--config` file, and the flags that such a file may have.
+    pub config: Option<(&'static str, fn() -> &'static Table)>,
 }
 
 impl Capabilities {
@@ -97,6 +111,7 @@ impl Capabilities {
         splits_layers: false,
         picks_context: false,
         allowance: || "nothing for the runtime".into(),
+        server: None,
     };
 }
 

@@ -18,7 +18,7 @@ mod vllm;
 mod weights;
 
 pub(crate) use self::backend::{
-    Audience, Backend, Capabilities, Profile, Quants, Runner, Suitability, Workload,
+    Audience, Backend, Capabilities, Profile, Quants, Runner, ServerFlags, Suitability, Workload,
 };
 pub(crate) use self::cache_type::CacheType;
 pub(crate) use self::choice::ENGINE;

@@ -66,6 +66,11 @@ pub(crate) enum Reason {
         need: Bytes,
         pool: Bytes,
     },
+    /// It states a share of a GPU of which the servers before it have this much.
+    ShareTaken {
+        share: f64,
+        taken: f64,
+    },
     PastTheLimit {
         context: Tokens,
         limit: Tokens,

@@ -84,11 +84,15 @@ pub(crate) struct ParsedCommand {
     /// The sequences that run at once, if they are more, and so share that context.
     pub slots: Option<u64>,
     pub cache_type: Option<CacheType>,
+    /// The one that it listens on, if it is a server and that is known.
+    pub port: Option<u16>,
     /// Its image has a build for the CPU alone.
     pub is_cpu_build: bool,
     /// Which of the earlier commands starts the server that loads the model.
     pub server: Option<usize>,
-    /// Which of them make the model.
+    /// It only asks a server for the model, and none of the earlier commands starts that.
+    pub is_client: bool,
+    /// Which of the earlier commands make the model.
     pub preparations: Vec<usize>,
 }
 
@@ -164,8 +168,10 @@ impl ParsedCommand {
             sequences: None,
             slots: None,
             cache_type: None,
+            port: None,
             is_cpu_build: false,
             server: None,
+            is_client: false,
             preparations: Vec::new(),
         }
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::options::{BATCH, DRAFT, ENGINE_VERSION, MODEL, QUANT};
 use super::pasted::Pasted;
+use super::visible_gpus::Visible;
 use super::{files, visible_gpus};
 use crate::caveat::{Bearing, Caveat, Caveats};
 use crate::engine::{ENGINE, Files, Quants, Reason};
@@ -14,7 +15,8 @@ use crate::options::Options;
 use crate::options::contexts::Context;
 use crate::options::workload::{RAM, RAM_BANDWIDTH, RESERVE};
 use crate::placement::{Machine, Verdict};
-use crate::planner::{Planner, Setup, Trial, selection};
+use crate::planner::sharing::{Occupancy, Tenant};
+use crate::planner::{Planner, Setup, selection};
 use crate::quant::Quant;
 use crate::query::Query;
 use crate::shell::SHELL;
@@ -35,17 +37,43 @@ pub(super) struct AsWritten<'p, 'a> {
     pub rig: &'p Rig,
     /// The command names files that were not read: the model's, in this quantization.
     pub other_files: Option<&'p Quant>,
+    /// What the servers before it hold.
+    pub beside: &'p Occupancy,
+    pub owns_its_gpus: bool,
 }
 
-impl AsWritten<'_, '_> {
+impl<'p> AsWritten<'p, '_> {
+    pub(super) fn naming(self, other_files: Option<&'p Quant>) -> Self {
+        Self { other_files, ..self }
+    }
+
+    pub(super) fn visible(&self, pasted: &Pasted) -> Visible<'p> {
+        let owned = self.owns_its_gpus.then_some(self.beside.owned);
+        visible_gpus::of(self.rig, pasted.server(), pasted.parsed.is_cpu_build, owned)
+    }
+
+    pub(super) fn starts_on_whole_rig(&self, pasted: &Pasted) -> bool {
+        let setup =
+            self.setup(pasted, &Vec::from_iter(0..self.rig.gpus.len()), &mut Caveats::default());
+        setup
+            .and_then(|setup| self.planner.trial(setup))
+            .is_ok_and(|it| it.outcome.verdict != Verdict::No)
+    }
+
     /// What comes of a command, and every warning about it. The sizes are given even if the shell
-    /// or the engine would stop before it loads anything.
-    pub(super) fn judge(&self, pasted: &Pasted) -> Result<(Trial, Caveats)> {
+    /// or the engine would stop before it loads anything. `fault` is one that other servers cause.
+    pub(super) fn judge(
+        &self,
+        pasted: &Pasted,
+        fault: Option<Caveat>,
+    ) -> Result<(Tenant, Caveats)> {
         let mut caveats = Caveats::default();
-        let visible = visible_gpus::of(self.rig, pasted);
-        caveats.extend(pasted.warnings.iter().cloned().chain(visible.warnings));
-        let setup = self.setup(pasted, visible.rig, &mut caveats)?;
-        let mut trial = self.planner.trial(setup)?;
+        let Visible { gpus, owned, warnings, .. } = self.visible(pasted);
+        caveats.extend(pasted.warnings.iter().cloned().chain(warnings).chain(fault));
+        let setup = self.setup(pasted, &gpus, &mut caveats)?;
+        let mut tenant =
+            self.beside.judge(Tenant { trial: self.planner.trial(setup)?, gpus, owned });
+        let trial = &mut tenant.trial;
         caveats.absorb(&self.planner.profile(&trial.setup)?.caveats);
         caveats.extend(trial.outcome.caveats.iter().cloned());
 
@@ -58,13 +86,18 @@ impl AsWritten<'_, '_> {
             trial.outcome.overrule(reasons.remove(0));
             trial.outcome.reasons.extend(reasons);
         }
-        Ok((trial, caveats))
+        Ok((tenant, caveats))
     }
 
-    /// `rig` has the GPUs that the command can see.
-    pub(super) fn setup(&self, pasted: &Pasted, rig: Rig, caveats: &mut Caveats) -> Result<Setup> {
+    /// `gpus` are those that the command can see.
+    pub(super) fn setup(
+        &self,
+        pasted: &Pasted,
+        gpus: &[usize],
+        caveats: &mut Caveats,
+    ) -> Result<Setup> {
         let (model, parsed) = (self.planner.model, &pasted.parsed);
-        let rig = if rig.gpus.is_empty() { self.cpu()? } else { rig };
+        let rig = if gpus.is_empty() { self.cpu()? } else { self.rig.part(gpus) };
         let mut query = Query::from_options(&self.options(pasted, caveats)?, self.catalog)?;
         query.batch = self.sequences(pasted, caveats)?;
         query.kv_type = parsed.cache_type;
@@ -72,8 +105,8 @@ impl AsWritten<'_, '_> {
             [(_, quants)] if quants.len() == 1 => quants[0].clone(),
             _ => return Err(usage!("a command runs one quantization")),
         };
-        let machine =
-            Arc::new(Machine::new(rig.clone(), query.reserve, query.ram, query.ram_bandwidth));
+        let machine = Machine::new(rig.clone(), query.reserve, query.ram, query.ram_bandwidth);
+        let machine = Arc::new(self.beside.leaves(machine, gpus));
         let scaled = parsed.scaling.zip(model.dims.max_context);
         let setup = Setup {
             stated: Some(Arc::new(parsed.settings.clone())),

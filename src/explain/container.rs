@@ -2,9 +2,10 @@
 
 use super::edit::Edit;
 use crate::caveat::Caveat;
+use crate::deployment::mounted;
 use crate::engine::ShellCommand;
 use crate::shell::{Variable, Word};
-use crate::text::contains_any;
+use crate::text::{Pattern, contains_any, pattern};
 
 pub(super) const TOOLS: [&str; 3] = ["docker", "podman", "nerdctl"];
 /// The long flags of `docker run` that take no value. All others take one.
@@ -50,6 +51,14 @@ pub(super) struct Container {
     pub mends: Vec<Edit>,
     /// Nothing gives it a GPU.
     pub lacks_gpus: bool,
+    pub name: Option<String>,
+    pub is_detached: bool,
+    pub is_on_host_network: bool,
+    /// The addresses and ports of the host that it takes.
+    pub published: Vec<(String, u16)>,
+    pub working_folder: Option<String>,
+    /// Paths of the host, and where each is mounted.
+    pub mounts: Vec<(String, String)>,
 }
 
 #[derive(Clone, Debug)]
@@ -61,6 +70,10 @@ pub(super) struct GpusFlag {
 }
 
 impl GpusFlag {
+    pub(super) fn count(&self) -> Option<usize> {
+        self.value.trim_start_matches("count=").parse().ok()
+    }
+
     pub(super) fn set_to(&self, value: &str) -> Edit {
         let flag = if self.word.text.starts_with("--") { "--gpus=" } else { "" };
         Edit::ContainerWord {
@@ -85,6 +98,33 @@ impl Container {
         let mended = meant.map(|it| word.from(2 + flag.len()).after(&format!("--{it}")));
         self.mends.extend(mended.map(|to| Edit::ContainerWord { at, from: word.clone(), to }));
         meant.unwrap_or(flag)
+    }
+
+    /// Notes that the words after the image, which are meant to run, go to the image's own entry point.
+    pub(super) fn note_entry_point(&mut self) {
+        let (engine, why) = (
+            "The container".into(),
+            "the image's own entry point takes the shell for its arguments".into(),
+        );
+        self.faults.push(Caveat::RefusedFlag { engine, written: "-c".into(), why });
+        self.mends.push(Edit::ContainerFlags(vec![Word::new("--entrypoint"), Word::new("")]));
+    }
+
+    /// Its mends, and what gives `--gpus` this value.
+    pub(super) fn granting(&self, value: &str) -> Vec<Edit> {
+        let grant = match &self.gpus {
+            Some(flag) => flag.set_to(value),
+            None => Edit::container_flags(&format!("--gpus {value}")),
+        };
+        [&self.mends[..], &[grant]].concat()
+    }
+
+    /// Where a path of the container's is on the host, if it is mounted from there.
+    pub(super) fn on_host(&self, path: &str) -> Option<String> {
+        static HERE: Pattern = pattern!(r"^\$(\(pwd\)|\{?PWD\}?)");
+        let found = self.mounts.iter().filter_map(|(host, at)| Some((host, mounted(path, at)?)));
+        let (host, rest) = found.min_by_key(|(_, rest)| rest.len())?;
+        Some(format!("{}{rest}", HERE.replace(host, ".")))
     }
 
     fn refuse(&mut self, written: String, why: String) {
@@ -125,6 +165,13 @@ impl Container {
                     ..container
                 });
             };
+            let is_short_switch = |it: char| {
+                letters
+                    .chars()
+                    .take_while(|&c| c != '-' && !VALUE_LETTERS.contains(c))
+                    .any(|c| c == it)
+            };
+            container.is_detached |= letters == "-detach" || is_short_switch('d');
             let (flag, attached) = match letters.strip_prefix('-') {
                 Some(long) if SWITCHES.split(' ').any(|it| it == long) => continue,
                 Some(long) => long.split_once('=').map_or((long, None), |it| (it.0, Some(it.1))),
@@ -164,6 +211,21 @@ impl Container {
                     }
                     container.gpus = Some(gpus);
                     container.lacks_gpus = false;
+                }
+                "name" => container.name = Some(value.text),
+                "w" | "workdir" => container.working_folder = Some(value.text),
+                "net" | "network" => container.is_on_host_network = value.text == "host",
+                "v" | "volume" => {
+                    static MOUNT: Pattern = pattern!(r"^(.+):(/[^:]*)(:[\w,]+)?$");
+                    container
+                        .mounts
+                        .extend(MOUNT.captures(&value.text).map(|it| (it[1].into(), it[2].into())));
+                }
+                "p" | "publish" => {
+                    let mut parts = value.text.rsplitn(3, ':').skip(1);
+                    let port = parts.next().and_then(|it| it.parse().ok()).filter(|&it| it > 0);
+                    let address = parts.next().unwrap_or("0.0.0.0");
+                    container.published.extend(port.map(|port| (address.to_owned(), port)));
                 }
                 "device" | "runtime" => {
                     container.lacks_gpus &= !contains_any(&value.text, &GPU_MAKERS)

@@ -7,7 +7,7 @@
 //! judged as a pasted command is.
 
 use super::as_written::AsWritten;
-use super::edit::{Edit, Edited, FlagChange};
+use super::edit::{Change, Edit, Edited};
 use super::pasted::Pasted;
 use super::visible_gpus;
 use crate::caveat::{Caveat, Caveats, Code, Typo};
@@ -16,6 +16,7 @@ use crate::engine::{Note, Quants};
 use crate::placement::Verdict;
 use crate::placement::search::minimize;
 use crate::planner::policy::{self, Goal};
+use crate::planner::sharing::Tenant;
 use crate::planner::{Lever, Search, Setup, Trial};
 use crate::quant::Quant;
 use crate::shell::{Action, Step};
@@ -25,14 +26,26 @@ const MOST_FLAGS: usize = 40;
 
 /// A command that starts where the pasted one does not.
 #[derive(Clone, Debug)]
-pub(crate) struct Correction {
+pub(super) struct Correction {
     pub command: String,
     /// How it differs from the pasted command. These are the flags to blame.
-    pub changes: Vec<FlagChange>,
-    pub trial: Trial,
+    pub changes: Vec<Change>,
+    /// What becomes of it on GPUs that it has to itself.
+    pub tenant: Tenant,
     /// Its quantization, if that is not the pasted command's.
     pub quant: Option<Quant>,
     pub notes: Vec<Note>,
+    /// What the pasted command's arguments are now; `None` if other commands take its place.
+    pub arguments: Option<Vec<Argument>>,
+    pub mends: Vec<Edit>,
+    pub other_files: Option<Quant>,
+}
+
+impl Correction {
+    pub(super) fn edited(&self, edited: &Edited) -> Self {
+        let (arguments, mends) = (Some(edited.arguments.clone()), edited.mends.to_vec());
+        Self { command: edited.text(), changes: edited.changes(), arguments, mends, ..self.clone() }
+    }
 }
 
 pub(super) struct Corrector<'p, 'a> {
@@ -64,7 +77,7 @@ impl<'p, 'a> Corrector<'p, 'a> {
         if self.pasted.warnings.iter().any(is_placeholder) {
             return Vec::new();
         }
-        if let Some(mended) = self.checked(&self.edited(&[]), self.written, Verdict::Offload) {
+        if let Some(mended) = self.mended(Verdict::Offload) {
             return vec![mended];
         }
         let mut loose: Vec<&Argument> = Vec::new();
@@ -89,12 +102,12 @@ impl<'p, 'a> Corrector<'p, 'a> {
         let mut seen = std::collections::BTreeSet::new();
         found.retain(|(it, _)| seen.insert(it.outcome.command.clone()));
         let corrections = found.into_iter().filter_map(|it| self.correct(it));
-        let nearest =
-            corrections.min_by_key(|it| policy::distance(asked, &it.trial, it.changes.len()));
+        let nearest = corrections
+            .min_by_key(|it| policy::distance(asked, &it.tenant.trial, it.changes.len()));
 
         let is_sound =
             |it: &Trial| policy::is_useful(it.setup.context, asked) && it.outcome.verdict.is_held();
-        if nearest.as_ref().is_some_and(|it| is_sound(&it.trial)) {
+        if nearest.as_ref().is_some_and(|it| is_sound(&it.tenant.trial)) {
             return nearest.into_iter().collect();
         }
         let mut others =
@@ -106,6 +119,11 @@ impl<'p, 'a> Corrector<'p, 'a> {
             ranked.into_iter().flatten().filter(|(it, _)| nearest.is_none() || is_sound(it));
         let requantized = requantized.find_map(|(it, _)| self.correct((it, &tuning)));
         nearest.into_iter().chain(requantized).collect()
+    }
+
+    /// The pasted command with only its faults mended, if that is at least as good as `wanted`.
+    pub(super) fn mended(&self, wanted: Verdict) -> Option<Correction> {
+        self.checked(&self.edited(&[]), self.written, wanted)
     }
 
     fn arguments(&self) -> &[Argument] {
@@ -122,7 +140,7 @@ impl<'p, 'a> Corrector<'p, 'a> {
         let pasted = self.read(self.edited(&moves).text())?;
         let setup = self
             .written
-            .setup(&pasted, self.setup.machine.rig.clone(), &mut Caveats::default())
+            .setup(&pasted, &self.written.visible(self.pasted).gpus, &mut Caveats::default())
             .ok()?;
         Some(Setup {
             as_written: false,
@@ -232,22 +250,17 @@ impl<'p, 'a> Corrector<'p, 'a> {
             }
         }
         if !variables.is_empty() {
-            script.0.insert(0, Step { action: Action::Export(variables), typos: Vec::new() });
+            script.0.insert(0, Step::new(Action::Export(variables)));
         }
         self.pasted.shell.script(&script)
     }
 
     fn read(&self, command: String) -> Option<Pasted> {
-        let mut given = self.written.given.clone();
-        given.set(crate::shell::SHELL.name(), self.pasted.shell);
-        Pasted::read(&[command], &given).ok()
+        self.pasted.read_back(command, self.written.given)
     }
 
     fn checked(&self, edited: &Edited, written: AsWritten, wanted: Verdict) -> Option<Correction> {
-        Some(Correction {
-            changes: edited.changes(),
-            ..self.started(edited.text(), written, wanted)?
-        })
+        Some(self.started(edited.text(), written, wanted)?.edited(edited))
     }
 
     /// The command as a correction, if it is read back and is at least as good as `wanted`.
@@ -255,16 +268,21 @@ impl<'p, 'a> Corrector<'p, 'a> {
         let is_alike = |it: &Pasted| {
             written.other_files.is_some() || it.parsed.model == self.pasted.parsed.model
         };
-        let (trial, caveats) = written.judge(&self.read(command.clone()).filter(is_alike)?).ok()?;
+        let (tenant, caveats) =
+            written.judge(&self.read(command.clone()).filter(is_alike)?, None).ok()?;
+        let trial = &tenant.trial;
         // A variable that does not reach the server mends nothing.
         let is_good = trial.outcome.verdict <= wanted && !caveats.has(Code::ServerVariable);
         let quant = Some(trial.setup.quant.clone()).filter(|it| *it != self.setup.quant);
         is_good.then_some(Correction {
             command,
             changes: Vec::new(),
-            trial,
+            tenant,
             quant,
             notes: Vec::new(),
+            arguments: None,
+            mends: Vec::new(),
+            other_files: written.other_files.cloned(),
         })
     }
 }

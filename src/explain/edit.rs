@@ -1,12 +1,9 @@
 //! Changes a pasted script in place, so that its wrappers, container and other flags stay as they were.
 
-use schemars::JsonSchema;
-use serde::Serialize;
-
-use super::invocation::{Place, program_name};
+use super::invocation::Place;
 use super::pasted::Pasted;
 use crate::engine::flags::{Argument, Form};
-use crate::shell::{Action, Run, Script, Shell, Word};
+use crate::shell::{Action, Run, Script, Shell, Word, program_name};
 
 /// Commands whose effect a later one may depend on.
 const SETS_THE_SCENE: [&str; 14] = [
@@ -15,12 +12,13 @@ const SETS_THE_SCENE: [&str; 14] = [
 ];
 
 /// One difference between a command and its correction.
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
-pub(crate) struct FlagChange {
-    /// The flag or variable with its value, as it was written; `null` if the command lacks it.
-    pub written: Option<String>,
-    /// What the correction has in its place; `null` if it is left out.
-    pub corrected: Option<String>,
+#[derive(Clone, Debug)]
+pub(super) struct Change {
+    /// The flag or variable with its value, as it was written, if the command has it.
+    pub from: Option<Form>,
+    pub to: Vec<Form>,
+    /// It is among the flags of `docker run`.
+    pub is_dockers: bool,
 }
 
 /// A change outside of the engine's own words.
@@ -32,7 +30,7 @@ pub(super) enum Edit {
         to: Option<Word>,
     },
     /// Adds these to `docker run`.
-    ContainerFlags(&'static str),
+    ContainerFlags(Vec<Word>),
     /// Replaces the word of `docker run` at this index.
     ContainerWord {
         at: usize,
@@ -88,26 +86,20 @@ impl Edited<'_> {
         pasted.shell.script(&actions.filter(is_kept).map(|(_, action)| action).collect())
     }
 
-    pub(super) fn changes(&self) -> Vec<FlagChange> {
-        let shell = self.pasted.shell;
-        let written = |forms: Vec<&Form>| {
-            let each: Vec<_> =
-                forms.iter().map(|it| it.written(shell)).filter(|it| !it.is_empty()).collect();
-            Some(each.join(" ")).filter(|it| !it.is_empty())
-        };
-        let mut changes: Vec<_> = self.mends.iter().map(|edit| edit.describe(shell)).collect();
+    pub(super) fn changes(&self) -> Vec<Change> {
+        let own = |from, to| Change { from, to, is_dockers: false };
+        let mut changes: Vec<_> = self.mends.iter().map(Edit::describe).collect();
         for (origin, typed) in self.pasted.parsed.arguments.typed.iter().enumerate() {
             let now = self.arguments.iter().filter(|it| it.origin == Some(origin));
-            changes.push(FlagChange {
-                written: written(vec![typed]),
-                corrected: written(now.map(|it| &it.form).collect()),
-            });
+            changes.push(own(Some(typed.clone()), now.map(|it| it.form.clone()).collect()));
         }
         let added = self.arguments.iter().filter(|it| it.origin.is_none());
-        changes.extend(
-            added.map(|it| FlagChange { written: None, corrected: written(vec![&it.form]) }),
-        );
-        changes.retain(|it| it.written != it.corrected);
+        changes.extend(added.map(|it| own(None, vec![it.form.clone()])));
+        let written = |forms: &[Form]| {
+            let each = forms.iter().map(|it| it.written(self.pasted.shell));
+            each.filter(|it| !it.is_empty()).collect::<Vec<_>>().join(" ")
+        };
+        changes.retain(|it| written(it.from.as_slice()) != written(&it.to));
         changes
     }
 
@@ -155,9 +147,7 @@ impl Edited<'_> {
             }
             (Edit::ContainerFlags(flags), Some(container)) => {
                 let at = container.flags_at;
-                in_container(&mut |words| {
-                    _ = words.splice(at..at, flags.split(' ').map(Word::new))
-                });
+                in_container(&mut |words| _ = words.splice(at..at, flags.clone()));
             }
             (Edit::ContainerWord { at, to, .. }, Some(_)) => {
                 in_container(&mut |words| {
@@ -170,21 +160,23 @@ impl Edited<'_> {
 }
 
 impl Edit {
-    fn describe(&self, shell: Shell) -> FlagChange {
-        let (written, corrected) = match self {
+    pub(super) fn container_flags(flags: &str) -> Self {
+        Self::ContainerFlags(flags.split(' ').map(Word::new).collect())
+    }
+
+    fn describe(&self) -> Change {
+        let (from, to) = match self {
             Self::Variable { name, from, to } => {
-                let written = |value: &Option<Word>| {
-                    Some(Form::Variable(name.clone(), value.clone()?).written(shell))
-                };
-                (written(from), written(to))
+                let form =
+                    |value: &Option<Word>| Some(Form::Variable(name.clone(), value.clone()?));
+                (form(from), form(to))
             }
-            Self::ContainerFlags(flags) => (None, Some((*flags).to_owned())),
+            Self::ContainerFlags(flags) => (None, Some(Form::Words(flags.clone()))),
             Self::ContainerWord { from, to, .. } => {
-                let written = |word| Some(shell.words(std::slice::from_ref(word)));
-                (written(from), written(to))
+                (Some(Form::Words(vec![from.clone()])), Some(Form::Words(vec![to.clone()])))
             }
         };
-        FlagChange { written, corrected }
+        Change { from, to: Vec::from_iter(to), is_dockers: !matches!(self, Self::Variable { .. }) }
     }
 }
 
@@ -205,9 +197,13 @@ fn change_run(
     };
     match (further, run.words.get_mut(place.word)) {
         ([], _) => change(run, place.word.min(run.words.len())),
-        (_, Some(word)) => {
-            change_inner(word, |inner| change_run(inner, further, ends_there, change))
-        }
+        (_, Some(word)) => change_inner(word, |inner| {
+            change_run(inner, further, ends_there, change);
+            // The `wait` that kept the script, and so its container, alive is gone.
+            if let Some(Action::Run(last)) = inner.0.last_mut().map(|it| &mut it.action) {
+                last.is_in_background &= !ends_there;
+            }
+        }),
         (_, None) => {}
     }
 }

@@ -4,7 +4,9 @@ use super::container::{self, Container};
 use crate::caveat::Caveat;
 use crate::engine::ShellCommand;
 use crate::error::{Result, usage};
-use crate::shell::{Action, MOST_SHELLS, Script, Shell, Variable, Word};
+use crate::shell::{
+    Action, MOST_SHELLS, Script, Shell, Variable, Word, is_script_flag, is_shell, program_name,
+};
 
 const MOST_COMMANDS: usize = 256;
 
@@ -14,6 +16,8 @@ const WRAPPERS: &[(&str, &str, usize)] = &[
     ("sudo", "-u -g -C -D --user --group", 0),
     ("env", "-u -C --unset --chdir", 0),
     ("nohup", "", 0),
+    ("tini", "", 0),
+    ("dumb-init", "", 0),
     ("exec", "-a", 0),
     ("command", "", 0),
     ("call", "", 0),
@@ -58,6 +62,37 @@ pub(super) struct Invocation {
     pub container: Option<Container>,
     /// What is wrong with the text of its steps, and of those that set its variables.
     pub faults: Vec<Caveat>,
+    /// Its first and last line in its script, from 0.
+    pub lines: [usize; 2],
+    /// The next command does not wait for it to end.
+    pub is_detached: bool,
+    /// The same holds of a `bash -c` that it is inside, for the commands outside of that.
+    pub outlives_script: bool,
+    /// The position of the later command that stops it or waits for its end.
+    pub ended_at: Option<usize>,
+    /// How many of the commands before it wait, as for a server to be ready.
+    pub waits: usize,
+    /// The files that are written before it.
+    pub written: Vec<(String, Vec<String>)>,
+    /// Where a `cd` or its container has put it.
+    folder: String,
+}
+
+impl Invocation {
+    /// Whether it is still running when a later command starts.
+    pub(super) fn runs_beside(&self, later: &Self) -> bool {
+        let is_outside = self.path[0].step != later.path[0].step;
+        (self.is_detached || self.outlives_script && is_outside)
+            && self.ended_at.is_none_or(|it| it > later.position)
+    }
+
+    /// A path as this command would find it.
+    pub(super) fn resolve(&self, path: &str) -> String {
+        match self.folder.trim_end_matches('/') {
+            _ if self.folder.is_empty() || path.starts_with('/') => path.to_owned(),
+            folder => format!("{folder}/{}", path.trim_start_matches("./")),
+        }
+    }
 }
 
 /// Every reading of every command, in order. Of one command's readings, the likelier comes last.
@@ -71,6 +106,7 @@ pub(super) fn find(script: &Script) -> Result<Vec<Invocation>> {
 struct Finder {
     found: Vec<Invocation>,
     commands: usize,
+    waits: usize,
 }
 
 impl Finder {
@@ -88,7 +124,7 @@ impl Finder {
             if self.commands > MOST_COMMANDS {
                 return Err(usage!("the text has more than the limit of {MOST_COMMANDS} commands"));
             }
-            scope.position = self.commands;
+            (scope.position, scope.waits, scope.lines) = (self.commands, self.waits, step.lines);
             match &step.action {
                 Action::Export(variables) => {
                     scope.command.variables.extend(variables.iter().cloned());
@@ -97,8 +133,9 @@ impl Finder {
                         .faults
                         .extend((open_conditions > 0 && !variables.is_empty()).then(conditional));
                 }
-                Action::Write { lines, .. } => {
-                    scope.command.written_lines.extend(lines.iter().cloned())
+                Action::Write { path, lines } => {
+                    scope.command.written_lines.extend(lines.iter().cloned());
+                    scope.written.push((path.text.clone(), lines.clone()));
                 }
                 Action::Run(run) if run.words.first().is_some_and(|it| it.text == "unset") => {
                     scope
@@ -114,17 +151,49 @@ impl Finder {
                         Some("then" | "else") if run.words.iter().any(|it| it.text == "export") => {
                             scope.faults.push(conditional())
                         }
-                        _ => {}
+                        Some("until" | "while") => self.waits += 1,
+                        Some("cd") => {
+                            let to = run.words.get(1).filter(|it| !it.has_expansion());
+                            scope.folder =
+                                to.map_or(scope.folder.clone(), |it| scope.resolve(&it.text));
+                        }
+                        _ => self.note_ends(&run.words),
                     }
                     let mut own = scope.clone();
+                    own.is_detached |= run.is_in_background;
                     own.command.variables.extend(run.variables.iter().cloned());
                     own.faults.extend(step.typos.iter().cloned());
                     self.command(&run.words, Place { step: index, word: 0 }, own)?;
                 }
-                Action::Sleep { .. } | Action::Join { .. } => {}
+                Action::Sleep { .. } => self.waits += 1,
+                Action::Join { .. } => {}
             }
         }
         Ok(())
+    }
+
+    /// If this command stops earlier ones or waits for them to end, marks those.
+    fn note_ends(&mut self, words: &[Word]) {
+        let texts: Vec<_> =
+            words.iter().map(|it| it.text.as_str()).skip_while(|&it| it == "sudo").collect();
+        let ends =
+            |it: &Invocation| match (&texts[..], it.container.as_ref().filter(|it| it.is_detached))
+            {
+                (["kill" | "pkill" | "killall" | "wait", ..], container) => {
+                    container.is_none() || it.path.len() > 1
+                }
+                ([tool, "stop" | "rm" | "kill", names @ ..], Some(container))
+                    if container::TOOLS.contains(tool) =>
+                {
+                    names
+                        .iter()
+                        .any(|&it| it.contains('$') || container.name.as_deref() == Some(it))
+                }
+                _ => false,
+            };
+        for found in self.found.iter_mut().filter(|it| it.ended_at.is_none() && ends(it)) {
+            found.ended_at = Some(self.commands);
+        }
     }
 
     /// Reads the command that starts at this word.
@@ -146,6 +215,8 @@ impl Finder {
                 at.word = container.image_at + 1;
                 scope.command.variables.clone_from(&container.variables);
                 scope.command.image.clone_from(&container.image);
+                scope.is_detached |= container.is_detached;
+                scope.folder = container.working_folder.clone().unwrap_or_default();
                 scope.container = Some(Container { depth: scope.path.len(), ..container.clone() });
                 match container.entrypoint.as_deref() {
                     Some("") => {}
@@ -174,17 +245,20 @@ impl Finder {
         at: Place,
         mut scope: Invocation,
     ) -> Result<()> {
-        let flags = words[at.word..].iter().take_while(|word| word.text.starts_with('-'));
+        let is_flag = |word: &&Word| word.text.starts_with('-') || word.text == "pipefail";
+        let flags = words[at.word..].iter().take_while(is_flag);
         let value_after = |is_wanted: fn(&str) -> bool| {
             let value = at.word + flags.clone().position(|word| is_wanted(&word.text))? + 1;
             (value < words.len()).then_some(value)
         };
         let is_python = name == "py" || name.starts_with("python");
-        let is_shell = ["sh", "bash", "zsh"].contains(&name) && scope.path.len() < MOST_SHELLS;
+        let is_shell = is_shell(name) && scope.path.len() < MOST_SHELLS;
         if is_python && let Some(module) = value_after(|flag| flag == "-m") {
             self.add(&words[module].text, words, Place { word: module + 1, ..at }, scope);
-        } else if is_shell && let Some(word) = value_after(|flag| flag.ends_with('c')) {
+        } else if is_shell && let Some(word) = value_after(is_script_flag) {
             scope.path.push(Place { word, ..at });
+            // Inside the script, only its own `&` lets two commands run at once.
+            scope.outlives_script |= std::mem::take(&mut scope.is_detached);
             self.script(&Shell::Posix.read(&words[word].text)?, scope)?;
         } else {
             self.add(name, words, at, scope);
@@ -224,12 +298,6 @@ fn wrapper_length(program: &str, after: &[Word]) -> Option<usize> {
         }
         Some(after.len() - rest.skip(operands).count())
     })
-}
-
-/// A program's name without its folder or `.exe`.
-pub(super) fn program_name(path: &str) -> &str {
-    let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
-    name.strip_suffix(".exe").or(name.strip_suffix(".EXE")).unwrap_or(name)
 }
 
 #[cfg(test)]

@@ -1,8 +1,10 @@
-//! Whether a pasted command starts. The text is read, and never run or expanded.
+//! Whether a command, or all the servers of a script or a deployment file, start. The text is read,
+//! and never run.
 //!
-//! `invocation` finds the programs behind wrappers and containers, and `pasted` has the engines read
-//! them. `as_written` makes a set-up of that, and judges it. If the command does not start,
-//! `correction` finds the nearest one that does, and `edit` writes it.
+//! `servers` finds them, through `invocation`, which looks behind wrappers and containers, and
+//! `pasted`, which has the engines read them. `as_written` makes a set-up of one, and judges it, and
+//! `rollout` does so for each beside those before it. If they do not start, `remedy` finds the
+//! nearest way in which they do: `correction` searches for one command, and `edit` writes it.
 
 mod as_written;
 mod container;
@@ -12,165 +14,217 @@ mod files;
 mod invocation;
 mod options;
 mod pasted;
+mod remedy;
+mod rollout;
+mod servers;
 mod visible_gpus;
 
-use self::as_written::AsWritten;
-pub(crate) use self::correction::Correction;
-use self::correction::Corrector;
-pub(crate) use self::edit::FlagChange;
-pub(crate) use self::options::OPTIONS;
-use self::options::{MODEL, STRICT};
-pub(crate) use self::pasted::{Pasted, without_secrets};
+use self::options::STRICT;
+pub(crate) use self::options::{FILE_OPTIONS, OPTIONS};
+#[cfg(test)]
+pub(crate) use self::pasted::Pasted;
+pub(crate) use self::pasted::without_secrets;
+pub(crate) use self::remedy::{Corrected, Remedy};
+use self::rollout::Rollout;
+pub(crate) use self::servers::{Server, Servers, label};
 use crate::advice::TableCell;
 use crate::caveat::{Bearing, Caveat, Caveats, Code};
-use crate::error::{Error, Result, usage};
+use crate::deployment::Place;
+use crate::error::{Result, usage};
 use crate::hardware::{self, Catalog, Rig};
-use crate::load::Target;
-use crate::load::request::ModelRequest;
 use crate::model::{Model, Summary};
-use crate::options::Options;
-use crate::placement::Verdict;
+use crate::options::workload::RESERVE;
+use crate::placement::{Machine, Verdict};
+use crate::planner::sharing::{self, Tenant};
 use crate::planner::{Finding, Planner};
 
-const NAME_THE_MODEL: &str = "name the model with --model, such as --model Qwen/Qwen3-8B";
-
-/// A command as it is written, on each rig.
+/// The servers as they are written, on each rig.
 pub(crate) struct Explanation {
-    pub model: Summary,
+    /// In the order in which they start. There is at least one.
+    pub servers: Vec<Explained>,
+    /// Those of all servers, each after the name or the line that it is about.
     pub caveats: Caveats,
     pub rigs: Vec<RigExplanation>,
+    /// They stand in YAML, so a correction is a list of changes and not a command.
+    pub is_in_yaml: bool,
     /// `--strict` was given.
     is_strict: bool,
 }
 
+pub(crate) struct Explained {
+    pub name: String,
+    pub place: Option<Place>,
+    pub model: Summary,
+    /// Its own, and for the first server also those about them all.
+    pub caveats: Caveats,
+}
+
 pub(crate) struct RigExplanation {
-    /// On the GPUs that the command can see.
-    pub finding: Finding,
-    /// Nothing that decides whether it starts had to be left out.
+    /// The whole rig.
+    pub machine: Machine,
+    /// One for each server, on the GPUs that it can see, less what those before it hold.
+    pub findings: Vec<Finding>,
+    pub tenants: Vec<Tenant>,
+    /// Nothing that decides whether they start had to be left out.
     pub is_certain: bool,
-    /// Commands that start there if this one does not, the nearest first.
-    pub corrections: Vec<Correction>,
-    /// If the command hides some GPUs: the whole rig, and whether it starts only there.
-    pub whole_rig: Option<(Rig, bool)>,
+    /// Ways in which they start there if they do not as written, the nearest first.
+    pub remedies: Vec<Remedy>,
+    /// If the only command hides some GPUs: whether it starts only on the whole rig.
+    pub starts_on_whole_rig: Option<bool>,
 }
 
 impl RigExplanation {
-    /// Whether it starts, with room for its context.
+    pub(crate) fn verdict(&self) -> Verdict {
+        sharing::verdict(&self.tenants)
+    }
+
+    /// Whether all of them start, with room for their contexts.
     pub(crate) fn starts(&self) -> bool {
-        self.finding.verdict() != Verdict::No
+        self.verdict() != Verdict::No
+    }
+
+    /// The GPUs that the only command can see, or else all.
+    pub(crate) fn rig(&self) -> &Rig {
+        match &self.findings[..] {
+            [only] => &only.setup.machine.rig,
+            _ => &self.machine.rig,
+        }
     }
 }
 
 impl Explanation {
-    /// False under `--strict`, unless the command starts and no warning is a fault.
+    /// False under `--strict`, unless every server starts and no warning is a fault.
     pub(crate) fn passed(&self) -> bool {
         !self.is_strict || !self.caveats.has_fault() && self.rigs.iter().all(RigExplanation::starts)
     }
 
-    /// The nearest command that starts on the first rig where this one does not.
-    pub(crate) fn corrected_command(&self) -> Option<&str> {
-        Some(&self.rigs.iter().find(|rig| !rig.starts())?.corrections.first()?.command)
+    /// The nearest way in which they start, on the first rig where they do not.
+    pub(crate) fn remedy(&self) -> Option<&Remedy> {
+        self.rigs.iter().find(|rig| !rig.starts())?.remedies.first()
     }
 
-    /// Rigs share a cell unless the engine picks another context on each.
-    pub(crate) fn cells(&self) -> Vec<TableCell> {
-        let runs = self.rigs.chunk_by(|a, b| a.finding.setup.context == b.finding.setup.context);
-        runs.map(|run| TableCell(run.iter().map(|rig| rig.finding.clone()).collect())).collect()
-    }
-}
-
-/// The model that the command needs. This looks at no file, since the text may be a web request's.
-pub(crate) fn model(command: &[String], given: &Options) -> Result<ModelRequest> {
-    let launch = Pasted::read(command, given)?;
-    let options = launch.loading_options(given);
-    if let Some(name) = given.get(&MODEL)? {
-        return Ok(ModelRequest::new(Some(&name), &options));
-    }
-    let name = match &launch.parsed.model {
-        None => return Err(usage!("the command names no model").with_hint(NAME_THE_MODEL)),
-        Some(model) if model.has_expansion => {
-            let why = format_args!(
-                "the command's model is {}, and variables are not expanded",
-                model.name
-            );
-            return Err(Error::usage(why).with_hint(NAME_THE_MODEL));
-        }
-        // The loader would ask the Hub for a missing `models/a.gguf`.
-        Some(model)
-            if launch.remote_model().is_none() && Target::parse_name(&model.name).is_ok() =>
-        {
-            format!("./{}", model.name)
-        }
-        Some(model) => model.name.clone(),
-    };
-    Ok(ModelRequest::new(Some(&name), &options))
-}
-
-/// Says what to do about a command's model file that is not on this machine.
-#[cfg(feature = "native")]
-pub(crate) fn hint_at_a_missing_file(
-    error: Error,
-    request: &ModelRequest,
-    given: &Options,
-) -> Error {
-    match request.name() {
-        Some(name) if !given.has(&MODEL) && Target::parse(name).is_err() => {
-            usage!("the command's model, {name}, is not on this machine").with_hint(NAME_THE_MODEL)
-        }
-        _ => error,
+    /// One server's. Rigs share a cell unless the engine picks another context on each.
+    pub(crate) fn cells(&self, server: usize) -> Vec<TableCell> {
+        let findings: Vec<_> = self.rigs.iter().map(|rig| rig.findings[server].clone()).collect();
+        let runs = findings.chunk_by(|a, b| a.setup.context == b.setup.context);
+        runs.map(|run| TableCell(run.to_vec())).collect()
     }
 }
 
+/// `models` are those of [`Servers::models`].
 pub(crate) fn explain(
-    command: &[String],
-    given: &Options,
-    model: &Model,
+    servers: &Servers,
+    models: &[&Model],
     catalog: &Catalog,
 ) -> Result<Explanation> {
-    let (pasted, planner) = (Pasted::read(command, given)?, Planner::new(model));
-    let (mut caveats, mut rigs) = (Caveats::default(), Vec::new());
-    for rig in &hardware::options::rigs(given, catalog, &mut caveats)? {
-        let written = AsWritten { planner: &planner, catalog, given, rig, other_files: None };
-        rigs.push(explain_on(written, &pasted, &mut caveats)?);
+    if models.len() != servers.originals().count() {
+        return Err(usage!("the models given are not those that the request needs"));
     }
-    let findings = rigs.iter().map(|it| &it.finding);
-    crate::advice::unused_options::warn_about_speed(given, findings, &mut caveats);
-    caveats.add(Caveat::RuntimeAllowance((pasted.engine.capabilities().allowance)()));
-    Ok(Explanation { model: model.summary(), caveats, rigs, is_strict: given.is_on(&STRICT) })
+    let each =
+        servers.originals().zip(models).flat_map(|(it, &model)| vec![model; it.service.replicas]);
+    let planners: Vec<_> = each.map(Planner::new).collect();
+    let (given, mut general) = (&servers.given, Caveats::default());
+    let mut explained: Vec<_> = (servers.list.iter().zip(&planners))
+        .map(|(it, planner)| Explained {
+            name: it.name.clone(),
+            place: it.layout.place.clone(),
+            model: planner.model.summary(),
+            caveats: Caveats::default(),
+        })
+        .collect();
+    let mut rigs = Vec::new();
+    for rig in &hardware::options::rigs(given, catalog, &mut general)? {
+        let rollout = Rollout { servers, planners: &planners, catalog, rig };
+        rigs.push(explain_on(rollout, &mut explained, &mut general)?);
+    }
+    general.extend(servers.warnings.iter().cloned());
+    let findings = rigs.iter().flat_map(|it| &it.findings);
+    crate::advice::unused_options::warn_about_speed(given, findings, &mut general);
+
+    let mut caveats = general.clone();
+    for (server, own) in servers.list.iter().zip(&mut explained) {
+        own.caveats
+            .add(Caveat::RuntimeAllowance((server.pasted.engine.capabilities().allowance)()));
+        for caveat in own.caveats.iter() {
+            let subject = match (server.place_of(caveat), &servers.list[..]) {
+                (Some(place), _) => Some(place.to_string()),
+                (None, [_]) => None,
+                (None, _) => Some(server.name.clone()),
+            };
+            caveats.add_about(
+                subject.filter(|_| caveat.bearing() != Bearing::Footnote).as_slice(),
+                caveat.clone(),
+            );
+        }
+    }
+    explained[0].caveats.absorb(&general);
+    let is_in_yaml = servers.list.iter().any(|it| it.layout.is_in_yaml());
+    Ok(Explanation {
+        servers: explained,
+        caveats,
+        rigs,
+        is_in_yaml,
+        is_strict: given.is_on(&STRICT),
+    })
 }
 
-fn explain_on(written: AsWritten, pasted: &Pasted, all: &mut Caveats) -> Result<RigExplanation> {
-    let ((trial, caveats), whole) = (written.judge(pasted)?, written.rig);
-    all.absorb(&caveats);
-    let mut finding = written.planner.finding(trial)?;
-    let is_stopped = caveats.has_bearing(Bearing::Refusal);
-    // No number of GPUs mends a command that the shell or the engine refuses.
-    finding.cards_needed.take_if(|_| is_stopped);
-
-    let starts = finding.verdict() != Verdict::No;
-    let (rigs, contexts) = ([finding.setup.machine.clone()], [finding.setup.context]);
-    let planner = &Planner::for_rigs(written.planner.model, &rigs, &contexts);
-    let corrections = if starts {
-        Vec::new()
-    } else {
-        let mends = &visible_gpus::of(whole, pasted).mends;
-        let lacks_files = caveats.has(Code::CannotLoad);
-        let written = AsWritten { planner, ..written };
-        Corrector { written, pasted, setup: &finding.setup, mends, lacks_files }.corrections()
-    };
-    for correction in corrections.iter().filter(|it| it.quant.is_some()) {
-        // Other weights than the pasted command's may have a size that is only a guess.
-        let caveats = &planner.profile(&correction.trial.setup)?.caveats;
-        all.extend(caveats.iter().filter(|it| it.code() == Code::AssumedWeights).cloned());
+fn explain_on(
+    rollout: Rollout,
+    explained: &mut [Explained],
+    general: &mut Caveats,
+) -> Result<RigExplanation> {
+    let Rollout { servers, planners, rig, .. } = rollout;
+    let launches: Vec<_> = servers.list.iter().map(|it| (&*it.pasted, None)).collect();
+    let (tenants, caveats): (Vec<_>, Vec<_>) = rollout.start(&launches)?.into_iter().unzip();
+    let is_stopped = caveats.iter().any(|it| it.has_bearing(Bearing::Refusal));
+    let mut findings = Vec::new();
+    for (index, (tenant, own)) in tenants.iter().zip(&caveats).enumerate() {
+        explained[index].caveats.absorb(own);
+        let mut finding = planners[index].finding(tenant.trial.clone())?;
+        // No number of GPUs mends a command that is refused, and the others would be on each of them.
+        finding.cards_needed.take_if(|_| is_stopped || tenants.len() > 1);
+        findings.push(finding);
     }
-    let seen = &finding.setup.machine.rig;
-    let hides_some = seen.name() != whole.name() && !pasted.parsed.is_cpu_build;
-    let starts_on_all = || {
-        let setup = written.setup(pasted, whole.clone(), &mut Caveats::default());
-        let trial = setup.and_then(|setup| written.planner.trial(setup));
-        trial.is_ok_and(|it| it.outcome.verdict != Verdict::No)
+
+    let (all, starts) = (Vec::from_iter(&tenants), sharing::verdict(&tenants) != Verdict::No);
+    let doubts =
+        [rollout.unsized_neighbours(&all), starts.then(|| rollout.race(&launches, &all)).flatten()];
+    let is_unverified = |it: &Caveat| it.bearing() == Bearing::Unverified;
+    // What else uses the GPUs can only take memory away.
+    let is_certain = is_stopped
+        || !caveats
+            .iter()
+            .flat_map(Caveats::iter)
+            .chain(&servers.warnings)
+            .chain(doubts.iter().flatten().filter(|_| starts))
+            .any(is_unverified);
+    general.extend(doubts.into_iter().flatten());
+
+    let machine = Machine::new(rig.clone(), servers.given.get(&RESERVE)?, None, 0.0);
+    let remedies = if starts { Vec::new() } else { rollout.remedies(&machine) };
+    for (index, corrected) in remedies
+        .iter()
+        .flat_map(|it| it.servers.iter().enumerate())
+        .filter(|(_, it)| it.quant.is_some())
+    {
+        // Other weights than the pasted command's may have a size that is only a guess.
+        let caveats = &planners[index].profile(&corrected.tenant.trial.setup)?.caveats;
+        explained[index]
+            .caveats
+            .extend(caveats.iter().filter(|it| it.code() == Code::AssumedWeights).cloned());
+    }
+    let starts_on_whole_rig = match (&servers.list[..], &findings[..]) {
+        ([server], [seen])
+            if seen.setup.machine.rig.name() != rig.name()
+                && !server.pasted.parsed.is_cpu_build =>
+        {
+            Some(
+                !starts
+                    && !is_stopped
+                    && rollout.written(0, &rollout.empty()).starts_on_whole_rig(&server.pasted),
+            )
+        }
+        _ => None,
     };
-    let whole_rig = hides_some.then(|| (whole.clone(), !starts && !is_stopped && starts_on_all()));
-    let is_certain = is_stopped || !caveats.has_bearing(Bearing::Unverified);
-    Ok(RigExplanation { finding, is_certain, corrections, whole_rig })
+    Ok(RigExplanation { machine, findings, tenants, is_certain, remedies, starts_on_whole_rig })
 }

@@ -5,10 +5,18 @@ use crate::options::{NamedOption, OptionList, values};
 
 pub(super) const MODEL: NamedOption<String> = NamedOption::new(
     "model",
-    "MODEL",
+    "[SERVER=]MODEL",
     "Size this model in the place of the command's, such as a file that is not here",
     values::text,
-);
+)
+.list();
+pub(super) const SERVICE: NamedOption<Vec<String>> = NamedOption::new(
+    "service",
+    "NAME",
+    "Explain only these services or workloads of a file [default: those that start]",
+    values::names,
+)
+.list();
 // The main job has options of the same names, which help describes otherwise.
 pub(super) const QUANT: NamedOption<String> = NamedOption::new(
     "quant",
@@ -42,4 +50,7 @@ pub(super) const STRICT: NamedOption<bool> = NamedOption::switch(
 .local();
 
 /// What `explain` takes beyond the rig, `--reserve`, `--ram` and the Hub's options.
-pub(crate) const OPTIONS: OptionList = &[&MODEL, &QUANT, &DRAFT, &BATCH, &ENGINE_VERSION, &STRICT];
+pub(crate) const OPTIONS: OptionList =
+    &[&MODEL, &SERVICE, &QUANT, &DRAFT, &BATCH, &ENGINE_VERSION, &STRICT];
+/// Those of them that `check` takes for a deployment file, and lacks otherwise.
+pub(crate) const FILE_OPTIONS: OptionList = &[&MODEL, &SERVICE];

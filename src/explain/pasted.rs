@@ -1,10 +1,12 @@
-//! The one command of a pasted text that starts a model, and what its engine makes of it.
+//! The commands of a text that start a model, and what their engines make of them.
 
 use strum::VariantArray;
 
+use super::container::Container;
 use super::invocation::{self, Invocation};
 use super::options::{DRAFT, ENGINE_VERSION, MODEL, QUANT};
 use crate::caveat::Caveat;
+use crate::deployment::{self, Field, SourceFile, config_file};
 use crate::engine::{Engine, ParsedCommand, ShellCommand};
 use crate::error::{Result, usage};
 use crate::limits;
@@ -12,7 +14,16 @@ use crate::load::Target;
 use crate::options::Options;
 use crate::options::workload::{MMPROJ, REVISION};
 use crate::shell::secrets::{self, Redacted};
-use crate::shell::{self, SHELL, Script, Shell};
+use crate::shell::{self, Action, SHELL, Script, Shell, Word};
+
+/// What a text leaves running.
+#[derive(Default)]
+pub(super) struct Commands {
+    /// The last command that starts a model, after those that still run beside it.
+    pub servers: Vec<Pasted>,
+    /// The containers that run beside them, and start none of the engines.
+    pub others: Vec<Invocation>,
+}
 
 pub(crate) struct Pasted {
     pub(super) engine: Engine,
@@ -28,44 +39,159 @@ pub(crate) struct Pasted {
     pub(super) warnings: Vec<Caveat>,
 }
 
-/// The text with a variable in the place of each secret, and the shell that it was written for.
-pub(crate) fn without_secrets(text: &str, usual: Shell) -> Result<(Redacted, Shell)> {
+/// A command with a variable in the place of each secret.
+pub(crate) fn without_secrets(text: &str, usual: Shell) -> Result<Redacted> {
+    if deployment::is_yaml(&SourceFile::new(None, text)?) {
+        return Err(usage!("secrets can be taken out of a command, and not out of a file"));
+    }
+    redact(text, usual.of_text(text))
+}
+
+fn redact(text: &str, shell: Shell) -> Result<Redacted> {
     let limit = limits::PASTED_COMMAND;
     if text.len() as u64 > limit.get() {
         return Err(usage!("the command is longer than the limit of {limit}"));
     }
-    let shell = usual.of_text(text);
-    Ok((secrets::redact(text, shell)?, shell))
+    secrets::redact(text, shell)
+}
+
+impl Commands {
+    /// Reads a text that is given as one string, or as the words of a command.
+    pub(super) fn read(pasted: &[String], given: &Options) -> Result<Self> {
+        let read = |text: &str| Self::in_text(text, Shell::of(given).of_text(text), given);
+        let [text] = pasted else {
+            let text = shell::joined_words(pasted);
+            let mut found = Self::in_text(&text, Shell::Posix.of_text(&text), given)?;
+            found.servers.iter_mut().for_each(|it| it.shell = Shell::of(given));
+            return Ok(found);
+        };
+        Ok(match read(text)? {
+            // A line that starts with `#` is a comment, unless nothing else starts a model.
+            found if found.servers.is_empty() && !text.starts_with("#!") => {
+                read(&format!("\n{text}").replace("\n# ", "\n")[1..]).unwrap_or_default()
+            }
+            found => found,
+        })
+    }
+
+    pub(super) fn in_text(text: &str, written_for: Shell, given: &Options) -> Result<Self> {
+        let Redacted { text, variables } = redact(text, written_for)?;
+        let script = written_for.read(&text)?;
+        let mut readings = invocation::find(&script)?;
+        readings.sort_by_key(|it| it.position);
+        for reading in &mut readings {
+            reading.command.version = given.get(&ENGINE_VERSION)?;
+        }
+        let mut others = readings.clone();
+        let shell = given.get(&SHELL)?.unwrap_or(written_for);
+        let (mut servers, mut has_rival) = (Vec::<Pasted>::new(), false);
+        while let Some(mut invocation) = readings.pop() {
+            // This comes first, so that the earlier commands are not copied for each that is no engine's.
+            let Some((_, alone)) = parse(&invocation.command) else { continue };
+            let is_needed = |it: &Pasted| it.needed().any(|it| it.position == invocation.position);
+            if servers.iter().any(is_needed) || is_namesake(&invocation.command) {
+                continue;
+            }
+            readings.retain(|it| it.position < invocation.position);
+            let is_around = |it: &&mut Pasted| {
+                it.invocation.path.len() > 1
+                    && invocation.path.len() == 1
+                    && it.invocation.path[0].step == invocation.path[0].step
+            };
+            let mut inside = servers.iter_mut().filter(is_around).peekable();
+            if inside.peek().is_some() {
+                inside
+                    .filter_map(|it| it.invocation.container.as_mut())
+                    .for_each(Container::note_entry_point);
+                continue;
+            }
+            if servers.first().is_some_and(|last| !invocation.runs_beside(&last.invocation)) {
+                has_rival |= alone.model.is_some();
+                continue;
+            }
+            invocation.command.earlier = readings.iter().map(|it| it.command.clone()).collect();
+            let Some((engine, parsed)) = parse(&invocation.command) else { continue };
+            let (script, earlier, warnings) = (script.clone(), readings.clone(), Vec::new());
+            let mut found = Pasted { engine, script, shell, invocation, earlier, parsed, warnings };
+            found.warnings = found.own_warnings();
+            servers.push(found);
+            check_count(servers.len())?;
+        }
+        if let Some(last) = servers.first_mut() {
+            last.warnings.extend(has_rival.then_some(Caveat::SeveralCommands));
+            last.warnings.extend((!variables.is_empty()).then_some(Caveat::Redacted(variables)));
+        }
+        let step = |it: &Invocation| it.path[0].step;
+        others.retain(|it| {
+            let mut ours = servers.iter().flat_map(|it| it.needed().chain([&it.invocation]));
+            it.container
+                .as_ref()
+                .is_some_and(|it| it.image.is_some() && it.is_detached && !it.lacks_gpus)
+                && ours.all(|own| step(own) != step(it))
+                && servers
+                    .first()
+                    .is_none_or(|last| it.ended_at.is_none_or(|at| at > last.invocation.position))
+        });
+        others.dedup_by_key(|it| step(it));
+        servers.reverse();
+        Ok(Self { servers, others })
+    }
 }
 
 impl Pasted {
-    /// Reads a command that is given as one string, or as words.
+    /// The last command of a text that starts a model.
     pub(crate) fn read(pasted: &[String], given: &Options) -> Result<Self> {
-        let found = match pasted {
-            [text] => match Self::in_text(text, Shell::of(given), given)? {
-                // A line that starts with `#` is a comment, unless nothing else starts a model.
-                None => Self::in_text(
-                    &format!("\n{text}").replace("\n# ", "\n"),
-                    Shell::of(given),
-                    given,
-                )
-                .unwrap_or(None),
-                found => found,
-            },
-            words => {
-                let found = Self::in_text(&shell::joined_words(words), Shell::Posix, given)?;
-                found.map(|it| Self { shell: Shell::of(given), ..it })
-            }
-        };
-        let hint =
-            "explain reads llama-server, llama-cli, vllm serve, sglang, ollama run and mlx_lm";
-        let found = found
-            .ok_or_else(|| usage!("the text has no command that starts a model").with_hint(hint))?;
-        match &found.parsed.arguments.unexpanded {
+        let found = Commands::read(pasted, given)?.servers.pop();
+        let found = found.ok_or_else(|| usage!("the text has no command that starts a model"))?;
+        found.check_values().map(|()| found)
+    }
+
+    /// A correction of this command, as it would be read if it were pasted.
+    pub(super) fn read_back(&self, command: String, given: &Options) -> Option<Self> {
+        let mut given = given.clone();
+        given.set(SHELL.name(), self.shell);
+        Self::read(&[command], &given).ok()
+    }
+
+    pub(super) fn check_values(&self) -> Result<()> {
+        match &self.parsed.arguments.unexpanded {
             Some(flag) => Err(usage!("the figures need the value of `{flag}`")
                 .with_hint("variables are not expanded: write the value")),
-            None => Ok(found),
+            None => Ok(()),
         }
+    }
+
+    /// Where `--config` stands among its arguments, and the file that it names.
+    pub(super) fn config_path(&self) -> Option<(usize, String)> {
+        self.engine.capabilities().server?.config?;
+        let words = &self.invocation.command.arguments;
+        let at = words.iter().position(|it| it.text == config_file::FLAG)?;
+        Some((at, words.get(at + 1)?.text.clone()))
+    }
+
+    /// The same with the flags of its config file in the place of `--config`, and where those stand.
+    pub(super) fn with_config(mut self, at: usize, file: &SourceFile) -> Result<(Self, Field)> {
+        let Some((_, flags)) = self.engine.capabilities().server.and_then(|it| it.config) else {
+            return Ok((self, Field::default()));
+        };
+        let (words, field) =
+            config_file::read(file, flags(), |it| !self.parsed.arguments.overrides(it))?;
+        let words: Vec<_> = words.iter().map(Word::new).collect();
+        let Redacted { text, variables } =
+            redact(&format!("config {}", Shell::Posix.words(&words)), Shell::Posix)
+                .map_err(|it| it.within(file))?;
+        let Some(Action::Run(run)) = Shell::Posix.read(&text)?.0.pop().map(|it| it.action) else {
+            return Err(usage!("{file} cannot be read as flags"));
+        };
+        let old = self.own_warnings();
+        self.invocation.command.arguments.splice(at..at + 2, run.words.into_iter().skip(1));
+        self.parsed = parse(&self.invocation.command)
+            .ok_or_else(|| usage!("with {file}, the command starts no model"))?
+            .1;
+        self.warnings.retain(|it| !old.contains(it));
+        self.warnings.splice(..0, self.own_warnings());
+        self.warnings.extend((!variables.is_empty()).then_some(Caveat::Redacted(variables)));
+        Ok((self, field))
     }
 
     /// The options that bear on which files are read. Those of `explain` win over the command's.
@@ -98,45 +224,9 @@ impl Pasted {
         self.parsed.server.map_or(&self.invocation, |index| &self.earlier[index])
     }
 
-    /// The last command that an engine knows, since those before it may only prepare for it.
-    fn in_text(text: &str, usual: Shell, given: &Options) -> Result<Option<Self>> {
-        let (Redacted { text, variables }, written_for) = without_secrets(text, usual)?;
-        let script = written_for.read(&text)?;
-        let mut readings = invocation::find(&script)?;
-        readings.sort_by_key(|it| it.position);
-        for reading in &mut readings {
-            reading.command.version = given.get(&ENGINE_VERSION)?;
-        }
-        while let Some(mut invocation) = readings.pop() {
-            // This comes first, so that the earlier commands are not copied for each that is no engine's.
-            if parse(&invocation.command).is_none() {
-                continue;
-            }
-            readings.retain(|it| it.position < invocation.position);
-            invocation.command.earlier = readings.iter().map(|it| it.command.clone()).collect();
-            let Some((engine, parsed)) = parse(&invocation.command) else { continue };
-            let (shell, earlier) = (given.get(&SHELL)?.unwrap_or(written_for), readings);
-            let mut found =
-                Self { engine, script, shell, invocation, earlier, parsed, warnings: Vec::new() };
-            found.warnings = found.own_warnings();
-            found.warnings.extend((!variables.is_empty()).then_some(Caveat::Redacted(variables)));
-            return Ok(Some(found));
-        }
-        Ok(None)
-    }
-
     fn own_warnings(&self) -> Vec<Caveat> {
         let needed = self.needed().map(|it| &it.faults).chain([&self.invocation.faults]);
-        let mut warnings: Vec<_> =
-            needed.chain([&self.parsed.arguments.warnings]).flatten().cloned().collect();
-        let is_a_rival = |(index, other): (usize, &Invocation)| {
-            !self.parsed.preparations.contains(&index)
-                && parse(&other.command).is_some_and(|(_, it)| it.model.is_some())
-        };
-        warnings.extend(
-            self.earlier.iter().enumerate().any(is_a_rival).then_some(Caveat::SeveralCommands),
-        );
-        warnings
+        needed.chain([&self.parsed.arguments.warnings]).flatten().cloned().collect()
     }
 
     /// The earlier commands that this one depends on.
@@ -152,4 +242,18 @@ impl Pasted {
 fn parse(command: &ShellCommand) -> Option<(Engine, ParsedCommand)> {
     let mut engines = Engine::VARIANTS.iter();
     engines.find_map(|&engine| Some((engine, engine.backend().parse_command(command)?)))
+}
+
+/// Whether a program of another image only has one of llama.cpp's old names, as MinIO's `server` has.
+fn is_namesake(command: &ShellCommand) -> bool {
+    let has_model = || command.arguments.iter().any(|it| it.text.to_lowercase().contains("gguf"));
+    ["server", "main"].contains(&command.program.as_str())
+        && command.image.as_ref().is_some_and(|it| !it.contains("llama") && !has_model())
+}
+
+pub(super) fn check_count(servers: usize) -> Result<()> {
+    if servers <= limits::SERVERS {
+        return Ok(());
+    }
+    Err(usage!("there are more than the limit of {} servers, with their replicas", limits::SERVERS))
 }

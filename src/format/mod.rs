@@ -8,6 +8,7 @@ pub(crate) mod lfs;
 pub(crate) mod manifest;
 pub(crate) mod names;
 pub(crate) mod safetensors;
+pub(crate) mod yaml;
 
 /// What a parser makes of the first bytes of a file.
 #[derive(Debug, PartialEq)]

@@ -38,6 +38,11 @@ impl Rig {
         self.gpus.iter().all(|gpu| gpu.name == first.name).then_some(first)
     }
 
+    /// The GPUs with these numbers, in this order.
+    pub(crate) fn part(&self, numbers: &[usize]) -> Self {
+        Self { gpus: numbers.iter().map(|&it| self.gpus[it].clone()).collect(), ram: self.ram }
+    }
+
     /// A rig of `count` such GPUs.
     pub(crate) fn grown_to(&self, count: usize) -> Option<Self> {
         Some(Self { gpus: vec![self.repeatable_gpu()?.clone(); count], ram: self.ram })

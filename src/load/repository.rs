@@ -20,6 +20,7 @@ use crate::text::some_of;
 const CONFIG: &str = "config.json";
 const MISTRAL_CONFIG: &str = "params.json";
 /// Other settings that engines read: NVIDIA's quantization, and the size of an image.
+const POOLING_CONFIG: &str = "1_Pooling/config.json";
 const SIDE_CONFIGS: [&str; 2] = [MODELOPT_CONFIG, PROCESSOR_CONFIG];
 
 pub(super) type Found = (Records, Option<NeedsBase>);
@@ -31,6 +32,7 @@ pub(super) async fn read(
 ) -> Result<Found> {
     let listing = reader.listing();
     let mut records = Records::empty(origin);
+    records.has_pooling = listing.files.contains_key(POOLING_CONFIG);
     let folder = match selection.pick {
         Some(Pick::File(file)) if !gguf::is_gguf_path(file) => {
             read_single_file(reader, file, &mut records).await?;

@@ -3,7 +3,7 @@
 use super::config::overrides::Overrides;
 use super::records::{Records, StoredWeights};
 use super::tensors::from_file_size;
-use super::{Model, Origin, Source, checkpoint, gguf};
+use super::{Kind, Model, Origin, Source, Task, checkpoint, gguf};
 use crate::caveat::Caveat;
 use crate::error::{Result, usage};
 
@@ -40,11 +40,29 @@ pub(crate) fn build(mut records: Records, overrides: &Overrides) -> Result<Model
         model.parameters = parameters;
         model.caveats.weights_modelled();
     }
+    model.task = task(&model, &records);
     model.gguf_files = gguf::files(&records.gguf)?;
     if let Some(why) = model.unloadable_format() {
         model.caveats.add(Caveat::UnloadableFormat(why));
     }
     Ok(model)
+}
+
+fn task(model: &Model, records: &Records) -> Task {
+    /// llama.cpp's `LLAMA_POOLING_TYPE_RANK`.
+    const RANK: u64 = 4;
+    let pooling = model.gguf_metadata.iter().find(|(key, _)| key.ends_with(".pooling_type"));
+    let mut tensors = records.gguf.iter().flat_map(|it| &it.headers).flat_map(|it| &it.tensors);
+    if model.architecture.as_ref().is_some_and(|it| it.ends_with("ForSequenceClassification"))
+        || pooling.is_some_and(|(_, it)| *it == RANK)
+        || tensors.any(|it| it.name.starts_with("cls."))
+    {
+        Task::Reranking
+    } else if model.kind == Kind::Encoder || pooling.is_some() || records.has_pooling {
+        Task::Embedding
+    } else {
+        Task::Generation
+    }
 }
 
 impl Overrides {

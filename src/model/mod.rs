@@ -57,6 +57,7 @@ pub struct Model {
     /// The key-value pairs of the GGUF header, under their full names. Empty for a checkpoint.
     pub(crate) gguf_metadata: Object,
     pub(crate) kind: Kind,
+    pub(crate) task: Task,
     pub(crate) dims: Dims,
     pub(crate) mechanics: Mechanics,
     pub(crate) parameters: u64,
@@ -79,6 +80,16 @@ pub struct Model {
     /// The draft model for speculative decoding, if one was asked for.
     pub(crate) draft: Option<Box<Model>>,
     pub(crate) caveats: Caveats,
+}
+
+/// What a server is asked to do with a model. A decoder may have been trained for any of these.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) enum Task {
+    #[default]
+    Generation,
+    Embedding,
+    /// It has a head that scores a text, or a pair of them.
+    Reranking,
 }
 
 #[derive(Clone, Debug)]
@@ -202,6 +213,7 @@ impl Model {
             config: RawConfig::default(),
             gguf_metadata: Object::new(),
             kind: Kind::Other,
+            task: Task::default(),
             dims: Dims::default(),
             mechanics: Mechanics::default(),
             parameters: 0,

@@ -20,6 +20,8 @@ pub(crate) struct Records {
     pub projector: Option<Projector>,
     pub side_configs: BTreeMap<String, Object>,
     pub components: Vec<Component>,
+    /// Sentence Transformers has saved a pooling step with it.
+    pub has_pooling: bool,
     pub caveats: Caveats,
 }
 
@@ -55,6 +57,7 @@ impl Records {
             projector: None,
             side_configs: BTreeMap::new(),
             components: Vec::new(),
+            has_pooling: false,
             caveats,
         }
     }

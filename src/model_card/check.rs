@@ -1,6 +1,7 @@
 //! Checks the claims and tables of model cards.
 
 use super::block::{self, CardBlock};
+use super::commands::without_secrets;
 use super::file::is_card;
 use super::judge::{self, Expectation, Judgement, Wanted};
 use super::marker::{Marker, Unreadable};
@@ -9,10 +10,8 @@ use super::recorded::{self, COMMAND, EXPECT, MAX_VRAM, MODEL, STRICT, THIS_REPOS
 use super::results::Position;
 use super::staleness::{BlockText, Writer};
 use super::{FILE_NAME, Flaw, Results, as_flow, claims, table};
-use crate::advice;
 use crate::caveat::Caveat;
 use crate::error::{Error, Result, usage};
-use crate::explain::{self, Pasted};
 use crate::hardware::Catalog;
 use crate::hardware::options::GPU;
 use crate::load::{Loader, Target};
@@ -20,22 +19,23 @@ use crate::options::Options;
 use crate::options::workload::{CONTEXT, QUANT, REVISION};
 use crate::placement::Verdict;
 use crate::report::{UNITS, Unit};
-use crate::shell::{Run, SHELL, Shell};
+use crate::shell::{Run, Shell};
 use crate::source::folder::folder_of;
+use crate::{advice, deployment, explain};
 
 /// A stale table lists this many of its differences.
 const DIFFERENCES_SHOWN: usize = 3;
 const TABLE: &str = "the hardware table";
 
-struct Checker<'a> {
-    models: Models<'a>,
+pub(super) struct Checker<'a> {
+    pub models: Models<'a>,
     strict: bool,
     unit: Unit,
-    results: Results,
+    pub results: Results,
 }
 
-/// Checks the claim that the options make of each target, or with none, each target's card. One
-/// bad card or claim does not hide the others.
+/// Checks the claim that the options make of each target, or with none, each target's card. If a
+/// target is a deployment file, the options are for that. One bad card or claim does not hide the others.
 pub(crate) fn check(
     targets: &[String],
     options: &Options,
@@ -48,10 +48,13 @@ pub(crate) fn check(
         unit: options.get(&UNITS).ok().flatten().unwrap_or_default(),
         results: Results::new(),
     };
-    let typed = options.only(&recorded::claim_options());
+    let typed = options.only(&[&recorded::claim_options(), explain::FILE_OPTIONS].concat());
+    let has_deployment = targets.iter().any(|it| deployment::is_file_name(it));
     let here = [".".to_owned()];
     for name in if targets.is_empty() { &here } else { targets } {
-        if typed.is_empty() {
+        if deployment::is_file_name(name) {
+            checker.deployment(name, &typed);
+        } else if typed.is_empty() || has_deployment {
             checker.card(name);
         } else {
             let judged = checker.typed_claim(name, &typed);
@@ -64,6 +67,9 @@ pub(crate) fn check(
 
 impl Checker<'_> {
     fn typed_claim(&mut self, name: &str, claim: &Options) -> Result<Judgement> {
+        if let Some((option, _)) = claim.only(explain::FILE_OPTIONS).iter().next() {
+            return Err(usage!("--{option} is for a deployment file"));
+        }
         let target = match Target::parse(name)? {
             Target::Path(path) if is_card(&path) => Target::Path(folder_of(&path).into()),
             target => target,
@@ -163,50 +169,8 @@ impl Checker<'_> {
         Ok(judge::judge(&report, claim, &expected))
     }
 
-    /// The model is the one that the command downloads. If it names a path, which is one on
-    /// someone else's machine, the card's own repository stands in.
-    fn judge_command(
-        &mut self,
-        repository: &Repository,
-        claim: &Options,
-        command: String,
-    ) -> Result<Judgement> {
-        let expected = self.expectation(claim, Wanted::ToStart)?;
-        let (command, mut given) = ([command], claim.clone());
-        given.set(SHELL.name(), Shell::Posix);
-        let launch = Pasted::read(&command, &given)?;
-        let mut subject = self.models.subject(repository, claim)?;
-        match launch.remote_model() {
-            _ if claim.has(&MODEL) => {}
-            Some(target) => {
-                let revision = launch.parsed.revision.clone();
-                subject = ModelToRead { target, revision, base_model: None, is_typed: false };
-            }
-            None => given.set(MODEL.name(), THIS_REPOSITORY),
-        }
-        let model = self.models.load(&subject, &launch.loading_options(&given))?;
-        let explanation = explain::explain(&command, &given, &model, self.models.catalog)?;
-        self.results.warn(explanation.caveats.iter().cloned());
-        let mut judgement = judge::judge_command(&explanation, &without_secrets(claim), &expected);
-        if let (Some(named), Some(other)) = (launch.remote_model(), claim.get(&MODEL)?)
-            && Target::parse_name(&other).is_ok_and(|it| it != named)
-        {
-            judgement.faults.push(format!(
-                "`model: {other}` is sized in the place of the one that the command downloads"
-            ));
-        }
-        if let (Some(named), Some(other)) = (&launch.parsed.quant, claim.text(QUANT.name()))
-            && !named.eq_ignore_ascii_case(other)
-        {
-            judgement
-                .faults
-                .push(format!("`quant: {other}` is sized in the place of the command's {named}"));
-        }
-        Ok(judgement)
-    }
-
     /// `usual` is what a claim that names a GPU says of it, unless it has `expect`.
-    fn expectation(&mut self, claim: &Options, usual: Wanted) -> Result<Expectation> {
+    pub(super) fn expectation(&mut self, claim: &Options, usual: Wanted) -> Result<Expectation> {
         let (max_vram, expect) = (claim.get(&MAX_VRAM)?, claim.get(&EXPECT)?);
         let on_rigs = match (claim.has(&GPU), max_vram, expect) {
             (true, _, expect) => expect.map_or(usual, Wanted::Verdict),
@@ -253,14 +217,4 @@ impl Checker<'_> {
         }
         Ok(judgement.under(self.strict))
     }
-}
-
-/// The claim as a log may show it. A command that cannot be read may still hold a secret.
-fn without_secrets(claim: &Options) -> Options {
-    let mut shown = claim.clone();
-    if let Some(command) = claim.text(COMMAND.name()) {
-        let safe = explain::without_secrets(command, Shell::Posix).map(|(it, _)| it.text);
-        shown.set(COMMAND.name(), safe.unwrap_or_else(|_| "…".into()));
-    }
-    shown
 }

@@ -2,12 +2,10 @@
 
 use std::ops::Range;
 
-use marked_yaml::Node;
-use marked_yaml::types::Span;
-
 use super::Flaw;
 use super::fence::Fences;
 use super::front_matter::{Card, indent, is_blank_or_comment, normal};
+use crate::format::yaml::Node;
 use crate::options::Options;
 
 const KEY: &str = "vram-fit";
@@ -32,9 +30,8 @@ pub(crate) fn read(text: &str) -> Vec<Result<Claim, Flaw>> {
     let mut claims = match section.clone().map(|section| card.value(section)) {
         None => Vec::new(),
         Some(Err(flaw)) => vec![Err(flaw)],
-        Some(Ok(Node::Sequence(claims))) => claims.iter().map(claim).collect(),
-        Some(Ok(Node::Scalar(text))) if text.is_empty() => Vec::new(),
-        Some(Ok(single)) => vec![claim(&single)],
+        Some(Ok(nothing)) if nothing.is_null() || nothing.text() == Some("") => Vec::new(),
+        Some(Ok(claims)) => claims.one_or_more().iter().map(claim).collect(),
     };
     claims.extend(first_stray(&card, section).map(Err));
     claims
@@ -43,20 +40,19 @@ pub(crate) fn read(text: &str) -> Vec<Result<Claim, Flaw>> {
 pub(crate) fn base_model(text: &str) -> Option<String> {
     let card = Card::new(text);
     let value = card.value(card.section("base-model").ok()??).ok()?;
-    let first = value.as_sequence().map_or(Some(&value), |list| list.first())?;
-    Some(first.as_scalar()?.to_string())
+    Some(value.one_or_more().first().filter(|it| !it.is_null())?.text()?.to_owned())
 }
 
 fn claim(node: &Node) -> Result<Claim, Flaw> {
-    let Some(mapping) = node.as_mapping() else {
+    if !node.is_mapping() || node.entries().count() < node.pairs().len() {
         return Err(Flaw::at(
-            line_of(node.span()),
+            node.line,
             "a claim is written as { gpu: rtx4090, quant: Q4_K_M, context: 8192 }",
         ));
-    };
-    let line = line_of(mapping.keys().next().map_or(node.span(), |key| key.span()));
+    }
+    let line = node.pairs().first().map_or(node.line, |(key, _)| key.line);
     let mut options = Options::default();
-    for (key, value) in mapping.iter() {
+    for (key, value) in node.entries() {
         let name = normal(key);
         let flaw = |cause| Err(Flaw::at(line, cause));
         if options.text(&name).is_some() {
@@ -67,12 +63,11 @@ fn claim(node: &Node) -> Result<Claim, Flaw> {
                 "`{name}` is cut off by the comma before it; write a number without commas, and a list in [ ]"
             ));
         }
-        if name == "command" && value.as_scalar().is_none() {
+        if name == "command" && value.text().is_none() {
             return flaw("`command` takes one command, in quotes".into());
         }
-        let items = value.as_sequence().map_or(std::slice::from_ref(value), |list| list.as_slice());
         let texts: Option<Vec<_>> =
-            items.iter().map(|item| Some(item.as_scalar()?.trim())).collect();
+            value.one_or_more().iter().map(|item| Some(item.text()?.trim())).collect();
         match texts {
             // The space keeps two numbers from being read as one with grouped digits.
             Some(texts) => options.set(&name, texts.join(", ")),
@@ -140,8 +135,4 @@ fn is_written_as_a_claim(line: &str) -> bool {
     let keys =
         mapping.split(',').filter_map(|pair| pair.split_once(':')).map(|(key, _)| normal(key));
     keys.filter(|key| TELLING_KEYS.contains(&key.as_str())).count() >= 2
-}
-
-fn line_of(span: &Span) -> usize {
-    span.start().map_or(1, |start| start.line())
 }

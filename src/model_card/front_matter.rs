@@ -2,10 +2,8 @@
 
 use std::ops::Range;
 
-use marked_yaml::{LoadError, LoaderOptions, Node};
-
 use super::Flaw;
-use crate::limits;
+use crate::format::yaml::{self, Node, Yaml};
 
 /// A card's lines. Indices start at 0, and the line numbers of messages at 1.
 pub(super) struct Card {
@@ -61,33 +59,17 @@ impl Card {
     /// matter (an anchor, a tag, a mistake) can get in the way.
     pub(super) fn value(&self, section: Range<usize>) -> Result<Node, Flaw> {
         let (first_line, lines) = (section.start + 1, &self.lines[section.clone()]);
-        // The parser recurses once for each level.
-        let depth = |line: &str| {
-            line.chars().take_while(|c| " -?".contains(*c)).count()
-                + line.matches(['[', '{']).count()
-        };
-        if lines.iter().any(|line| depth(line) > limits::NESTING) {
-            let cause = format!("nested deeper than the limit of {} levels", limits::NESTING);
-            return Err(Flaw::at(first_line, cause));
-        }
         // Blank lines stand for those before it, so that line numbers are the card's.
-        let yaml = "\n".repeat(section.start) + &lines.join("\n");
-        let options = LoaderOptions::default().error_on_duplicate_keys(true);
-        match marked_yaml::parse_yaml_with_options(0, yaml, options) {
-            Ok(Node::Mapping(mapping)) if mapping.len() == 1 => {
-                mapping.values().next().cloned().ok_or_else(|| Flaw::at(first_line, "no value"))
-            }
-            Ok(_) | Err(LoadError::TopLevelMustBeMapping(_)) => Err(Flaw::at(
+        let Yaml { documents, repeated_key } =
+            yaml::parse(&("\n".repeat(section.start) + &lines.join("\n")))
+                .map_err(|flaw| Flaw { line: flaw.line.min(section.end), ..flaw })?;
+        match (documents.first().map(Node::pairs), repeated_key) {
+            (_, Some(flaw)) => Err(flaw),
+            (Some([(_, value)]), None) => Ok(value.clone()),
+            _ => Err(Flaw::at(
                 first_line,
                 "not valid YAML: a key needs a colon and a space after it",
             )),
-            Err(LoadError::ScanError(at, cause)) => Err(Flaw::at(
-                at.line().min(section.end),
-                format!("not valid YAML: {}", cause.info()),
-            )),
-            Err(other) => {
-                Err(Flaw::at(first_line, format!("YAML that claims cannot use: {other}")))
-            }
         }
     }
 }

@@ -65,17 +65,37 @@ pub(super) fn judge_command(
     expected: &Expectation,
 ) -> Judgement {
     let mut mended = claim.clone();
-    let mut found =
-        findings(explanation.cells().iter(), &explanation.caveats, &mut mended, expected);
-    if let (Wanted::ToStart, [_], Some(corrected)) =
-        (expected.on_rigs, &explanation.rigs[..], explanation.corrected_command())
+    let mut found = Judgement::default();
+    for (index, server) in explanation.servers.iter().enumerate() {
+        let Judgement { faults, doubts, facts, .. } =
+            judge_server(explanation, index, &mut mended, expected);
+        let named = |it: String| {
+            if explanation.servers.len() > 1 { format!("{}: {it}", server.name) } else { it }
+        };
+        for (all, own) in
+            [(&mut found.faults, faults), (&mut found.doubts, doubts), (&mut found.facts, facts)]
+        {
+            all.extend(own.into_iter().map(named));
+        }
+    }
+    if let (Wanted::ToStart, [_], Some(remedy)) =
+        (expected.on_rigs, &explanation.rigs[..], explanation.remedy())
     {
-        mended.set(COMMAND.name(), corrected);
+        mended.set(COMMAND.name(), &remedy.command);
     }
     if mended != *claim {
         found.nearest = Some(as_flow(&mended));
     }
     found.under(expected.strict)
+}
+
+pub(super) fn judge_server(
+    explanation: &Explanation,
+    index: usize,
+    claim: &mut Options,
+    expected: &Expectation,
+) -> Judgement {
+    findings(explanation.cells(index).iter(), &explanation.servers[index].caveats, claim, expected)
 }
 
 /// What is wrong with tables whose figures are right.

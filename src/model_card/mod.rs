@@ -7,6 +7,8 @@ pub(crate) mod block;
 #[cfg(feature = "native")]
 pub(crate) mod check;
 pub(crate) mod claims;
+#[cfg(feature = "native")]
+mod commands;
 mod fence;
 #[cfg(feature = "native")]
 mod file;
@@ -24,26 +26,10 @@ mod table;
 pub(crate) mod write;
 
 pub(crate) use self::results::{Results, Written};
+use crate::format::yaml::Flaw;
 use crate::options::Options;
 
 pub(crate) const FILE_NAME: &str = "README.md";
-
-/// What is wrong with a card, and where.
-#[derive(Debug, PartialEq)]
-pub(crate) struct Flaw {
-    pub line: usize,
-    pub cause: String,
-}
-
-impl Flaw {
-    fn at(line: usize, cause: impl Into<String>) -> Self {
-        Self { line, cause: cause.into() }
-    }
-
-    fn in_file(self, file: &str) -> crate::Error {
-        crate::Error::broken(format_args!("{file}:{}", self.line), self.cause)
-    }
-}
 
 /// The model that the card beside a local model names as its base, which GGUF pointers need.
 #[cfg(feature = "native")]

@@ -2,10 +2,11 @@
 
 use crate::caveat::Caveat;
 use crate::engine::Engine;
+use crate::engine::options::ENGINE_VERSION;
 use crate::error::{Result, usage};
 use crate::hardware::options::{AUTO, GPU};
 use crate::load::request::DIMENSION_OPTIONS;
-use crate::options::workload::{RAM, RAM_BANDWIDTH, RESERVE, REVISION};
+use crate::options::workload::{BATCH, RAM, RAM_BANDWIDTH, RESERVE, REVISION};
 use crate::options::{AnyOption, NamedOption, OptionList, Options, values};
 use crate::placement::Verdict;
 use crate::report::UNITS;
@@ -69,6 +70,23 @@ pub(super) fn read(written: &Options) -> Result<Options> {
             .with_hint("name the card"));
     }
     Ok(options)
+}
+
+/// Checks the options of `check` for a deployment file, which sets all others itself.
+pub(super) fn for_deployment(typed: &Options) -> Result<Options> {
+    let own: OptionList = &[&RESERVE, &RAM, &BATCH, &ENGINE_VERSION];
+    let allowed = [own, explain::FILE_OPTIONS, hardware::options::OPTIONS].concat();
+    if let Some((name, _)) =
+        typed.iter().find(|(name, _)| allowed.iter().all(|it| it.info().name != *name))
+    {
+        return Err(usage!(
+            "--{name} is not for a deployment file, which is checked as it is written"
+        ));
+    } else if !typed.has(&GPU) {
+        return Err(usage!("a deployment file does not say what it runs on")
+            .with_hint("name the GPUs, such as --gpu 2xh100"));
+    }
+    Ok(typed.clone())
 }
 
 /// A warning for each option that can change neither a claim's outcome nor a table.

@@ -113,12 +113,32 @@ impl Results {
             }
             Err(error) => {
                 check.message = error.with_its_hint();
-                let error = if place.file.is_some() { error.within(check.place()) } else { error };
+                let is_placed = error.place().is_some();
+                let error = if place.file.is_some() && !is_placed {
+                    error.within(check.place())
+                } else {
+                    error
+                };
                 self.errors.push(inert_error(&error));
             }
         }
         check.message = inert(&check.message);
         self.checks.push(check);
+    }
+
+    /// Adds a deployment file that could not be checked.
+    pub(super) fn add_unread(&mut self, path: &str, error: Error) {
+        let place = error.place();
+        let position =
+            Position { file: Some(place.map_or(path, |it| it.0)), line: place.map(|it| it.1) };
+        self.add(position, "the deployment", Err(error.clone()));
+    }
+
+    /// The same as `warn`, with the name or the line that each is about.
+    pub(super) fn warn_about(&mut self, caveats: &Caveats) {
+        let alerts =
+            caveats.with_subjects().filter(|(_, it)| it.code().severity() != Severity::Footnote);
+        alerts.for_each(|(subjects, it)| self.warnings.add_about(subjects, it.clone()));
     }
 
     pub(super) fn warn(&mut self, caveats: impl IntoIterator<Item = Caveat>) {

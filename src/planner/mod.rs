@@ -8,6 +8,7 @@ pub(crate) mod policy;
 mod search;
 pub(crate) mod selection;
 mod setup;
+pub(crate) mod sharing;
 mod uploads;
 
 use std::cell::RefCell;

@@ -18,7 +18,7 @@ pub(crate) const USUAL_CONTEXT: Tokens = Tokens::new(8192);
 /// What its command then gets where that fits, and what more bits than usual must leave room for.
 const ROOMY_CONTEXT: Tokens = Tokens::new(32_768);
 /// Under this, a context holds little more than one question and its answer.
-pub(super) const USEFUL_CONTEXT: Tokens = Tokens::new(4096);
+pub(crate) const USEFUL_CONTEXT: Tokens = Tokens::new(4096);
 /// Tokens a second at which text comes about as fast as people read it.
 pub(crate) const READING_SPEED: f64 = 8.0;
 /// More bits than usual must keep this many tokens a second.

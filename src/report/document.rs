@@ -19,8 +19,8 @@ pub(crate) enum Block {
     Items(Vec<Item>),
     Bars(Vec<Bar>),
     Command(String),
-    /// Lines of Python to paste.
-    Code(Vec<String>),
+    /// Lines to paste, in this language.
+    Code(&'static str, Vec<String>),
 }
 
 pub(crate) struct Table {
@@ -59,7 +59,7 @@ pub(crate) struct Bar {
 }
 
 pub(crate) struct Segment {
-    pub name: &'static str,
+    pub name: String,
     pub bytes: Bytes,
     pub figure: String,
 }

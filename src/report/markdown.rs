@@ -13,7 +13,7 @@ pub(crate) fn render(document: &Document) -> String {
         Block::Table(it) => table(it),
         Block::Items(list) => list.iter().map(item).collect::<Vec<_>>().join("\n"),
         Block::Bars(list) => table(&as_table(list)),
-        Block::Code(lines) => python(lines),
+        Block::Code(language, lines) => code(language, lines),
         Block::Command(command) => fenced(command, ""),
     });
     blocks.collect::<Vec<_>>().join("\n\n") + "\n"
@@ -43,12 +43,21 @@ fn item(item: &Item) -> String {
 }
 
 fn as_table(bars: &[Bar]) -> Table {
-    let parts =
-        bars.first().into_iter().flat_map(|bar| &bar.parts).map(|part| Column::figures(part.name));
+    let mut names: Vec<&str> = Vec::new();
+    for part in bars.iter().flat_map(|bar| &bar.parts) {
+        names.extend((!names.contains(&part.name.as_str())).then_some(part.name.as_str()));
+    }
     let row = |bar: &Bar| {
-        let figures = bar.parts.iter().map(|part| &part.figure);
-        [&bar.label].into_iter().chain(figures).chain([&bar.caption]).map(Cell::from).collect()
+        let figure =
+            |name: &&str| bar.parts.iter().find(|it| it.name == *name).map_or("-", |it| &it.figure);
+        [&*bar.label]
+            .into_iter()
+            .chain(names.iter().map(figure))
+            .chain([&*bar.caption])
+            .map(Cell::from)
+            .collect()
     };
+    let parts = names.iter().copied().map(Column::figures);
     let columns =
         [Column::words("card")].into_iter().chain(parts).chain([Column::words("total")]).collect();
     Table::new(columns, bars.iter().map(row).collect(), 1)
@@ -60,9 +69,9 @@ fn fenced(command: &str, indent: &str) -> String {
 }
 
 /// Each line starts with this program's own text, so none can close the fence.
-fn python(lines: &[String]) -> String {
+fn code(language: &str, lines: &[String]) -> String {
     let lines: Vec<_> = lines.iter().map(|line| printable(line)).collect();
-    format!("```python\n{}\n```", lines.join("\n"))
+    format!("```{language}\n{}\n```", lines.join("\n"))
 }
 
 fn escaped(text: &str) -> String {

@@ -63,7 +63,7 @@ pub(super) fn render(document: &Document, width: usize) -> String {
             Block::Items(list) => lines.extend(items(list, prose)),
             Block::Bars(list) => lines.extend(list.iter().flat_map(|it| bar(it, prose))),
             // Not indented, since Python would refuse that.
-            Block::Code(code) => lines.extend(code.iter().map(|line| styled(COMMAND, line))),
+            Block::Code(_, code) => lines.extend(code.iter().map(|line| styled(COMMAND, line))),
             // Never wrapped, so that it can be pasted.
             Block::Command(command) => lines.push(format!("  {}", styled(COMMAND, command))),
         }
@@ -129,14 +129,19 @@ fn bar(bar: &Bar, width: usize) -> Vec<String> {
     let cells = width.saturating_sub(4).min(WIDEST_BAR);
     let column = |size| (bar.share(size) * cells as f64).round() as usize;
     let (mut drawn, mut filled, mut sum) = (String::new(), 0, crate::units::Bytes::ZERO);
-    for (part, (glyph, colour)) in bar.parts.iter().zip(PARTS) {
+    for (part, (glyph, colour)) in bar.parts.iter().zip(PARTS.into_iter().cycle()) {
         sum += part.bytes;
         drawn += &styled(colour.on_default(), &glyph.to_string().repeat(column(sum) - filled));
         filled = column(sum);
     }
     drawn += &styled(DIM, &"·".repeat(cells - filled));
-    let legend = bar.parts.iter().zip(PARTS).map(|(part, (glyph, colour))| {
-        format!("{} {} {}", styled(colour.on_default(), &glyph.to_string()), part.name, part.figure)
+    let legend = bar.parts.iter().zip(PARTS.into_iter().cycle()).map(|(part, (glyph, colour))| {
+        format!(
+            "{} {} {}",
+            styled(colour.on_default(), &glyph.to_string()),
+            printable(&part.name),
+            part.figure
+        )
     });
 
     let mut lines =

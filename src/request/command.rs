@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::advice::together::TOGETHER;
 use crate::engine::Engine;
 use crate::hardware::options::{CATALOG, GPU};
 use crate::load::request::{DIMENSION_OPTIONS, HUB_OPTIONS};
@@ -22,7 +23,8 @@ pub enum Command {
     Estimate,
     /// The best models for a rig.
     Recommend,
-    /// Whether a pasted command starts. The operands are the command, as one string or as words.
+    /// Whether a command or a deployment starts. The operands are a path, a text, or the words of a
+    /// command. Only [`Request::run`](crate::Request::run) reads a path.
     Explain,
     /// A model's dimensions, layers and stored types.
     Inspect,
@@ -30,7 +32,7 @@ pub enum Command {
     Train,
     /// The well-known rules of thumb, beside this program's figure.
     Rules,
-    /// Whether the hardware claims of model cards are true.
+    /// Whether the hardware claims of model cards are true, and whether deployment files start.
     Check,
     /// A hardware table for a model card.
     Card,
@@ -108,7 +110,14 @@ impl Command {
         let with_commands =
             || vec![OptionGroup::new("Output", &[report::OPTIONS, &[&SHELL]].concat())];
         match self {
-            Self::Estimate => [inference(), speed(), model(), with_commands()].concat(),
+            Self::Estimate => [
+                inference(),
+                group("Several models", &[&TOGETHER]),
+                speed(),
+                model(),
+                with_commands(),
+            ]
+            .concat(),
             Self::Hardware => {
                 let mut sizing = query::inference_options();
                 sizing.retain(|option| option.info().name != GPU.name());
@@ -150,9 +159,14 @@ impl Command {
                 let step = group("Training", training::options::STEP_OPTIONS);
                 [inference(), step, model(), output()].concat()
             }
-            Self::Check => {
-                [group("The claim", CHECK_OPTIONS), inference(), model(), output()].concat()
-            }
+            Self::Check => [
+                group("The claim", CHECK_OPTIONS),
+                group("A deployment file", explain::FILE_OPTIONS),
+                inference(),
+                model(),
+                output(),
+            ]
+            .concat(),
             Self::Card => [group("The card", CARD_OPTIONS), inference(), model()].concat(),
             Self::Gpus => [vec![OptionGroup::what_to_size(&[])], output()].concat(),
         }

@@ -8,8 +8,11 @@ mod run;
 pub use self::answer::Answer;
 pub(crate) use self::answer::Body;
 pub use self::command::{Command, OptionGroup};
+use crate::advice::together::TOGETHER;
 use crate::advice::{self, comparison};
+use crate::deployment::Folder;
 use crate::error::{Result, usage};
+use crate::explain::Servers;
 use crate::hardware::Catalog;
 use crate::hardware::options::{AUTO, GPU};
 use crate::load::request::{DIMENSION_OPTIONS, ModelRequest};
@@ -45,7 +48,7 @@ impl Request {
         Self { command, operands: Vec::new(), options: Options::default() }
     }
 
-    /// Adds what the command line takes without a flag: a model, a card to check, a word to find.
+    /// Adds what the command line takes without a flag: a model, a file to check or explain, a word to find.
     #[must_use]
     pub fn operand(mut self, text: &str) -> Self {
         self.operands.push(text.to_owned());
@@ -69,7 +72,7 @@ impl Request {
     pub fn models(&self) -> Result<Vec<ModelRequest>> {
         match self.job() {
             Command::Check | Command::Card | Command::Gpus | Command::Recommend => Ok(Vec::new()),
-            Command::Explain => Ok(vec![explain::model(&self.operands, &self.options)?]),
+            Command::Explain => self.servers(&Folder::default())?.models(),
             Command::Estimate if self.operands.len() > 1 => Ok(self.requests(&self.operands)),
             _ => Ok(vec![ModelRequest::new(self.only_operand()?, &self.options)]),
         }
@@ -82,6 +85,19 @@ impl Request {
     /// as `check` and `card` do.
     pub fn answer(&self, models: &[&Model], catalog: &Catalog) -> Result<Answer> {
         self.answer_query(&self.query(catalog)?, models, catalog)
+    }
+
+    /// As [`answer`](Self::answer), where some of the models could not be read.
+    pub(crate) fn answer_read(&self, read: &[Result<&Model>], catalog: &Catalog) -> Result<Answer> {
+        let query = self.query(catalog)?;
+        if self.job() != Command::Estimate || read.len() < 2 {
+            return self.answer_query(
+                &query,
+                &read.iter().cloned().collect::<Result<Vec<_>>>()?,
+                catalog,
+            );
+        }
+        Ok(Body::Comparison(comparison::compare(read, &query)?).into())
     }
 
     /// The job to do. Asked about a rig and no model, the main job recommends models for it.
@@ -115,17 +131,24 @@ impl Request {
 
     fn answer_query(&self, query: &Query, models: &[&Model], catalog: &Catalog) -> Result<Answer> {
         let body = match (self.job(), models) {
-            (Command::Estimate, [model]) => Body::Estimate(advice::advise(model, query)?),
-            (Command::Estimate, [_, ..]) => Body::Comparison(comparison::compare(models, query)?),
+            (Command::Estimate, [model]) if !self.options.is_on(&TOGETHER) => {
+                Body::Estimate(advice::advise(model, query)?)
+            }
+            (Command::Estimate, [_, ..]) => Body::Comparison(comparison::compare(
+                &Vec::from_iter(models.iter().copied().map(Ok)),
+                query,
+            )?),
             (Command::Recommend, more) => {
                 Body::Recommend(recommend::recommend(query, more, |_, _| ())?)
             }
             (Command::Hardware, [model]) => {
                 Body::Hardware(advice::rigs::shortlist(model, query, catalog)?)
             }
-            (Command::Explain, [model]) => {
-                Body::Explain(explain::explain(&self.operands, &self.options, model, catalog)?)
-            }
+            (Command::Explain, _) => Body::Explain(explain::explain(
+                &self.servers(&Folder::default())?,
+                models,
+                catalog,
+            )?),
             (Command::Inspect, [model]) => Body::Inspect(Box::new(inspect::InspectReport {
                 schema: SCHEMA,
                 found: model.inspect(),
@@ -144,6 +167,10 @@ impl Request {
             _ => return Err(usage!("the models given are not those that the request needs")),
         };
         Ok(body.into())
+    }
+
+    fn servers(&self, folder: &Folder) -> Result<Servers> {
+        Servers::read(&self.operands, &self.options, folder)
     }
 
     fn requests(&self, names: &[String]) -> Vec<ModelRequest> {

@@ -4,14 +4,13 @@ use std::path::PathBuf;
 
 use super::{Answer, Body, Command, Request};
 use crate::advice::comparison;
-use crate::caveat::Caveat;
+use crate::deployment::Folder;
 use crate::error::{Result, usage};
 use crate::hardware::options::GPU;
 use crate::hardware::{self, Catalog};
 use crate::load::request::ModelRequest;
 use crate::load::{Loader, ollama};
 use crate::model::Model;
-use crate::query::Query;
 use crate::{explain, model_card, recommend};
 
 impl Request {
@@ -99,39 +98,35 @@ impl Request {
                 if let (Command::Estimate, [operand]) = (self.command, &self.operands[..])
                     && let Some(names) = ollama::installed(operand)
                 {
-                    return self.compare_installed(&names?, &query, loader);
+                    let names = Some(names?)
+                        .filter(|it| !it.is_empty())
+                        .ok_or(usage!("no model is installed"))?;
+                    let read = loader.fetch_all(&self.requests(&names));
+                    return Ok(
+                        Body::Comparison(comparison::compare(&borrowed(&read), &query)?).into()
+                    );
                 }
-                let requests = self.models()?;
-                let mut models = fetch(loader, &requests).into_iter().collect::<Result<Vec<_>>>();
-                if let (Command::Explain, [request]) = (self.command, &requests[..]) {
-                    models = models
-                        .map_err(|error| explain::hint_at_a_missing_file(error, request, options));
+                if self.command == Command::Explain {
+                    return self.explain(loader, catalog);
                 }
-                self.answer_query(&query, &models?.iter().collect::<Vec<_>>(), catalog)
+                self.answer_read(&borrowed(&fetch(loader, &self.models()?)), catalog)
             }
         }
     }
 
-    /// Compares the models in Ollama's store. One that cannot be sized is left out with a warning.
-    fn compare_installed(
-        &self,
-        names: &[String],
-        query: &Query,
-        loader: &Loader,
-    ) -> Result<Answer> {
-        let (mut models, mut failures) = (Vec::new(), Vec::new());
-        for model in loader.fetch_all(&self.requests(names)) {
-            model.map(|model| models.push(model)).unwrap_or_else(|error| failures.push(error));
-        }
-        let (mut sized, more) =
-            comparison::compare_some(&models.iter().collect::<Vec<_>>(), query)?;
-        failures.extend(more);
-        if sized.sizings.is_empty() {
-            return Err(failures.into_iter().next().unwrap_or(usage!("no model is installed")));
-        }
-        sized.caveats.extend(failures.into_iter().map(Caveat::LeftOut));
-        Ok(Body::Comparison(sized).into())
+    fn explain(&self, loader: &Loader, catalog: &Catalog) -> Result<Answer> {
+        let servers = self.servers(&Folder::here())?;
+        let requests = servers.models()?;
+        let read = fetch(loader, &requests).into_iter().zip(servers.originals().zip(&requests));
+        let read =
+            read.map(|(model, (server, request))| model.map_err(|it| server.unread(it, request)));
+        let models: Vec<_> = read.collect::<Result<_>>()?;
+        Ok(Body::Explain(explain::explain(&servers, &Vec::from_iter(&models), catalog)?).into())
     }
+}
+
+fn borrowed(read: &[Result<Model>]) -> Vec<Result<&Model>> {
+    read.iter().map(|it| it.as_ref().map_err(Clone::clone)).collect()
 }
 
 fn fetch(loader: &Loader, requests: &[ModelRequest]) -> Vec<Result<Model>> {

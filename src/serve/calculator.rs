@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use futures_util::future::{join_all, try_join_all};
+use futures_util::future::join_all;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use strum::VariantArray;
@@ -77,7 +77,7 @@ impl Calculator {
                 Ok(to_json(&json!({ "models": reader.search(words, SUGGESTED_MODELS).await? })))
             }
             ("redact", [(name, command)]) if name == "command" => {
-                let (safe, _) = explain::without_secrets(command, Shell::Posix)?;
+                let safe = explain::without_secrets(command, Shell::Posix)?;
                 Ok(to_json(&json!({ "command": safe.text })))
             }
             _ => self.answer(command_named(call)?, &parameters, reader).await,
@@ -110,11 +110,11 @@ impl Calculator {
         let any_quant = parameters.iter().filter(|(name, _)| name != "quant");
         let mut models = self.load(&self::request(command, any_quant)?, reader).await?;
         let names_quants = parameters.iter().any(|(name, value)| name == "quant" && value != "all");
-        if names_quants && models.iter().any(|model| !model.gguf_files.is_empty()) {
+        if names_quants && models.iter().flatten().any(|model| !model.gguf_files.is_empty()) {
             models = self.load(&request, reader).await?;
         }
-        let models: Vec<&Model> = models.iter().map(Arc::as_ref).collect();
-        Ok(to_json(&request.answer(&models, &self.catalog)?))
+        let read: Vec<_> = models.iter().map(|it| it.as_deref().map_err(Clone::clone)).collect();
+        Ok(to_json(&request.answer_read(&read, &self.catalog)?))
     }
 
     async fn recommend_with_trending(
@@ -134,7 +134,11 @@ impl Calculator {
         Ok(to_json(&answer))
     }
 
-    async fn load(&self, request: &Request, reader: &impl ModelReader) -> Result<Vec<Arc<Model>>> {
+    async fn load(
+        &self,
+        request: &Request,
+        reader: &impl ModelReader,
+    ) -> Result<Vec<Result<Arc<Model>>>> {
         let load_one = async |wanted: ModelRequest| {
             if let Some(model) = self.models.get(&wanted) {
                 return Ok(model);
@@ -143,7 +147,7 @@ impl Calculator {
             self.models.insert(wanted, Arc::clone(&model));
             Ok(model)
         };
-        try_join_all(request.models()?.into_iter().map(load_one)).await
+        Ok(join_all(request.models()?.into_iter().map(load_one)).await)
     }
 }
 

@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::{Path, RawQuery, Request, State};
+use axum::extract::{DefaultBodyLimit, Path, RawQuery, Request, State};
 use axum::http::header::{self, HeaderName};
 use axum::http::{StatusCode, Uri};
 use axum::middleware::{self, Next};
@@ -15,7 +15,7 @@ use rust_embed::Embed;
 
 use super::{Calculator, ModelReader, guard};
 use crate::error::{Result, usage};
-use crate::{Catalog, ErrorKind, Loader, Model, ModelRequest, SearchHit};
+use crate::{Catalog, ErrorKind, Loader, Model, ModelRequest, SearchHit, limits};
 
 /// A fixed port keeps bookmarks working.
 const USUAL_PORT: u16 = 8726;
@@ -84,7 +84,9 @@ fn serve(listener: TcpListener, open_browser: bool, server: Server) -> io::Resul
     }
 
     let router = Router::new()
-        .route("/api/{call}", get(call))
+        .route("/api/{call}", get(call).post(posted_call))
+        // In a form's encoding, each byte may take three.
+        .layer(DefaultBodyLimit::max(4 * limits::DEPLOYMENT_FILE.get() as usize))
         .fallback(get(file))
         .layer(middleware::from_fn(admit))
         .with_state(Arc::new(server));
@@ -101,6 +103,11 @@ async fn admit(request: Request, next: Next) -> Response {
     let error = usage!("this server answers only its own page")
         .with_hint("open the address that `vram-fit serve` printed");
     (HEADERS, json(StatusCode::FORBIDDEN, Calculator::error_json(&error))).into_response()
+}
+
+/// A deployment file is too long for an address, and may hold secrets that do not belong in one.
+async fn posted_call(server: State<Arc<Server>>, name: Path<String>, form: String) -> Response {
+    call(server, name, RawQuery(Some(form))).await
 }
 
 async fn call(

@@ -32,6 +32,8 @@ static DOLLAR_VARIABLE: Pattern = pattern!(r"^\$(\{[^}\n]*\}|(?i:env:)?\w+|[@*])
 static PERCENT_VARIABLE: Pattern = pattern!(r"^%(\w+%|\*|~\w+)");
 /// PowerShell makes arguments of the list in `@name`.
 static SPLAT: Pattern = pattern!(r"^@\w+");
+/// The programs whose here-document is no script.
+static TAKES_TEXT: Pattern = pattern!(r"^(cat|tee|python[\d.]*|kubectl|curl)$");
 /// The parts of PowerShell's blocks, whose statements are read as if they stood alone.
 static BLOCK_MARK: Pattern = pattern!(r"^(if \(\$\?\)|[{}](\s|$))");
 
@@ -41,7 +43,10 @@ pub(super) struct Statement {
     pub words: Vec<(Word, Range<usize>)>,
     /// The file that its output goes to, and whether it is added to the file's end.
     pub output: Option<(Word, bool)>,
+    /// The lines of its here-document.
+    pub input: Option<Vec<String>>,
     pub is_in_background: bool,
+    is_piped: bool,
     pub typos: Vec<Caveat>,
 }
 
@@ -70,6 +75,14 @@ pub(super) fn lex(text: &str, shell: Shell) -> Result<Lexed> {
                 limits::PASTED_WORDS
             ));
         }
+        // The mark after a pipeline or a group is for all of it.
+        let ends_a_group =
+            shell == Shell::Posix && statement.words.iter().all(|(it, _)| it.text == "}");
+        if statement.is_in_background {
+            let mut earlier = statements.iter_mut().rev().peekable();
+            earlier.next_if(|_| ends_a_group).into_iter().for_each(|it| it.is_in_background = true);
+            earlier.take_while(|it| it.is_piped).for_each(|it| it.is_in_background = true);
+        }
         match (statement.words.first(), statements.last_mut()) {
             (None, _) => {}
             (Some((first, _)), Some(before))
@@ -81,6 +94,8 @@ pub(super) fn lex(text: &str, shell: Shell) -> Result<Lexed> {
                 }
                 before.words.extend(statement.words);
                 before.typos.extend(statement.typos);
+                (before.is_in_background, before.is_piped) =
+                    (statement.is_in_background, statement.is_piped);
             }
             _ => statements.push(statement),
         }
@@ -105,6 +120,7 @@ impl<'a> Lexer<'a> {
     /// Reads up to the next newline or operator, and that too.
     fn statement(&mut self) -> Result<Statement> {
         let (mut statement, mut is_called) = (Statement::default(), false);
+        let mut delimiter = None;
         self.take_match(&PROMPT);
         while let Some(next) = self.skip_spaces() {
             let (start, is_first) = (self.at, statement.words.is_empty());
@@ -121,12 +137,15 @@ impl<'a> Lexer<'a> {
                 self.asides.push(start..self.at);
                 if mark == ">" || mark == ">>" {
                     statement.output = Some((target, mark == ">>"));
+                } else if mark == "<<" {
+                    delimiter = Some(target.text);
                 }
             } else if next == '(' && is_first {
                 self.take(1);
                 self.open_groups += 1;
             } else if self.ends_a_statement(next) {
-                let is_doubled = self.rest.starts_with("&&");
+                let is_doubled = self.rest.starts_with("&&") || self.rest.starts_with("||");
+                statement.is_piped = next == '|' && !is_doubled;
                 self.take(1 + usize::from(is_doubled));
                 self.open_groups -= usize::from(next == ')');
                 is_called = next == '&' && !is_doubled;
@@ -141,9 +160,26 @@ impl<'a> Lexer<'a> {
                 statement.words.push((self.word()?, start..self.at));
             }
         }
+        // What a shell is given so is commands, and is read on as such.
+        let takes_text =
+            statement.words.first().is_some_and(|(it, _)| TAKES_TEXT.is_match(&it.text));
+        statement.input = delimiter.filter(|_| takes_text).map(|it| self.here_document(&it));
         self.follows_ampersand = is_called;
         statement.typos = self.typos.drain(..).map(Caveat::Mistyped).collect();
         Ok(statement)
+    }
+
+    fn here_document(&mut self, delimiter: &str) -> Vec<String> {
+        let (start, mut lines) = (self.at, Vec::new());
+        while !self.rest.is_empty() {
+            let line = self.take(self.rest.find('\n').map_or(self.rest.len(), |at| at + 1));
+            if line.trim() == delimiter.trim_start_matches('-') {
+                break;
+            }
+            lines.push(line.trim_end().to_owned());
+        }
+        self.asides.push(start..self.at);
+        lines
     }
 
     fn ends_a_statement(&self, next: char) -> bool {

@@ -11,6 +11,7 @@ mod script;
 pub(crate) mod secrets;
 mod word;
 
+pub(crate) use self::print::quoted_as_it_is;
 pub(crate) use self::read::joined_words;
 pub(crate) use self::script::{Action, Run, Script, Step, Variable};
 pub(crate) use self::word::Word;
@@ -52,6 +53,22 @@ impl Shell {
     pub(crate) fn of(options: &Options) -> Self {
         options.get(&SHELL).ok().flatten().unwrap_or_default()
     }
+}
+
+/// A program's name without its folder or `.exe`.
+pub(crate) fn program_name(path: &str) -> &str {
+    let name = path.rsplit(['/', '\\']).next().unwrap_or(path);
+    name.strip_suffix(".exe").or(name.strip_suffix(".EXE")).unwrap_or(name)
+}
+
+pub(crate) fn is_shell(program: &str) -> bool {
+    ["sh", "bash", "zsh", "ash", "dash"].contains(&program)
+}
+
+/// Whether a script follows this flag of a shell's, as it does `-c` and `-euc`.
+pub(crate) fn is_script_flag(word: &str) -> bool {
+    let letters = word.strip_prefix('-').unwrap_or_default();
+    letters.contains('c') && letters.len() < 6 && letters.chars().all(char::is_alphabetic)
 }
 
 #[cfg(test)]

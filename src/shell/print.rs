@@ -118,7 +118,7 @@ impl Shell {
         }
     }
 
-    fn word(self, word: &Word) -> String {
+    pub(super) fn word(self, word: &Word) -> String {
         let text = &word.text;
         match (&word.written, self) {
             (Some((shell, written)), _) if *shell == self => written.clone(),
@@ -171,6 +171,19 @@ impl Shell {
         };
         word.parts().into_iter().map(spelled).collect()
     }
+}
+
+/// A word for sh that keeps its line breaks, and in which `$NAME` is still a variable.
+pub(crate) fn quoted_as_it_is(text: &str) -> String {
+    if Shell::Posix.is_plain(text) {
+        return text.to_owned();
+    }
+    let inside = escaped(text, '\\', "\\\"`");
+    // A substitution in a script may have quotes of its own.
+    format!(
+        "\"{}\"",
+        if text.contains(char::is_whitespace) { inside.replace("$(", "\\$(") } else { inside }
+    )
 }
 
 fn escaped(text: &str, escape: char, special: &str) -> String {

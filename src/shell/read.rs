@@ -11,14 +11,22 @@ const POWERSHELL_VARIABLE: &str = "$env:";
 impl Shell {
     pub(crate) fn read(self, text: &str) -> Result<Script> {
         let mut steps = Vec::<Step>::new();
+        let breaks: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
         for statement in lexer::lex(text, self)?.statements {
-            let Statement { words, output, is_in_background, mut typos } = statement;
+            let Statement { words, output, input, is_in_background, mut typos, .. } = statement;
+            let lines = [words[0].1.start, words[words.len() - 1].1.end]
+                .map(|at| breaks.partition_point(|&it| it < at));
             let words: Vec<_> = words.into_iter().map(|(word, _)| word).collect();
             if words[0].text.starts_with(LEGACY_PASSING) {
                 continue;
             }
             let appends = output.as_ref().is_some_and(|(_, appends)| *appends);
-            let action = self.action_of(words, output.map(|(path, _)| path), is_in_background);
+            let action = match (output.map(|(path, _)| path), input) {
+                (Some(path), Some(lines)) if words[0].text == "cat" => {
+                    Action::Write { path, lines }
+                }
+                (output, _) => self.action_of(words, output, is_in_background),
+            };
             if self != Self::Posix
                 && matches!(&action, Action::Run(run) if !run.variables.is_empty())
             {
@@ -32,7 +40,7 @@ impl Shell {
                 ) if appends && path.text == same.text => {
                     lines.extend(more);
                 }
-                (_, action) => steps.push(Step { action, typos }),
+                (_, action) => steps.push(Step { action, typos, lines }),
             }
         }
         Ok(Script(steps))

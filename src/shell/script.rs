@@ -16,6 +16,8 @@ pub(crate) struct Step {
     pub action: Action,
     /// What was wrong with its text. The action is what was meant.
     pub typos: Vec<Caveat>,
+    /// Its first and its last line in the text, from 0.
+    pub lines: [usize; 2],
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -43,6 +45,12 @@ pub(crate) struct Run {
     /// The program and its arguments.
     pub words: Vec<Word>,
     pub is_in_background: bool,
+}
+
+impl Step {
+    pub(crate) fn new(action: impl Into<Action>) -> Self {
+        Self { action: action.into(), typos: Vec::new(), lines: [0, 0] }
+    }
 }
 
 impl Run {
@@ -85,7 +93,6 @@ impl From<Run> for Action {
 
 impl<A: Into<Action>> FromIterator<A> for Script {
     fn from_iter<I: IntoIterator<Item = A>>(actions: I) -> Self {
-        let step = |action: A| Step { action: action.into(), typos: Vec::new() };
-        Self(actions.into_iter().map(step).collect())
+        Self(actions.into_iter().map(Step::new).collect())
     }
 }

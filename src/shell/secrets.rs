@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::{MOST_SHELLS, Pattern, Shell, Word, lexer, pattern};
+use super::{MOST_SHELLS, Pattern, Shell, Word, is_script_flag, lexer, pattern};
 use crate::error::Result;
 
 /// The last word of a secret's name.
@@ -77,8 +77,7 @@ impl Redactor {
                 if word.text.starts_with('-') && !is_its_value {
                     owner = None;
                 }
-                let is_script =
-                    before.starts_with('-') && before.ends_with('c') && depth < MOST_SHELLS;
+                let is_script = is_script_flag(before) && depth < MOST_SHELLS;
                 let script = is_script.then(|| self.script(&word.text, Shell::Posix, depth + 1));
                 let safe = match script {
                     _ if word.text == "=" => continue,
@@ -178,9 +177,9 @@ fn written(word: &Word, shell: Shell) -> String {
     let is_name = prefix.chars().all(|c| c.is_ascii_alphanumeric() || "-_=".contains(c));
     let is_powershell_variable = shell == Shell::PowerShell && prefix.starts_with('$');
     if is_name && shell == Shell::Posix || is_powershell_variable {
-        return format!("{prefix}{}", shell.words(&[word.from(prefix.len())]));
+        return format!("{prefix}{}", shell.word(&word.from(prefix.len())));
     }
-    shell.words(std::slice::from_ref(word))
+    shell.word(word)
 }
 
 /// The name in a word whose value follows in the next one: `--api-key`, or at the start of a

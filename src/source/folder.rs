@@ -11,6 +11,7 @@ use walkdir::{DirEntry, WalkDir};
 use super::{Files, Listing};
 use crate::error::{Error, Result};
 use crate::limits;
+use crate::units::Bytes;
 
 /// Bounds the search of a folder that turns out to be a home folder or a whole disk.
 const MOST_ENTRIES: usize = 100_000;
@@ -87,7 +88,11 @@ pub(crate) fn read(path: &Path, range: Range<u64>) -> Result<Vec<u8>> {
 
 /// A small file that the user named, which may be a pipe.
 pub(crate) fn read_whole(path: &Path) -> Result<Vec<u8>> {
-    let (mut bytes, limit) = (Vec::new(), limits::CONFIG_FILE);
+    read_up_to(path, limits::CONFIG_FILE)
+}
+
+pub(crate) fn read_up_to(path: &Path, limit: Bytes) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
     let read = File::open(path).and_then(|file| file.take(limit.get() + 1).read_to_end(&mut bytes));
     match read.map_err(|cause| Error::broken(path.display(), cause))? as u64 {
         size if size > limit.get() => Err(Error::broken(

@@ -12,6 +12,9 @@ use crate::options::{NamedOption, values};
 use crate::shell::{Shell, Word};
 use crate::units::Tokens;
 
+/// Every server spells it so.
+pub(crate) const PORT: &str = "--port";
+
 /// How an argument stands in a command.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Form {
@@ -61,7 +64,7 @@ impl Form {
     }
 
     /// For messages, which no shell reads.
-    pub(super) fn text(&self) -> String {
+    pub(crate) fn text(&self) -> String {
         match self {
             Self::Words(words) => words.iter().map(|it| &*it.text).collect::<Vec<_>>().join(" "),
             Self::Variable(name, value) => format!("{name}={}", value.text),
@@ -125,6 +128,55 @@ impl Argument {
 impl Arguments {
     pub(crate) fn current_release(&self) -> &'static str {
         self.table.releases[self.table.current_release()]
+    }
+
+    /// `list`, which is these arguments or a correction of them, with this value for a flag.
+    pub(crate) fn setting(
+        &self,
+        list: &[Argument],
+        name: &str,
+        value: impl Display,
+    ) -> Vec<Argument> {
+        let (mut list, values) = (list.to_vec(), vec![Word::new(value)]);
+        let known = list
+            .iter()
+            .chain(&self.list)
+            .filter(|it| it.is_called(name))
+            .max_by_key(|it| it.origin)
+            .cloned();
+        let new = known.or_else(|| {
+            let flag = self.table.flags.iter().find(|it| it.is_called(name))?;
+            let form = Form::Words(vec![Word::new(name)]);
+            Some(Argument {
+                form,
+                origin: None,
+                role: flag.role,
+                flag: Some(flag),
+                is_on: true,
+                key: None,
+                values: Vec::new(),
+            })
+        });
+        let at = list.iter().position(|it| it.is_called(name)).unwrap_or(list.len());
+        list.retain(|it| !it.is_called(name));
+        list.splice(
+            at..at,
+            new.map(|it| {
+                if it.values.first().map(|it| &it.text) == Some(&values[0].text) {
+                    it
+                } else {
+                    it.with_values(values)
+                }
+            }),
+        );
+        list
+    }
+
+    /// The port that a server listens on; `None` if only the shell knows it.
+    pub(in crate::engine) fn port(&self, usual: u16) -> Option<u16> {
+        let stated =
+            self.list.iter().rfind(|it| it.is_called(PORT)).and_then(|it| it.values.first());
+        stated.map_or(Some(usual), |word| word.text.parse().ok())
     }
 
     fn uses(&self, name: &str) -> impl DoubleEndedIterator<Item = &Argument> {

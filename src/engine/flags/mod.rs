@@ -5,6 +5,7 @@
 
 mod arguments;
 mod checks;
+mod config;
 mod operands;
 mod reader;
 mod removed;
@@ -13,7 +14,8 @@ mod table;
 mod tests;
 mod value;
 
-pub(crate) use self::arguments::{Argument, Arguments, Form};
+pub(crate) use self::arguments::{Argument, Arguments, Form, PORT};
+pub(crate) use self::config::ConfigValue;
 pub(in crate::engine) use self::reader::{Operands, Program};
-pub(crate) use self::table::Role;
-pub(in crate::engine) use self::table::{Syntax, Table};
+pub(in crate::engine) use self::table::Syntax;
+pub(crate) use self::table::{Role, Table};

@@ -31,11 +31,11 @@ pub(in crate::engine) enum Syntax {
 }
 
 #[derive(Debug)]
-pub(in crate::engine) struct Table {
-    pub engine: Engine,
-    pub syntax: Syntax,
-    pub releases: Vec<&'static str>,
-    pub flags: Vec<Flag>,
+pub(crate) struct Table {
+    pub(in crate::engine) engine: Engine,
+    pub(in crate::engine) syntax: Syntax,
+    pub(in crate::engine) releases: Vec<&'static str>,
+    pub(in crate::engine) flags: Vec<Flag>,
 }
 
 /// What a flag means for the figures.

@@ -8,7 +8,7 @@ use super::settings::{DEFAULT_LOGICAL_BATCH, DEFAULT_UBATCH, ProjectorPlace, cac
 use super::tensor_overrides::usual_backend;
 use crate::engine::{CacheType, Note};
 use crate::hardware::Vendor;
-use crate::model::Kind;
+use crate::model::Task;
 use crate::placement::{GpuBudget, Machine};
 use crate::shell::{Run, Shell};
 use crate::text::with_commas;
@@ -91,7 +91,8 @@ impl LlamaModel<'_> {
             }
         }
         command.switch("--swa-full", settings.swa_full);
-        command.switch("--embeddings", self.model.kind == Kind::Encoder);
+        command.switch("--embeddings", self.model.task == Task::Embedding);
+        command.switch("--reranking", self.model.task == Task::Reranking);
     }
 
     fn add_placement_flags(&self, command: &mut Run, layout: &LayerSplit, machine: &Machine) {

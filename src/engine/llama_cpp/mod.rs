@@ -27,6 +27,7 @@ use self::model::{LlamaModel, RUNTIME};
 use self::place::LlamaServer;
 use self::settings::{LlamaSettings, SPLIT_MODE};
 use self::weights::ModelFile;
+use super::ServerFlags;
 use super::backend::{Audience, Backend, Capabilities, Quants, Runner, Suitability, Workload};
 use super::pasted::{ParsedCommand, ShellCommand};
 use crate::caveat::{Phrase, phrase};
@@ -58,6 +59,7 @@ pub(super) const CAPABILITIES: Capabilities = Capabilities {
     check_version: |version| Build::named(version).map(drop),
     around_version: ("build ", ""),
     allowance,
+    server: Some(ServerFlags { context: Some("-c"), share: None, config: None }),
     ..Capabilities::PLAIN
 };
 

@@ -12,6 +12,7 @@ mod weights;
 use self::family::MlxFamily;
 use self::runner::MlxRunner;
 use self::weights::{WIDTHS, affine_quant};
+use super::ServerFlags;
 use super::backend::{Audience, Backend, Capabilities, Quants, Runner, Suitability, Workload};
 use super::cache_type::CacheType::{Affine4, Affine8, Bf16, F16, F32};
 use super::pasted::{ParsedCommand, ShellCommand};
@@ -43,6 +44,7 @@ pub(super) const CAPABILITIES: Capabilities = Capabilities {
             " for Metal and MLX's allocator, and leave out the caches of earlier prompts that mlx_lm.server keeps (--prompt-cache-bytes)"
         ]
     },
+    server: Some(ServerFlags { context: None, share: None, config: None }),
     ..Capabilities::PLAIN
 };
 

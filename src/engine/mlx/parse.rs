@@ -25,6 +25,8 @@ const DEFAULT_PROMPT_CONCURRENCY: u64 = 8;
 /// A rough figure for English text, which is enough for a prompt that fits on a command line.
 const BYTES_PER_TOKEN: usize = 4;
 
+const USUAL_PORT: u16 = 8080;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 enum MlxProgram {
@@ -89,6 +91,7 @@ pub(super) fn parse(command: &ShellCommand) -> Option<ParsedCommand> {
         sequences,
         cache_type,
         preparations,
+        port: flags.port(USUAL_PORT).filter(|_| matches!(program, MlxProgram::Server)),
         ..ParsedCommand::new(flags, Stated::Mlx(settings))
     })
 }

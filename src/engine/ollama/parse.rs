@@ -52,6 +52,7 @@ pub(super) fn parse(command: &ShellCommand) -> Option<ParsedCommand> {
             .map(|it| it.min(limits::BATCH)),
         cache_type,
         server,
+        is_client: is_client && server.is_none(),
         preparations: Vec::from_iter(created_by),
         ..ParsedCommand::new(flags, Stated::Ollama(OllamaSettings { server: settings, parameters }))
     };

@@ -24,6 +24,12 @@ pub(crate) struct Pool {
     pub typical_length: Tokens,
     /// SGLang's share of each GPU for the weights and the pool.
     pub static_fraction: Option<f64>,
+    /// The share of each whole GPU that vLLM was told to use.
+    pub stated_share: Option<f64>,
+    /// The least share at which the pool holds the sequences with headroom, and what that is a share of.
+    pub least_share: Option<(f64, Bytes)>,
+    /// Whether other programs must do without all of it. vLLM allocates none for an encoder.
+    pub is_taken: bool,
 }
 
 /// What sequences take from the KV pool of one GPU.
@@ -71,6 +77,7 @@ pub(in crate::engine) struct Attempt<L> {
     sequences: Option<u64>,
     tokens: Option<u64>,
     batch: u64,
+    least_share: Option<(f64, Bytes)>,
 }
 
 impl<L> Attempt<L> {
@@ -86,6 +93,7 @@ impl<L> Attempt<L> {
             sequences: None,
             tokens: None,
             batch: setup.batch_per_replica(layout),
+            least_share: None,
         }
     }
 
@@ -105,6 +113,13 @@ impl<L> Attempt<L> {
         }
         self.sequences = self.sequences.into_iter().chain(need.sequences_in(pool)).min();
         self.tokens = self.tokens.into_iter().chain(tokens).min();
+    }
+
+    /// Counts a GPU on which the engine's share of `whole` must come to `inside`.
+    pub(in crate::engine) fn need_share(&mut self, inside: Bytes, whole: Bytes) {
+        let (share, most) = self.least_share.unwrap_or_default();
+        let own = inside.as_f64() / whole.as_f64().max(1.0);
+        self.least_share = Some((share.max(own), most.max(whole)));
     }
 
     /// Counts a limit on a replica's running sequences that its pool's size does not show.
@@ -227,8 +242,17 @@ impl Served<'_> {
             }
         };
         let tokens = attempt.tokens.map(Tokens::new);
-        let pool =
-            Pool { layout, bytes: pool, tokens, sequences, typical_length, static_fraction: None };
+        let pool = Pool {
+            layout,
+            bytes: pool,
+            tokens,
+            sequences,
+            typical_length,
+            static_fraction: None,
+            stated_share: None,
+            least_share: attempt.least_share,
+            is_taken: true,
+        };
         Outcome {
             work: Some(self.work(machine, &ranks, attempt, stepping)),
             details: Details { pool: Some(pool), ..Details::default() },

@@ -25,6 +25,7 @@ pub(in crate::engine) struct Spellings {
     pub config_overrides: &'static str,
     /// The variable that switches off the check of the context against the model's limit.
     pub allow_longer: &'static str,
+    pub usual_port: u16,
     /// Other variables that bear on memory.
     pub unmodelled_variables: &'static [&'static str],
 }
@@ -78,6 +79,7 @@ impl SharedFlags<'_> {
             context: self.context,
             scaling,
             cache_type,
+            port: flags.port(self.spellings.usual_port),
             ..ParsedCommand::new(flags, stated(settings))
         }
     }

@@ -5,7 +5,7 @@ use super::server::SglangServer;
 use crate::engine::CacheType;
 use crate::engine::serving::parse::ADAPTER_PREFIX;
 use crate::engine::serving::{Attempt, Checkpoint, Draft, torch_name, unless_default};
-use crate::model::{DraftKind, Kind};
+use crate::model::{DraftKind, Task};
 use crate::placement::Machine;
 use crate::shell::Run;
 use crate::units::Tokens;
@@ -40,7 +40,7 @@ impl SglangServer<'_> {
         let expert_ways = if layout.expert { layout.tensor } else { 1 };
         command
             .option("--context-length", context.get())
-            .switch("--is-embedding", setup.model.kind == Kind::Encoder)
+            .switch("--is-embedding", setup.model.task != Task::Generation)
             .optional("--dtype", checkpoint.dtype_flag())
             .optional("--kv-cache-dtype", cache_type)
             .optional("--tp-size", unless_default(layout.tensor, 1))

@@ -11,13 +11,18 @@ pub(super) mod settings;
 
 use self::release::Release;
 use self::server::SglangServer;
-use super::Capabilities;
 use super::serving::{self, Replicas, ServingBackend};
+use super::{Capabilities, ServerFlags};
 
 pub(super) const CAPABILITIES: Capabilities = Capabilities {
     options: settings::OPTIONS,
     check_version: |version| version.parse::<Release>().map(drop),
     allowance: || "the CUDA context, activations and graphs of published SGLang logs".into(),
+    server: Some(ServerFlags {
+        context: Some("--context-length"),
+        share: Some(&settings::MEM_FRACTION_STATIC),
+        config: Some(("sglang serve", || &parse::FLAGS)),
+    }),
     ..serving::CAPABILITIES
 };
 

@@ -27,6 +27,7 @@ const SPELLINGS: Spellings = Spellings {
     adapters: "--lora-paths",
     config_overrides: "--json-model-override-args",
     allow_longer: "SGLANG_ALLOW_OVERWRITE_LONGER_CONTEXT_LEN",
+    usual_port: 30_000,
     unmodelled_variables: &["SGLANG_ENABLE_POST_CAPTURE_KV_SIZING", "SGLANG_PP_LAYER_PARTITION"],
 };
 /// Without chunks, a step holds `--max-prefill-tokens`, which is this by default.

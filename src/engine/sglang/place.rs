@@ -246,6 +246,10 @@ impl SglangServer<'_> {
                     _ => Verdict::Tight,
                 };
                 attempt.add_pool(verdict, pool, need, pools.tokens_in(pool));
+                // A pool of nothing is refused, even where no sequence needs one.
+                let inside =
+                    stage.weights + self.encoder_cache(class) + usage.cache.max(Bytes::mib(64));
+                attempt.need_share(inside, launch.free.scaled(launch.factor));
             }
             if let Some(most) = pools.most_requests {
                 attempt.limit_sequences(most);

@@ -141,12 +141,22 @@ impl VllmServer<'_> {
         GRAPHS_PER_LAYER * layers * largest / LARGEST_GRAPH
     }
 
+    /// What counts against the budget before the pool does.
+    pub(super) fn beside_the_pool(&self, memory: &StageMemory) -> Bytes {
+        let counts_graphs = self.settings.release.sizing() != PoolRule::Profiled;
+        let Usage { weights, compute, .. } = memory.usage.gpu;
+        weights
+            + memory.libraries
+            + compute
+            + if counts_graphs { memory.graphs } else { Bytes::ZERO }
+    }
+
     /// vLLM's "Available KV cache memory" on a GPU, or why it does not get that far.
     pub(super) fn pool(&self, memory: &StageMemory, gpu: &GpuBudget) -> Result<Bytes, Phrase> {
         let (release, peak) = (self.settings.release, memory.usage.gpu.compute);
         let utilization = self.settings.utilization.unwrap_or(release.default_utilization());
         let (budget, free) = (gpu.gpu.capacity.scaled(utilization), gpu.free() - memory.context);
-        let taken = memory.usage.gpu.weights + memory.libraries + peak;
+
         if release.sizing() != PoolRule::Extensible && free < budget {
             return Err(phrase![
                 "vLLM refuses to start: only ",
@@ -157,7 +167,7 @@ impl VllmServer<'_> {
             ]);
         }
         if let Some(fixed) = self.settings.kv_cache_memory {
-            let room = free - taken - memory.graphs;
+            let room = free - memory.usage.gpu.weights - memory.libraries - peak - memory.graphs;
             if fixed > room {
                 return Err(phrase![
                     "vLLM runs out of memory: --kv-cache-memory is ",
@@ -169,14 +179,11 @@ impl VllmServer<'_> {
             }
             return Ok(fixed);
         }
-        Ok(match release.sizing() {
-            PoolRule::Profiled => budget - taken,
-            PoolRule::ProfiledWithGraphs => budget - taken - memory.graphs,
-            PoolRule::Extensible => {
-                let least_margin =
-                    Bytes::gib(if gpu.gpu.vendor == Some(Vendor::Amd) { 3 } else { 1 });
-                budget.min(free - peak.scaled(0.75).max(least_margin)) - taken - memory.graphs
-            }
-        })
+        let least_margin = Bytes::gib(if gpu.gpu.vendor == Some(Vendor::Amd) { 3 } else { 1 });
+        let usable = match release.sizing() {
+            PoolRule::Profiled | PoolRule::ProfiledWithGraphs => budget,
+            PoolRule::Extensible => budget.min(free - peak.scaled(0.75).max(least_margin)),
+        };
+        Ok(usable - self.beside_the_pool(memory))
     }
 }

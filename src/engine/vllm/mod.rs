@@ -16,8 +16,8 @@ mod vision;
 
 use self::release::Release;
 use self::server::VllmServer;
-use super::Capabilities;
 use super::serving::{self, Replicas, ServingBackend};
+use super::{Capabilities, ServerFlags};
 
 pub(super) const CAPABILITIES: Capabilities = Capabilities {
     options: settings::OPTIONS,
@@ -26,6 +26,11 @@ pub(super) const CAPABILITIES: Capabilities = Capabilities {
     },
     check_version: |version| version.parse::<Release>().map(drop),
     allowance: || "the CUDA context, libraries and graphs of published vLLM logs".into(),
+    server: Some(ServerFlags {
+        context: Some("--max-model-len"),
+        share: Some(&settings::GPU_MEMORY_UTILIZATION),
+        config: Some(("vllm serve", || &parse::FLAGS)),
+    }),
     ..serving::CAPABILITIES
 };
 

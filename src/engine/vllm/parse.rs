@@ -28,6 +28,7 @@ const SPELLINGS: Spellings = Spellings {
     adapters: "--lora-modules",
     config_overrides: "--hf-overrides",
     allow_longer: "VLLM_ALLOW_LONG_MAX_MODEL_LEN",
+    usual_port: 8000,
     unmodelled_variables: &["VLLM_MEMORY_PROFILER_ESTIMATE_CUDAGRAPHS", "VLLM_PP_LAYER_PARTITION"],
 };
 

@@ -176,6 +176,10 @@ impl VllmServer<'_> {
                     .checked_div(memory.need.longest.get().into())
                     .and_then(|it| it.try_into().ok());
                 let verdict = budget.judge(memory.usage.gpu.cache, pool);
+                if self.settings.kv_cache_memory.is_none() {
+                    let inside = self.beside_the_pool(&memory) + memory.usage.gpu.cache;
+                    attempt.need_share(inside + budget.headroom(), budget.gpu.capacity);
+                }
                 attempt.add_pool(verdict, pool, memory.need, tokens);
                 if let Some(blocks) = self
                     .state_block(&launch, stage)
@@ -226,6 +230,11 @@ impl VllmServer<'_> {
         };
         let mut outcome = server.setup.outcome(launch.context, machine, attempt, stepping);
         outcome.command = Some(server.command(launch, machine));
+        if let Some(pool) = &mut outcome.details.pool {
+            let settings = &server.settings;
+            pool.stated_share = settings.utilization.filter(|_| settings.kv_cache_memory.is_none());
+            pool.is_taken = attempt.need.longest > Bytes::ZERO || pool.stated_share.is_some();
+        }
         if !std::ptr::eq(server, self) {
             outcome.caveats.push(Caveat::Float32Fallback);
         }

@@ -9,8 +9,10 @@ use serde::Serialize;
 
 pub use self::estimate::{Estimate, Fit};
 use super::Unit;
+use super::view::sharing::TogetherReport;
 use super::words::{self, Warning};
 use crate::advice::comparison::SideBySide;
+use crate::advice::together::Together;
 use crate::advice::{Change, RigAdvice, Sizing, TableCell, Way};
 use crate::caveat::{Bases, Caveats};
 use crate::engine::Engine;
@@ -43,7 +45,7 @@ pub struct Report {
     /// The RAM's speed that the speeds of offloads rest on, in GB/s.
     ram_bandwidth_gbs: f64,
     /// Rigs and layouts that serve the users asked for, the best first.
-    plans: Vec<Deployment>,
+    plans: Vec<ServingPlan>,
     /// The verdict in sentences. Their wording may change in any release.
     pub headline: Vec<String>,
 }
@@ -96,8 +98,8 @@ struct Alternative {
 
 /// A rig and a layout that serve the users asked for.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
-
-struct Deployment {
+#[schemars(rename = "Deployment")]
+struct ServingPlan {
     /// The name of the rig that was asked about, whose kind of GPU the plan has.
     asked_rig: String,
     change: Change,
@@ -146,10 +148,12 @@ pub(crate) struct Comparison {
     schema: u32,
     /// Those of all reports. One that is not about every model starts with the names.
     warnings: Vec<Warning>,
-    /// One for each model, in order.
+    /// One for each model that could be sized, in order.
     reports: Vec<Report>,
     /// How many of the models fit each rig, in sentences.
     headline: Vec<String>,
+    /// The plan of `--together`, in which each model has less memory than in its own report.
+    together: Option<TogetherReport>,
 }
 
 impl From<&SideBySide> for Comparison {
@@ -159,6 +163,7 @@ impl From<&SideBySide> for Comparison {
             warnings: words::warnings(&models.caveats, Unit::default()),
             reports: models.sizings.iter().map(Report::from).collect(),
             headline: words::comparison_headline(models),
+            together: models.together.as_ref().map(Together::report),
         }
     }
 }
@@ -167,7 +172,7 @@ impl From<&Sizing> for Report {
     fn from(sizing: &Sizing) -> Self {
         let plans = sizing
             .advice()
-            .flat_map(|it| it.plans.iter().map(|plan| Deployment::of(plan, &it.usual.setup)));
+            .flat_map(|it| it.plans.iter().map(|plan| ServingPlan::of(plan, &it.usual.setup)));
         let headline = words::headline(sizing, Unit::default());
         Self {
             advice: sizing.advice().map(Advice::of).collect(),
@@ -244,7 +249,7 @@ impl Alternative {
     }
 }
 
-impl Deployment {
+impl ServingPlan {
     fn of(Way { change, finding, .. }: &Way, usual: &Setup) -> Self {
         Self {
             asked_rig: usual.machine.rig.name(),

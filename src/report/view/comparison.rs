@@ -29,6 +29,9 @@ impl View for SideBySide {
     }
 
     fn document(&self, unit: Unit) -> Document {
+        if let Some(together) = &self.together {
+            return together.document(unit);
+        }
         let machines = &self.sizings[0].machines;
         let advice = || self.sizings.iter().flat_map(Sizing::advice);
         let chosen = || advice().filter_map(|it| Some(&it.choice.as_ref()?.finding));

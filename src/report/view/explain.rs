@@ -1,60 +1,195 @@
-//! `explain`'s answer: whether the command starts, the nearest one that does, and where the
+//! `explain`'s answer: whether the servers start, the nearest way in which they do, and where the
 //! memory goes.
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::sharing::{self, IN_ORDER, SharedGpu};
 use super::{fit, marked, small_print, title, ways};
 use crate::advice::TableCell;
-use crate::caveat::{Caveat, Caveats, Code, Typo};
-use crate::engine::Reason;
-use crate::explain::{Correction, Explanation, FlagChange, RigExplanation};
+use crate::caveat::Caveats;
+use crate::deployment::FlagChange;
+use crate::explain::{Corrected, Explained, Explanation, Remedy, RigExplanation};
+use crate::model::Summary;
 use crate::placement::Verdict;
 use crate::planner::{Finding, Trial};
-use crate::report::document::{Block, Document};
-use crate::report::json::Report;
-use crate::report::{Unit, View, words};
+use crate::report::document::{Block, Document, Item};
+use crate::report::json::{Estimate, Report};
+use crate::report::words::explain::{change, failure, headline};
+use crate::report::{Row, Unit, View, csv, words};
 use crate::units::{Bytes, Tokens};
 
-/// The report for a command as it is written, and what to do if it does not start.
+/// The report for a command or a deployment as it is written, and what to do if it does not start.
+/// Its `model` and `estimates` are those of the first server.
 #[derive(Serialize, JsonSchema)]
 pub(crate) struct ExplainReport {
     #[serde(flatten)]
     report: Report,
-    /// Whether it starts, with room for its context, on every rig.
+    /// Whether every server starts, with room for its context, on every rig.
     starts: bool,
     /// False if something that decides this could not be judged. A warning says what.
     certain: bool,
-    /// The nearest command that starts on the first rig where this one does not.
+    /// The `command` of the nearest correction on the first rig where a server does not start.
     corrected_command: Option<String>,
     /// One for each rig, in order.
     rigs: Vec<OnRig>,
+    /// In the order in which they start.
+    servers: Vec<ServerReport>,
+}
+
+/// One server as it is written, beside those that start before it.
+#[derive(Serialize, JsonSchema)]
+struct ServerReport {
+    /// Its service's, its workload's or its container's name, or else its model's.
+    name: String,
+    /// The file that its command is in, unless the text was pasted.
+    file: Option<String>,
+    /// Its command's line; `null` for a single pasted command.
+    line: Option<usize>,
+    /// Whether it starts on every rig.
+    starts: bool,
+    model: Summary,
+    /// What the servers before it hold is in each GPU's `reserved_bytes`.
+    estimates: Vec<Estimate>,
 }
 
 #[derive(Serialize, JsonSchema)]
 struct OnRig {
-    /// The canonical name of the GPUs that the command can see.
+    /// The canonical name of the GPUs that the only command can see, or else of the whole rig.
     gpu: String,
     starts: bool,
-    /// Commands that start there if this one does not, the nearest first.
+    /// Ways in which all start there if they do not as written, the nearest first.
     corrections: Vec<CorrectedCommand>,
+    /// Each GPU of the whole rig, divided by server.
+    gpus: Vec<SharedGpu>,
 }
 
-/// A command that starts where the pasted one does not.
+/// A way in which all of the servers start.
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Correction")]
 struct CorrectedCommand {
+    /// All of their commands on one line. It has the flags of a `--config` written out, and a
+    /// container of a file as a `docker run` with only what bears on the answer.
     command: String,
-    /// How it differs from the pasted command. These are the flags to blame.
+    /// How it differs from what was written. These are the flags to blame.
     changes: Vec<FlagChange>,
+    /// Whether the changes are to be made in YAML, and not by running `command`.
+    in_yaml: bool,
+    /// The worst among the servers.
     verdict: Verdict,
+    /// The first server's.
     context: Tokens,
-    /// What it puts in RAM.
+    /// What they put in RAM.
     host_bytes: Bytes,
-    /// Its quantization, if that is not the pasted command's.
+    /// The first server's quantization, if that is another.
     quant: Option<String>,
     /// Sentences that go with the command.
     notes: Vec<String>,
+}
+
+impl Explanation {
+    fn server_report(
+        &self,
+        (index, Explained { name, place, model, .. }): (usize, &Explained),
+    ) -> ServerReport {
+        ServerReport {
+            name: name.clone(),
+            file: place.as_ref().and_then(|it| it.file.clone()),
+            line: place.as_ref().map(|it| it.line),
+            starts: self.rigs.iter().all(|rig| rig.findings[index].verdict() != Verdict::No),
+            model: model.clone(),
+            estimates: self.cells(index).iter().map(Estimate::of).collect(),
+        }
+    }
+
+    fn gpus(&self, rig: &RigExplanation) -> Vec<SharedGpu> {
+        sharing::shared_gpus(
+            &rig.machine,
+            self.servers.iter().map(|it| it.name.as_str()).zip(&rig.tenants),
+        )
+    }
+
+    fn one_server(&self, rig: &RigExplanation, finding: &Finding, unit: Unit) -> Document {
+        let engine = finding.setup.engine.with_its_version(&finding.profile.version);
+        let mut document = vec![
+            Block::Heading(format!("As written, under {engine} on {}", rig.rig().name())),
+            Block::Text(summary(finding, unit)),
+        ];
+        if rig.starts() || self.rigs.len() > 1 {
+            document.extend(fit::memory_bars(finding, unit));
+        } else {
+            // The headline has the reason already.
+            document.extend(fit::bars_of(finding, unit));
+        }
+        document
+    }
+
+    fn several_servers(&self, rig: &RigExplanation, unit: Unit) -> Document {
+        let item = |(server, finding): (&Explained, &Finding)| {
+            let engine = finding.setup.engine.with_its_version(&finding.profile.version);
+            let (id, work, why) =
+                (&server.model.id, words::work(finding), words::reasons(&finding.outcome, unit));
+            let outcome = match finding.verdict() {
+                Verdict::No if self.rigs.len() == 1 => failure(finding, ""),
+                Verdict::No => format!("{}: {why}", failure(finding, "")),
+                _ => format!("starts: {why}"),
+            };
+            let place = server.place.as_ref().map(|it| format!(" ({it})")).unwrap_or_default();
+            Item::new(&server.name, format!("{id}, {work}, under {engine}{place}. It {outcome}."))
+        };
+        vec![
+            Block::Heading(format!(
+                "As written, in the order in which they start on {}",
+                rig.rig().name()
+            )),
+            Block::Items(self.servers.iter().zip(&rig.findings).map(item).collect()),
+            sharing::bars(&self.gpus(rig), unit),
+        ]
+    }
+
+    fn remedy_blocks(&self, is_nearest: bool, remedy: &Remedy, unit: Unit) -> Document {
+        let heading = match (is_nearest, self.is_in_yaml, remedy.servers.len()) {
+            (false, ..) => "Or",
+            (true, true, _) => "What to change",
+            (true, false, 1) => "The nearest command that starts",
+            (true, false, _) => "The nearest commands that start",
+        };
+        let mut document = vec![Block::Heading(match &remedy.servers[..] {
+            [only] => format!("{heading} ({})", outcome(only, unit)),
+            _ => heading.into(),
+        })];
+        for it in remedy.changes().filter(|it| self.is_in_yaml || it.line.is_some()) {
+            let place = it.place().map_or("In the command".into(), |it| format!("At {it}"));
+            let under = it.field.as_ref().map(|it| format!(", under {it}")).unwrap_or_default();
+            let is_in_own_form = it.corrected.is_some() && it.corrected != it.in_short[1];
+            document.push(Block::Text(format!(
+                "{place}{under}: {}{}",
+                change(it),
+                if is_in_own_form { ", written as" } else { "" }
+            )));
+            let lines = it.corrected.iter().filter(|_| is_in_own_form).flat_map(|it| it.lines());
+            document.extend(
+                is_in_own_form
+                    .then(|| Block::Code("yaml", lines.map(|line| format!("  {line}")).collect())),
+            );
+        }
+        for (server, corrected) in self.servers.iter().zip(&remedy.servers) {
+            let command = (!self.is_in_yaml).then(|| corrected.command.clone());
+            if remedy.servers.len() > 1 {
+                let takes = unit.size(corrected.tenant.takes().map(|(_, it)| it).sum());
+                let item = Item::new(
+                    &server.name,
+                    format!("Then takes {takes}, with {}.", outcome(corrected, unit)),
+                );
+                document.push(Block::Items(vec![Item { command, ..item }]));
+            } else {
+                document.extend(command.map(Block::Command));
+            }
+            document.extend(ways::notes(&corrected.notes, unit));
+        }
+        document.extend(order_note(remedy).map(Block::Text));
+        document
+    }
 }
 
 impl View for Explanation {
@@ -65,134 +200,81 @@ impl View for Explanation {
     }
 
     fn json(&self) -> impl Serialize {
-        let corrected = |it: &Correction| CorrectedCommand {
-            command: it.command.clone(),
-            changes: it.changes.clone(),
-            verdict: it.trial.outcome.verdict,
-            context: it.trial.setup.context,
-            host_bytes: it.trial.outcome.ram(),
-            quant: it.quant.as_ref().map(ToString::to_string),
-            notes: words::notes(&it.notes),
+        let corrected = |remedy: &Remedy| {
+            let (first, notes) =
+                (&remedy.servers[0], remedy.servers.iter().flat_map(|it| words::notes(&it.notes)));
+            CorrectedCommand {
+                command: remedy.command.clone(),
+                changes: remedy.changes().cloned().collect(),
+                in_yaml: self.is_in_yaml,
+                verdict: remedy.verdict(),
+                context: first.tenant.trial.setup.context,
+                host_bytes: remedy.servers.iter().map(|it| it.tenant.trial.outcome.ram()).sum(),
+                quant: first.quant.as_ref().map(ToString::to_string),
+                notes: notes.chain(order_note(remedy)).collect(),
+            }
         };
         let on_rig = |rig: &RigExplanation| OnRig {
-            gpu: rig.finding.setup.machine.rig.name(),
+            gpu: rig.rig().name(),
             starts: rig.starts(),
-            corrections: rig.corrections.iter().map(corrected).collect(),
+            corrections: rig.remedies.iter().map(corrected).collect(),
+            gpus: self.gpus(rig),
         };
         let headline = headline(self, Unit::default());
         ExplainReport {
-            report: Report::of_cells(&self.model, &self.caveats, self.cells().iter(), headline),
+            report: Report::of_cells(
+                &self.servers[0].model,
+                &self.caveats,
+                self.cells(0).iter(),
+                headline,
+            ),
             starts: self.rigs.iter().all(RigExplanation::starts),
             certain: self.rigs.iter().all(|rig| rig.is_certain),
-            corrected_command: self.corrected_command().map(str::to_owned),
+            corrected_command: self.remedy().map(|it| it.command.clone()),
             rigs: self.rigs.iter().map(on_rig).collect(),
+            servers: self.servers.iter().enumerate().map(|it| self.server_report(it)).collect(),
         }
+    }
+
+    fn rows(&self) -> Vec<Row> {
+        let of_server = |server: ServerReport| {
+            let mut rows = csv::rows(&server, Self::ROWS);
+            rows.iter_mut()
+                .for_each(|row| _ = row.insert("server".into(), server.name.clone().into()));
+            rows
+        };
+        self.servers
+            .iter()
+            .enumerate()
+            .map(|it| self.server_report(it))
+            .flat_map(of_server)
+            .collect()
     }
 
     fn document(&self, unit: Unit) -> Document {
         let mut document = vec![Block::Headline(headline(self, unit))];
-        for rig @ RigExplanation { finding, corrections, .. } in &self.rigs {
-            let engine = finding.setup.engine.with_its_version(&finding.profile.version);
-            let name = finding.setup.machine.rig.name();
-            document.push(Block::Heading(format!("As written, under {engine} on {name}")));
-            document.push(Block::Text(summary(finding, unit)));
-            if rig.starts() || self.rigs.len() > 1 {
-                document.extend(fit::memory_bars(finding, unit));
-            } else {
-                // The headline has the reason already.
-                document.extend(fit::bars_of(finding, unit));
-            }
-            for (index, correction) in corrections.iter().enumerate() {
-                let heading = if index == 0 { "The nearest command that starts" } else { "Or" };
-                document.push(Block::Heading(format!("{heading} ({})", outcome(correction, unit))));
-                document.push(Block::Command(correction.command.clone()));
-                document.extend(ways::notes(&correction.notes, unit));
-            }
+        for rig in &self.rigs {
+            document.extend(match &rig.findings[..] {
+                [only] => self.one_server(rig, only, unit),
+                _ => self.several_servers(rig, unit),
+            });
+            document.extend(
+                rig.remedies
+                    .iter()
+                    .enumerate()
+                    .flat_map(|(index, it)| self.remedy_blocks(index == 0, it, unit)),
+            );
         }
-        document.push(title(&self.model));
-        let machines = self.rigs.iter().map(|rig| &*rig.finding.setup.machine);
-        document.push(small_print(&self.caveats, machines, unit));
+        if let [only] = &self.servers[..] {
+            document.push(title(&only.model));
+        }
+        document.push(small_print(&self.caveats, self.rigs.iter().map(|rig| &rig.machine), unit));
         document
     }
 }
 
-/// A verdict for each rig, or for the only one also its reason and its remedy.
-fn headline(explanation: &Explanation, unit: Unit) -> Vec<String> {
-    let mut sentences: Vec<_> = explanation.rigs.iter().map(verdict).collect();
-    let [rig @ RigExplanation { finding, .. }] = &explanation.rigs[..] else { return sentences };
-    let (id, why) = (&explanation.model.id, words::reasons(&finding.outcome, unit));
-    sentences.push(format!("It asks for {id}, {}: {why}.", words::work(finding)));
-    sentences.extend(blame(rig).filter(|_| !rig.starts()));
-    if finding.setup.context_factor > 1.0
-        && explanation.caveats.has(Code::PastTheLimit)
-        && rig.starts()
-    {
-        sentences.push("Its rope scaling extends the model's context that far.".into());
-    }
-    if let Some((whole, would_start)) = &rig.whole_rig {
-        let gain = if *would_start { ", where it would start as it is" } else { "" };
-        sentences.push(format!(
-            "It sets which GPUs are visible, and the whole rig is {}{gain}.",
-            whole.name()
-        ));
-    }
-    sentences
-}
-
-fn verdict(RigExplanation { finding, is_certain, .. }: &RigExplanation) -> String {
-    let rig = finding.setup.machine.rig.name();
-    let command = if *is_certain { "This command" } else { "This command probably" };
-    match (finding.verdict(), &finding.outcome.reasons[0]) {
-        // A server whose KV pool is too small may come up, and then turn requests away.
-        (Verdict::No, Reason::PoolTooSmall { starts: true, .. }) => {
-            format!("{command} starts on {rig}, but cannot serve all that it asks for.")
-        }
-        (Verdict::No, Reason::PastTheLimit { .. }) => {
-            format!("{command} cannot serve its context on {rig}, or on any GPU.")
-        }
-        (Verdict::No, _) => format!("{command} does not start on {rig}."),
-        (Verdict::Fits, _) => format!("{command} starts on {rig}."),
-        (Verdict::Tight, _) => format!("{command} starts on {rig}, with little memory to spare."),
-        (Verdict::Offload, _) if finding.setup.machine.rig.is_cpu() => {
-            format!("{command} starts on the CPU.")
-        }
-        (Verdict::Offload, _) => {
-            format!("{command} starts on {rig}, with part of the model in RAM.")
-        }
-    }
-}
-
-/// Which flags are to blame, or that no flag is.
-fn blame(rig: &RigExplanation) -> Option<String> {
-    let Some(nearest) = rig.corrections.first() else {
-        if matches!(
-            rig.finding.outcome.reasons[0],
-            Reason::Stopped(Caveat::Mistyped(Typo::Placeholder(_)))
-        ) {
-            return None;
-        }
-        let more = rig.finding.more_cards_needed().map(|it| format!("; it needs {it} such GPUs"));
-        return Some(format!(
-            "No change of flags was found that makes it start there{}.",
-            more.unwrap_or_default()
-        ));
-    };
-    let steps = nearest.changes.iter().filter_map(|FlagChange { written, corrected }| {
-        match (written, corrected) {
-            (Some(written), Some(corrected)) => Some(format!("change {written} to {corrected}")),
-            (Some(written), None) => Some(format!("leave out {written}")),
-            (None, corrected) => corrected.as_ref().map(|corrected| format!("add {corrected}")),
-        }
-    });
-    match &steps.collect::<Vec<_>>()[..] {
-        [] => {
-            Some(nearest.quant.as_ref().map_or("The command below has that mended.".into(), |it| {
-                format!("To fix it, use the model in {it}.")
-            }))
-        }
-        [only] => Some(format!("To fix it, {only}.")),
-        [most @ .., last] => Some(format!("To fix it, {} and {last}.", most.join(", "))),
-    }
+fn order_note(remedy: &Remedy) -> Option<String> {
+    remedy.needs_order.then(|| format!("Start them in this order, {IN_ORDER}."))
 }
 
 fn summary(finding: &Finding, unit: Unit) -> String {
@@ -206,10 +288,8 @@ fn summary(finding: &Finding, unit: Unit) -> String {
 }
 
 /// `Q4_K_M, 8K context, 20.4 GiB in RAM`.
-fn outcome(
-    Correction { quant, trial: Trial { setup, outcome }, .. }: &Correction,
-    unit: Unit,
-) -> String {
+fn outcome(Corrected { quant, tenant, .. }: &Corrected, unit: Unit) -> String {
+    let Trial { setup, outcome } = &tenant.trial;
     let mut parts: Vec<_> = quant.iter().map(ToString::to_string).collect();
     parts.push(format!("{} context", setup.context));
     match outcome.verdict {

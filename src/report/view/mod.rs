@@ -11,6 +11,7 @@ pub(crate) mod hardware;
 pub(crate) mod inspect;
 pub(crate) mod recommend;
 mod rules;
+pub(crate) mod sharing;
 mod speeds;
 pub(crate) mod training;
 mod ways;
@@ -131,33 +132,44 @@ fn bars(
     parts: impl Fn(&Device) -> Vec<(&'static str, Bytes)>,
 ) -> Block {
     let any_reserved = devices.iter().any(|device| device.reserved_bytes > Bytes::ZERO);
-    let mut next = 1;
-    let runs = devices.chunk_by(|a, b| {
-        (&a.gpu, a.reserved_bytes, parts(a)) == (&b.gpu, b.reserved_bytes, parts(b))
+    let all = devices.iter().map(|it| {
+        let parts =
+            parts(it).into_iter().chain(any_reserved.then_some(("reserved", it.reserved_bytes)));
+        (
+            it.gpu.as_str(),
+            it.capacity_bytes,
+            parts.map(|(name, bytes)| (name.to_owned(), bytes)).collect(),
+        )
     });
-    let bars = runs.map(|run| {
-        let (device, first) = (&run[0], next);
+    labelled_bars(all, ("card", 1), unit)
+}
+
+/// The same from each GPU's name, capacity and parts. They are called by a noun, and counted from a number.
+fn labelled_bars<'a>(
+    gpus: impl Iterator<Item = (&'a str, Bytes, Vec<(String, Bytes)>)>,
+    (noun, mut next): (&str, usize),
+    unit: Unit,
+) -> Block {
+    let gpus: Vec<_> = gpus.collect();
+    let bars = gpus.chunk_by(|a, b| a == b).map(|run| {
+        let ((gpu, capacity, parts), first) = (run[0].clone(), next);
         next += run.len();
         let label = match run.len() {
-            _ if devices.len() == 1 => device.gpu.clone(),
-            1 => format!("card {first}, {}", device.gpu),
-            _ => format!("each of cards {first} to {}, {}", next - 1, device.gpu),
+            _ if gpus.len() == 1 => gpu.to_owned(),
+            1 => format!("{noun} {first}, {gpu}"),
+            _ => format!("each of {noun}s {first} to {}, {gpu}", next - 1),
         };
-        let parts = parts(device)
-            .into_iter()
-            .chain(any_reserved.then_some(("reserved", device.reserved_bytes)));
-        Bar {
-            label,
-            parts: parts
-                .map(|(name, bytes)| Segment { name, bytes, figure: unit.figure(bytes) })
-                .collect(),
-            capacity: device.capacity_bytes,
-            caption: format!(
-                "{} of {}",
-                unit.figure(device.total_bytes + device.reserved_bytes),
-                unit.size(device.capacity_bytes)
-            ),
-        }
+        let caption = format!(
+            "{} of {}",
+            unit.figure(parts.iter().map(|it| it.1).sum()),
+            unit.size(capacity)
+        );
+        let parts = parts.into_iter().map(|(name, bytes)| Segment {
+            name,
+            bytes,
+            figure: unit.figure(bytes),
+        });
+        Bar { label, parts: parts.collect(), capacity, caption }
     });
     Block::Bars(bars.collect())
 }

@@ -78,7 +78,10 @@ fn settings_to_paste(setup: &TrainSetup) -> Document {
         Trainer::Trl => "TRL",
         Trainer::Unsloth => "Unsloth",
     };
-    vec![Block::Heading(format!("Settings for {library}")), Block::Code(setup.code.clone())]
+    vec![
+        Block::Heading(format!("Settings for {library}")),
+        Block::Code("python", setup.code.clone()),
+    ]
 }
 
 /// The settings that all columns of the table share.

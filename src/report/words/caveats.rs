@@ -154,7 +154,13 @@ pub(crate) fn message(caveat: &Caveat, unit: Unit) -> String {
         Mistyped(Typo::Placeholder(word)) => format!("{word} is a placeholder, and needs a value in its place"),
         Redacted(variables) => format!("Secrets are not shown: set {} before you run a corrected command.", variables.join(", ")),
         BrokenLine { before } => format!("a shell would end the command before `{before}`, since the line above is not continued"),
-        SeveralCommands => "several commands start a model, and only the last is explained".into(),
+        SeveralCommands => "an earlier command starts a model too, and is not explained, since it ends before the next starts".into(),
+        PortTaken { port, by } => format!("port {port} is taken by {by}"),
+        NoGpuLeft { wanted, left } => format!("it asks for {}, and the other containers leave {left} (--gpu names all the GPUs that the pods may have)", text::counted(*wanted as u64, "GPU")),
+        StartOrder { first, fails } => format!("{fails} does not start if {first} is ready first, and nothing makes {first} wait"),
+        UnsizedServices(names) => format!("the GPU memory of {} is not known, and is left out; give it with --reserve", some_of(names)),
+        ServicesLeftOut(names) => format!("left out, since only a profile starts them: {}; name those that run with --service", some_of(names)),
+        DefaultsTaken(names) => format!("Your shell's variables are not read, so the defaults of {} are taken.", some_of(names)),
         ServerVariable { name, is_left_out } => {
             let outcome = if *is_left_out { "it is left out" } else { "the figures are for a server that has it" };
             format!("{name} does nothing in front of `ollama run`, since only `ollama serve` reads it; {outcome}")

@@ -86,7 +86,7 @@ fn whole<'a>(advice: &'a RigAdvice, offloaded: &Finding) -> Option<&'a Finding> 
     (way.setup().quant != offloaded.setup.quant).then_some(&way.finding)
 }
 
-fn loss(finding: &Finding) -> String {
+pub(crate) fn loss(finding: &Finding) -> String {
     let level = finding.quality.map(|it| it.level).filter(|&it| it >= QualityLevel::Fair);
     level.map(|level| format!(" at {level} quality")).unwrap_or_default()
 }
@@ -254,7 +254,12 @@ fn summary(advice: &RigAdvice, unit: Unit) -> String {
 }
 
 /// How many of the models fit each rig.
-pub(crate) fn comparison_headline(SideBySide { sizings, .. }: &SideBySide) -> Vec<String> {
+pub(crate) fn comparison_headline(
+    SideBySide { sizings, left_out, together, .. }: &SideBySide,
+) -> Vec<String> {
+    if let Some(together) = together {
+        return together.headline(Unit::default());
+    }
     let on_rig = |machine: &Machine| {
         let best = |sizing: &Sizing| {
             let choices = sizing.advice_on(&machine.rig).filter_map(RigAdvice::as_asked);
@@ -272,9 +277,8 @@ pub(crate) fn comparison_headline(SideBySide { sizings, .. }: &SideBySide) -> Ve
             [only] if all == 1 => format!("{only} fits {rig}"),
             [] => format!("None of the {all} models fits {rig}"),
             [only] => format!("Of the {all} models, only {only} fits {rig}"),
-            [_, _] if all == 2 => format!("Both models fit {rig}"),
-            _ if fitting.len() == all => format!("All {all} models fit {rig}"),
-            _ => format!("{} of the {all} models fit {rig}", fitting.len()),
+            _ if fitting.len() == all => format!("Each of the {all} models fits {rig} by itself"),
+            _ => format!("{} of the {all} models fit {rig}, each by itself", fitting.len()),
         };
         let lossy = fitting.iter().zip(&losses).filter(|(_, loss)| !loss.is_empty());
         let lossy: Vec<_> = lossy.map(|(name, loss)| format!("{name}{loss}")).collect();
@@ -284,5 +288,11 @@ pub(crate) fn comparison_headline(SideBySide { sizings, .. }: &SideBySide) -> Ve
             _ => format!("{verdict} ({}).", lossy.join(", ")),
         }
     };
-    sizings[0].machines.iter().map(|machine| on_rig(machine)).collect()
+    let missing = (*left_out > 0).then(|| {
+        format!(
+            "{} could not be sized: see the warnings.",
+            crate::text::counted(*left_out as u64, "more model")
+        )
+    });
+    sizings[0].machines.iter().map(|machine| on_rig(machine)).chain(missing).collect()
 }

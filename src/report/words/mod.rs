@@ -1,6 +1,7 @@
 //! The wording of everything that an answer holds, with sizes in the reader's unit.
 
 mod caveats;
+pub(crate) mod explain;
 mod headline;
 mod outcome;
 mod setup;
@@ -9,7 +10,7 @@ pub(crate) mod training;
 
 pub use self::caveats::Warning;
 pub(crate) use self::caveats::{alerts, message, warnings};
-pub(crate) use self::headline::{comparison_headline, headline};
+pub(crate) use self::headline::{comparison_headline, headline, loss};
 pub(crate) use self::outcome::{margin, note, notes, reasons};
 pub(crate) use self::setup::{
     differences, in_layout, in_ram, layout, longest_context, parallelism, servers, way, weights,

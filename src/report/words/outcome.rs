@@ -40,6 +40,7 @@ pub(crate) fn reason(reason: &Reason, unit: Unit) -> String {
             };
             format!("{engine} {what} {} of KV cache, and the pool has {}", size(need), size(pool))
         }
+        Reason::ShareTaken { share, taken } => format!("it asks for {share} of a GPU of which the servers before it have {taken:.2}"),
         Reason::PastTheLimit { context, limit } => format!("a context of {context} is past the model's limit of {limit}"),
         Reason::Stopped(caveat) => message(caveat, unit),
         Reason::Refused(why) | Reason::Remark(why) => phrase(why, unit),

@@ -23,6 +23,7 @@ pub(in crate::engine) static FLAGS: LazyLock<Table> =
     LazyLock::new(|| Table::new(Engine::LlamaCpp, Syntax::LlamaCpp, include_str!("../flags.txt")));
 
 const SERVER: &str = "server";
+const USUAL_PORT: u16 = 8080;
 /// An image whose tag has none of these is built for the CPU.
 const GPU_BACK_ENDS: [&str; 6] = ["cuda", "rocm", "vulkan", "intel", "musa", "openvino"];
 
@@ -54,6 +55,7 @@ pub(super) fn parse(command: &ShellCommand) -> Option<ParsedCommand> {
         sequences: Some(sequences),
         slots: settings.server_slots,
         cache_type: Some(keys).filter(|it| *it == values && settings::CACHE_TYPES.contains(it)),
+        port: flags.port(USUAL_PORT).filter(|_| name == SERVER),
         is_cpu_build: image.is_some_and(|(owner, tag)| {
             owner.starts_with("ghcr.io/gg") && !contains_any(tag, &GPU_BACK_ENDS)
         }),
