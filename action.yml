@@ -1,9 +1,18 @@
 name: vram-fit check
-description: Check the hardware claims and table of a model card.
+description: Check the hardware claims of a model card, or that the servers of a deployment file start.
 inputs:
   paths:
-    description: Folders, cards or Hub ids, one on each line.
+    description: Folders, cards, Hub ids, Compose files, Kubernetes manifests or scripts, one on each line.
     default: .
+  gpu:
+    description: The GPUs that the deployment files run on, such as 2xh100.
+    default: ""
+  reserve:
+    description: What other programs hold on each of those GPUs, such as 4GiB.
+    default: ""
+  models:
+    description: SERVER=MODEL on each line, for servers whose model is a path or a variable.
+    default: ""
   strict:
     description: Also fail what is tight, or rests on an assumed figure.
     default: "false"
@@ -21,6 +30,9 @@ runs:
       # Inputs arrive as variables, so that none is ever read as script.
       env:
         CHECK_PATHS: ${{ inputs.paths }}
+        CHECK_GPU: ${{ inputs.gpu }}
+        CHECK_RESERVE: ${{ inputs.reserve }}
+        CHECK_MODELS: ${{ inputs.models }}
         CHECK_STRICT: ${{ inputs.strict }}
         CHECK_TOKEN: ${{ inputs.token }}
       run: |
@@ -30,6 +42,11 @@ runs:
           false | False | FALSE) ;;
           *) echo "strict must be true or false" >&2; exit 2 ;;
         esac
+        if [ -n "$CHECK_GPU" ]; then arguments+=("--gpu=$CHECK_GPU"); fi
+        if [ -n "$CHECK_RESERVE" ]; then arguments+=("--reserve=$CHECK_RESERVE"); fi
+        while read -r model; do
+          if [ -n "${model%$'\r'}" ]; then arguments+=("--model=${model%$'\r'}"); fi
+        done <<< "$CHECK_MODELS"
         arguments+=(--)
         while read -r path; do
           if [ -n "${path%$'\r'}" ]; then arguments+=("${path%$'\r'}"); fi

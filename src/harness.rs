@@ -183,7 +183,7 @@ mod tests {
 
     type Fuzzed = (&'static str, fn(&[u8]));
 
-    const TARGETS: [Fuzzed; 8] = [
+    const TARGETS: [Fuzzed; 9] = [
         ("config", super::config),
         ("safetensors", super::safetensors),
         ("gguf", super::gguf),
@@ -191,6 +191,7 @@ mod tests {
         ("rig", super::rig),
         ("probe", super::probe),
         ("command", super::command),
+        ("deployment", super::deployment),
         ("manifest", super::manifest),
     ];
     const EDGES: [&str; 9] =

@@ -14,8 +14,8 @@ pub(crate) struct SideBySide {
     /// Those of all models. One that is not about them all has their names.
     pub caveats: Caveats,
     pub sizings: Vec<Sizing>,
-    /// How many more were given, and could not be read or sized.
-    pub left_out: usize,
+    /// Why each of the others that were given could not be read or sized.
+    pub left_out: Vec<Error>,
     /// The plan of `--together`.
     pub together: Option<Together>,
 }
@@ -33,8 +33,8 @@ pub(crate) fn compare(read: &[Result<&Model>], query: &Query) -> Result<SideBySi
     if comparison.sizings.is_empty() {
         return Err(failures.into_iter().next().unwrap_or(usage!("there is no model to compare")));
     }
-    comparison.left_out = failures.len();
-    comparison.caveats.extend(failures.into_iter().map(Caveat::LeftOut));
+    comparison.caveats.extend(failures.iter().cloned().map(Caveat::LeftOut));
+    comparison.left_out = failures;
     Ok(match together {
         Some(plan) => {
             SideBySide { caveats: plan.caveats.clone(), together: Some(plan), ..comparison }
@@ -61,5 +61,5 @@ fn side_by_side(models: &[&Model], query: &Query, failures: &mut Vec<Error>) -> 
                 .add_about(if sizings.iter().all(has_it) { subjects } else { own }, caveat.clone());
         }
     }
-    Ok(SideBySide { caveats, sizings, left_out: 0, together: None })
+    Ok(SideBySide { caveats, sizings, left_out: Vec::new(), together: None })
 }

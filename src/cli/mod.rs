@@ -35,6 +35,10 @@ impl Exit {
     /// Prints the error, and gives its code.
     fn reporting(error: &Error) -> Self {
         output::error(error);
+        Self::of(error)
+    }
+
+    fn of(error: &Error) -> Self {
         if error.kind() == ErrorKind::Hub { Self::HubFailed } else { Self::BadInput }
     }
 }
@@ -79,6 +83,11 @@ fn answer(command: Command, matches: &ArgMatches) -> Result<Exit> {
     let layout = output::Appearance::of(&request.options)?;
     match &answer.body {
         Body::Check(results) => model_card::show(&answer, results, layout),
+        // Each model that was named is still owed an answer, though the others have theirs.
+        Body::Comparison(models) if request.operands.len() > 1 && models.together.is_none() => {
+            layout.show(&answer)?;
+            Ok(models.left_out.iter().map(Exit::of).max().unwrap_or(Exit::Answered))
+        }
         _ => layout
             .show(&answer)
             .map(|()| if answer.passed() { Exit::Answered } else { Exit::CheckFailed }),

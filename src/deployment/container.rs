@@ -49,7 +49,7 @@ pub(crate) fn mounted<'p>(path: &'p str, at: &str) -> Option<&'p str> {
 }
 
 impl Container {
-    fn words(&self) -> impl Iterator<Item = &String> {
+    pub(super) fn words(&self) -> impl Iterator<Item = &String> {
         self.entrypoint.iter().flatten().chain(&self.arguments)
     }
 
@@ -174,8 +174,9 @@ impl Reading<'_> {
         } else {
             return Ok(());
         };
-        container.arguments = vec![self.substitutions.in_script(&script, &container.variables)?];
-        container.entrypoint = Some(shell);
+        let script = self.substitutions.in_script(&script, &container.variables)?;
+        container.arguments = shell.into_iter().chain([script]).collect();
+        container.entrypoint.iter_mut().for_each(Vec::clear);
         Ok(())
     }
 }

@@ -49,7 +49,8 @@ impl SourceFile {
     pub(super) fn yaml(&self) -> Result<Yaml> {
         // A fence that was copied with the text leaves an empty line, so that the others keep their numbers.
         let lines = self.text.split('\n').map(|it| if it.starts_with("```") { "" } else { it });
-        yaml::parse(&lines.collect::<Vec<_>>().join("\n")).map_err(|flaw| self.error(flaw))
+        yaml::parse(&(lines.collect::<Vec<_>>().join("\n").trim_end().to_owned() + "\n"))
+            .map_err(|flaw| self.error(flaw))
     }
 }
 

@@ -6,6 +6,7 @@ use super::{Reading, Service, SourceFile};
 use crate::caveat::Caveat;
 use crate::error::Result;
 use crate::format::yaml::Node;
+use crate::text::{Pattern, pattern};
 
 const PROGRAM: &str = "Kubernetes";
 /// The keys that say how many copies of a pod run.
@@ -13,6 +14,9 @@ const COPIES: [&str; 3] = ["replicas", "minReplicas", "parallelism"];
 /// The resources that are one whole GPU each.
 const WHOLE_GPUS: [&str; 4] =
     ["nvidia.com/gpu", "amd.com/gpu", "gpu.intel.com/i915", "gpu.intel.com/xe"];
+
+static NODES: Pattern = pattern!(r"--nnodes[= ]+(\d+)");
+static LATER_NODE: Pattern = pattern!(r"--node[-_]rank[= ]+[1-9]");
 
 #[derive(Clone, Copy)]
 struct Pod<'n> {
@@ -22,6 +26,8 @@ struct Pod<'n> {
     replicas: usize,
     /// The pods that make one server, as a LeaderWorkerSet's group does.
     group: usize,
+    /// It is a KServe runtime, whose resources are in the services that use it.
+    is_template: bool,
 }
 
 impl Reading<'_> {
@@ -30,7 +36,8 @@ impl Reading<'_> {
         let (objects, mut pods): (Vec<_>, _) = (objects.collect(), Vec::new());
         for &spec in &objects {
             let name = spec.text_at("metadata name").unwrap_or("pod");
-            find_pods(Pod { name, spec, replicas: 1, group: 1 }, &mut pods);
+            let is_template = spec.text_at("kind").is_some_and(|it| it.ends_with("ServingRuntime"));
+            find_pods(Pod { name, spec, replicas: 1, group: 1, is_template }, &mut pods);
         }
         let containers = pods.iter().enumerate().flat_map(|(index, pod)| {
             let all = pod.spec.items_at("containers");
@@ -55,13 +62,12 @@ impl Reading<'_> {
         Ok(services)
     }
 
-    fn pods_container(&mut self, pod: Pod, node: &Node, maps: &[&Node]) -> Result<Container> {
+    fn pods_container(&mut self, mut pod: Pod, node: &Node, maps: &[&Node]) -> Result<Container> {
         let image = node.text_at("image").unwrap_or_default().to_owned();
         let working_folder = node.text_at("workingDir").map(str::to_owned);
         let mut container = Container { image, working_folder, ..Container::default() };
-        // A workload that is scaled to zero is still meant to run one day.
-        container.service.replicas = pod.replicas.max(1);
-        let line = node.get("args").or(node.get("command")).unwrap_or(node).line;
+
+        let line = node.line_of("args").or(node.line_of("command")).unwrap_or(node.line);
         container.service.layout.place = Some(self.file.place(line));
         container.variables.insert("LWS_GROUP_SIZE".into(), pod.group.to_string());
         self.env(node, maps, &mut container)?;
@@ -78,6 +84,18 @@ impl Reading<'_> {
                 container.entrypoint = Some(words).filter(|it| !it.is_empty());
             }
         }
+        // The pods of a server that spans nodes are counted as one, with the first.
+        let words = container.words().cloned().collect::<Vec<_>>().join(" ");
+        if let Some(nodes) = NODES
+            .captures(&words)
+            .and_then(|it| it[1].parse().ok())
+            .filter(|&it| it > 1 && pod.group == 1)
+        {
+            (pod.group, pod.replicas) = (nodes, pod.replicas.div_ceil(nodes));
+        }
+        // A workload that is scaled to zero is still meant to run one day.
+        container.service.replicas =
+            if LATER_NODE.is_match(&words) { 0 } else { pod.replicas.max(1) };
         self.resources(pod, node, &mut container);
         self.mount_config_maps(pod, node, maps, &mut container);
         Ok(container)
@@ -138,10 +156,13 @@ impl Reading<'_> {
         container.service.layout.grant = Some(Grant {
             place: self.file.place(counted.map(|it| it.1).or(limits).unwrap_or(node).line),
             written: counted.zip(count).map(|((name, _), count)| format!("{name}: {count}")),
-            form: GrantForm::Resource,
+            form: GrantForm::Resource { pods: pod.group },
         });
         let part = asked().find(|(name, _)| !WHOLE_GPUS.contains(name) || count.is_none());
-        let unknown = part.or(node.get("resources claims").map(|it| ("a resource claim", it)));
+        let elsewhere = (pod.is_template && count.is_none())
+            .then_some(("a runtime with no GPUs of its own", node));
+        let unknown =
+            part.or(node.get("resources claims").map(|it| ("a resource claim", it))).or(elsewhere);
         if let Some((what, at)) = unknown {
             let instead = "the container is taken to have whole GPUs of --gpu";
             container.warn(self.file.place(at.line), Caveat::unmodelled(what, instead));
@@ -216,7 +237,7 @@ fn find_pods<'n>(outer: Pod<'n>, found: &mut Vec<Pod<'n>>) {
     let pod = Pod { replicas: COPIES.iter().find_map(number).unwrap_or(outer.replicas), ..outer };
     if let Some(workers) = node.get("workerTemplate") {
         let spec = node.get("leaderTemplate").unwrap_or(workers);
-        return find_pods(Pod { spec, group: number(&"size").unwrap_or(1), ..pod }, found);
+        return find_pods(Pod { spec, group: number(&"size").unwrap_or(1).max(1), ..pod }, found);
     }
     let inner = node.entries().filter(|(key, _)| *key != "status").map(|(_, value)| value);
     inner

@@ -78,7 +78,8 @@ pub(super) enum GrantForm {
     Gpus,
     /// An entry among a service's reserved devices.
     Device,
-    Resource,
+    /// The limit of each of the pods that make one server.
+    Resource { pods: usize },
 }
 
 /// The default one is that of a single pasted command, which has no lines to speak of.
@@ -183,7 +184,7 @@ impl Layout {
 
     /// The change that lets a container's own words run in the place of its image's entry point.
     pub(crate) fn without_entry_point(&self) -> Option<FlagChange> {
-        let is_pod = self.grant.as_ref()?.form == GrantForm::Resource;
+        let is_pod = matches!(self.grant.as_ref()?.form, GrantForm::Resource { .. });
         let added = if is_pod { "command: [env]" } else { "entrypoint: []" };
         Some(FlagChange::at(self.place.as_ref()?, "", [None, Some(added.into())]))
     }
@@ -253,14 +254,17 @@ impl Layout {
             None => format!("count: {gpus}"),
         });
         let (field, corrected) = match (form, entry) {
-            (GrantForm::Resource, _) => {
+            (GrantForm::Resource { pods }, _) => {
                 let usual = match vendor {
                     Some(Vendor::Amd) => "amd.com/gpu",
                     Some(Vendor::Intel) => "gpu.intel.com/xe",
                     _ => "nvidia.com/gpu",
                 };
                 let name = written.as_ref().and_then(|it| it.split(':').next()).unwrap_or(usual);
-                ("resources.limits", format!("{name}: {}", gpus?))
+                (
+                    "resources.limits",
+                    format!("{name}: {}", gpus?.parse::<usize>().ok()?.div_ceil(*pods)),
+                )
             }
             (_, None) if vendor == Some(Vendor::Amd) => {
                 ("", "devices: [/dev/kfd, /dev/dri]".into())

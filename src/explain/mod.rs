@@ -16,6 +16,7 @@ mod options;
 mod pasted;
 mod remedy;
 mod rollout;
+mod server;
 mod servers;
 mod visible_gpus;
 
@@ -26,7 +27,8 @@ pub(crate) use self::pasted::Pasted;
 pub(crate) use self::pasted::without_secrets;
 pub(crate) use self::remedy::{Corrected, Remedy};
 use self::rollout::Rollout;
-pub(crate) use self::servers::{Server, Servers, label};
+pub(crate) use self::server::{Server, label};
+pub(crate) use self::servers::Servers;
 use crate::advice::TableCell;
 use crate::caveat::{Bearing, Caveat, Caveats, Code};
 use crate::deployment::Place;

@@ -166,7 +166,7 @@ impl Pasted {
         self.engine.capabilities().server?.config?;
         let words = &self.invocation.command.arguments;
         let at = words.iter().position(|it| it.text == config_file::FLAG)?;
-        Some((at, words.get(at + 1)?.text.clone()))
+        Some((at, words.get(at + 1).filter(|it| !it.has_expansion())?.text.clone()))
     }
 
     /// The same with the flags of its config file in the place of `--config`, and where those stand.

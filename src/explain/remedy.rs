@@ -10,7 +10,7 @@ use super::correction::{Correction, Corrector};
 use super::edit::{Edit, Edited};
 use super::pasted::{Commands, Pasted};
 use super::rollout::{Launch, Rollout};
-use super::servers::Server;
+use super::server::Server;
 use super::visible_gpus::CUDA_VISIBLE_DEVICES;
 use crate::caveat::{Caveat, Code};
 use crate::deployment::FlagChange;
@@ -35,7 +35,6 @@ pub(crate) struct Remedy {
 }
 
 pub(crate) struct Corrected {
-    pub command: String,
     /// These are the flags to blame. A further replica has none of its own.
     pub changes: Vec<FlagChange>,
     pub tenant: Tenant,
@@ -298,7 +297,6 @@ impl Rollout<'_, '_> {
         let tenants: Vec<_> = started.iter().map(|(tenant, _)| tenant).collect();
         (sharing::verdict(tenants.iter().copied()) != Verdict::No).then_some(())?;
         let corrected = |(index, draft): (usize, &Correction)| Corrected {
-            command: draft.command.clone(),
             changes: self.changes(&list[index], draft, &read[index]),
             tenant: tenants[index].clone(),
             quant: draft.quant.clone(),

@@ -2,7 +2,8 @@
 
 use super::as_written::AsWritten;
 use super::pasted::Pasted;
-use super::servers::{Server, Servers};
+use super::server::Server;
+use super::servers::Servers;
 use super::visible_gpus;
 use crate::caveat::{Caveat, Caveats};
 use crate::error::Result;

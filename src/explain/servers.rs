@@ -1,25 +1,24 @@
 //! The servers that a command, a script or a deployment file starts, in the order in which they start.
 
-use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::container::Container;
 use super::invocation::Invocation;
 use super::options::{DRAFT, MODEL, QUANT, SERVICE};
-use super::pasted::{Commands, Pasted, check_count};
+use super::pasted::{Commands, check_count};
+use super::server::{Server, label, within};
 use crate::caveat::Caveat;
-use crate::deployment::{
-    self, Deployment, FlagChange, Folder, Layout, Place, Service, SourceFile, config_file,
-};
+use crate::deployment::{self, Deployment, Folder, Layout, Service, SourceFile, config_file};
 use crate::error::{Error, Result, usage};
 use crate::format::names;
-use crate::load::Target;
 use crate::load::request::ModelRequest;
 use crate::options::Options;
 use crate::options::workload::REVISION;
 use crate::shell::{SHELL, Shell};
 use crate::text::some_of;
 
+/// A longer operand is a text, and no path.
+const MOST_PATH_BYTES: usize = 4096;
 const ENGINES: &str =
     "explain reads llama-server, llama-cli, vllm serve, sglang, ollama run and mlx_lm";
 
@@ -30,22 +29,6 @@ pub(crate) struct Servers {
     pub(super) warnings: Vec<Caveat>,
     /// The options of `explain` itself.
     pub(super) given: Options,
-}
-
-#[derive(Clone)]
-pub(crate) struct Server {
-    pub name: String,
-    pub pasted: Rc<Pasted>,
-    /// The options of `explain`, with the `--model` that is this server's.
-    pub given: Options,
-    pub layout: Layout,
-    /// Its model, if the command names a path of a container's and that was followed to the host.
-    pub mounted_model: Option<String>,
-    /// It is one of several, or stands in a file, so a message must say which is meant.
-    is_named: bool,
-    /// Which of the service's replicas it is, from 0. The others follow the first.
-    pub replica: usize,
-    pub(super) service: Rc<Service>,
 }
 
 /// A container with GPUs that runs none of the engines, or no model that is known.
@@ -89,7 +72,7 @@ impl Servers {
         let Deployment { services, warnings } = deployment::read(file, folder, &wanted)?;
         let mut servers =
             Self { list: Vec::new(), others: Vec::new(), warnings, given: given.clone() };
-        if given.has(&SHELL) {
+        if given.get(&SHELL)?.is_some_and(|it| it != Shell::Posix) {
             servers
                 .warnings
                 .push(Caveat::no_effect(SHELL.name(), "a correction is in the file's own form"));
@@ -178,6 +161,8 @@ impl Servers {
                 (pasted, field) = pasted.with_config(at, &file)?;
                 layout = layout.with_config(field);
             }
+            // A correction of YAML is no command, and so needs no variable to be set.
+            pasted.warnings.retain(|it| !layout.is_in_yaml() || !matches!(it, Caveat::Redacted(_)));
             pasted.warnings.extend(service.warnings.iter().map(|(_, caveat)| caveat.clone()));
             let model = pasted.parsed.model.as_ref().map(|it| it.name.as_str());
             let on_host = model.and_then(|path| pasted.server().container.as_ref()?.on_host(path));
@@ -215,6 +200,12 @@ impl Servers {
     }
 
     fn finish(mut self) -> Result<Self> {
+        self.list.retain(|it| it.service.replicas > 0);
+        if self.list.is_empty() {
+            return Err(usage!(
+                "every model server has no replicas, or is a later node of another"
+            ));
+        }
         self.join_clients();
         self.deal_models()?;
         // A server that loads whatever it is asked for takes an amount that nobody can tell.
@@ -238,7 +229,13 @@ impl Servers {
         let is_named = self.list.len() > 1;
         for mut server in std::mem::take(&mut self.list) {
             server.is_named = is_named || server.layout.place.is_some();
-            server.pasted.check_values().map_err(|it| server.within(it))?;
+            let hint = |error: Error| {
+                match server.layout.is_a_container() {
+    true => error.with_hint("your shell's variables are not read: give it a default, or set it in the file or in a .env beside it"),
+    false => error,
+}
+            };
+            server.pasted.check_values().map_err(|it| server.within(hint(it)))?;
             all.extend((0..server.service.replicas).map(|replica| Server {
                 name: if replica == 0 {
                     server.name.clone()
@@ -249,9 +246,7 @@ impl Servers {
                 ..server.clone()
             }));
         }
-        if all.is_empty() {
-            return Err(usage!("every model server has 0 replicas"));
-        }
+
         self.list = all;
         Ok(self)
     }
@@ -320,138 +315,8 @@ impl Servers {
     }
 }
 
-impl Server {
-    fn has_model(&self) -> bool {
-        self.pasted.parsed.model.is_some() || self.mounted_model.is_some() || self.given.has(&MODEL)
-    }
-
-    pub(crate) fn within(&self, error: Error) -> Error {
-        if self.is_named { within(error, &self.name, self.layout.place.as_ref()) } else { error }
-    }
-
-    fn model_hint(&self) -> String {
-        let server = if self.is_named { format!("{}=", self.name) } else { String::new() };
-        format!("name the model with --model, such as --model {server}Qwen/Qwen3-8B")
-    }
-
-    /// An error that `--model` would mend.
-    pub(crate) fn needs_model(&self, why: impl std::fmt::Display) -> Error {
-        self.within(Error::usage(why)).with_hint(self.model_hint())
-    }
-
-    /// The model that it needs.
-    pub(crate) fn model(&self) -> Result<ModelRequest> {
-        let name = match (
-            self.given.get(&MODEL)?.or(self.mounted_model.clone()),
-            &self.pasted.parsed.model,
-        ) {
-            (Some(name), _) if self.given.has(&MODEL) || self.pasted.parsed.model.is_none() => name,
-            (Some(path), _) => as_path(&path),
-            (None, None) => return Err(self.needs_model("the command names no model")),
-            (None, Some(model)) if model.has_expansion => {
-                let name = &model.name;
-                return Err(self.needs_model(format_args!(
-                    "the command's model is {name}, and variables are not expanded"
-                )));
-            }
-            (None, Some(model)) if self.pasted.remote_model().is_none() => as_path(&model.name),
-            (None, Some(model)) => model.name.clone(),
-        };
-        Ok(ModelRequest::new(Some(&name), &self.pasted.loading_options(&self.given)))
-    }
-
-    /// Why its model could not be read, with what to do about a file that is not on this machine.
-    #[cfg(feature = "native")]
-    pub(crate) fn unread(&self, error: Error, request: &ModelRequest) -> Error {
-        match request.name() {
-            Some(name) if !self.given.has(&MODEL) && Target::parse(name).is_err() => self
-                .needs_model(format_args!("the command's model, {name}, is not on this machine")),
-            _ => self.within(error),
-        }
-    }
-
-    /// The line that a warning is about, if it is known.
-    pub(crate) fn place_of(&self, caveat: &Caveat) -> Option<Place> {
-        let noted = self.service.warnings.iter().find(|(_, it)| it == caveat);
-        let is_about_gpus = match caveat {
-            Caveat::AbsentGpu { written, .. } => written.starts_with("--gpus"),
-            other => matches!(other, Caveat::NoContainerGpu | Caveat::NoGpuLeft { .. }),
-        };
-        let granted = || self.layout.place_of_grant().filter(|_| is_about_gpus);
-        noted
-            .map(|(place, _)| place.clone())
-            .or_else(granted)
-            .or_else(|| self.layout.find(caveat.flag()?))
-    }
-
-    /// What mends the syntax of its file.
-    pub(super) fn own_mends(&self) -> &[FlagChange] {
-        &self.service.mends
-    }
-
-    /// Whether it starts only once `earlier` is ready.
-    pub(super) fn waits_for(&self, earlier: &Self) -> bool {
-        let waits = |it: &Self| it.pasted.invocation.waits;
-        self.service.waits_for.contains(&earlier.service.name)
-            || Rc::ptr_eq(&self.service, &earlier.service) && waits(self) > waits(earlier)
-    }
-
-    /// Whether both would listen on the same port of the same host, if they had the same number.
-    pub(super) fn shares_a_network_with(&self, other: &Self) -> bool {
-        let network = |it: &Self| {
-            let own = it.pasted.invocation.container.as_ref().filter(|it| !it.is_on_host_network);
-            let step = own
-                .filter(|_| it.service.name.is_empty())
-                .map(|_| it.pasted.invocation.path[0].step);
-            let replica = if it.service.network.is_empty() { 0 } else { it.replica };
-            (it.service.network.clone(), step, replica)
-        };
-        network(self) == network(other)
-    }
-
-    /// The ports of the host that both of their containers publish.
-    pub(super) fn publishes_with(&self, other: &Self) -> Option<u16> {
-        let ports = |it: &Self| {
-            it.pasted
-                .invocation
-                .container
-                .iter()
-                .flat_map(|it| it.published.clone())
-                .collect::<BTreeSet<_>>()
-        };
-        let shared = ports(self).intersection(&ports(other)).next().map(|(_, port)| *port);
-        shared.filter(|_| !self.shares_a_network_with(other))
-    }
-}
-
-const MOST_PATH_BYTES: usize = 4096;
-
 fn left_out(caveat: &Caveat) -> Option<&[String]> {
     if let Caveat::ServicesLeftOut(names) = caveat { Some(names) } else { None }
-}
-
-fn within(error: Error, name: &str, place: Option<&Place>) -> Error {
-    match place {
-        Some(place) if error.place().is_none() => {
-            place.mark(error.within(label(name, Some(place))))
-        }
-        None if !name.is_empty() => error.within(name),
-        _ => error,
-    }
-}
-
-/// `llm (compose.yaml:12)`.
-pub(crate) fn label(name: &str, place: Option<&Place>) -> String {
-    match place {
-        Some(place) if name.is_empty() => place.to_string(),
-        Some(place) => format!("{name} ({place})"),
-        None => name.to_owned(),
-    }
-}
-
-/// The loader would ask the Hub for `models/a.gguf`.
-fn as_path(name: &str) -> String {
-    if Target::parse_name(name).is_ok() { format!("./{name}") } else { name.to_owned() }
 }
 
 fn unreadable(path: &str, folder: &Folder) -> Error {

@@ -231,6 +231,11 @@ impl Node {
         found.filter(|it| !it.is_null())
     }
 
+    /// The line on which a key of its own stands.
+    pub(crate) fn line_of(&self, key: &str) -> Option<usize> {
+        self.pairs().iter().rfind(|(it, _)| it.text() == Some(key)).map(|(it, _)| it.line)
+    }
+
     pub(crate) fn text_at(&self, keys: &str) -> Option<&str> {
         self.get(keys)?.text()
     }

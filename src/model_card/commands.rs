@@ -8,7 +8,7 @@ use super::judge::{self, Expectation, Judgement, Wanted};
 use super::models::{ModelToRead, Repository};
 use super::recorded::{self, COMMAND, MODEL, THIS_REPOSITORY};
 use super::results::Position;
-use crate::deployment::{Folder, Place};
+use crate::deployment::Folder;
 use crate::error::{Result, usage};
 use crate::explain::{self, Explanation, Server, Servers};
 use crate::hardware::options::GPU;
@@ -84,15 +84,7 @@ impl Checker<'_> {
                 judge::judge_server(&explanation, index, &mut typed.clone(), &expected)
                     .under(expected.strict);
             let changes = remedy.iter().flat_map(|it| &it.servers[index].changes);
-            let fix = |it| {
-                let change: &crate::deployment::FlagChange = it;
-                format!(
-                    "{}{}",
-                    words::explain::change(change),
-                    change.place().map(|it| format!(" at {it}")).unwrap_or_default()
-                )
-            };
-            let fixes: Vec<_> = changes.clone().map(fix).collect();
+            let fixes: Vec<_> = changes.clone().map(words::explain::change_at).collect();
             if !fixes.is_empty() {
                 let lead = if judgement.faults.is_empty() {
                     "to leave room for the others"
@@ -101,8 +93,7 @@ impl Checker<'_> {
                 };
                 judgement.faults.push(format!("{lead}, {}", fixes.join(", and ")));
             }
-            let place: Option<Place> =
-                changes.filter_map(|it| it.place()).next().or(server.place.clone());
+            let place = changes.filter_map(|it| it.place()).next().or(server.place.clone());
             let position = Position {
                 file: Some(place.as_ref().and_then(|it| it.file.as_deref()).unwrap_or(path)),
                 line: place.as_ref().map(|it| it.line),

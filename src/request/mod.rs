@@ -38,7 +38,7 @@ pub fn estimate(model: &Model, query: &Query) -> Result<Report> {
 #[derive(Clone)]
 pub struct Request {
     command: Command,
-    operands: Vec<String>,
+    pub(crate) operands: Vec<String>,
     pub(crate) options: Options,
 }
 

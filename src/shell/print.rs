@@ -1,6 +1,6 @@
 //! Writes a script on one line, for any of the shells.
 
-use super::{Action, Pattern, Run, Script, Shell, Variable, Word, pattern};
+use super::{Action, Pattern, Run, Script, Shell, Step, Variable, Word, pattern};
 use crate::text;
 
 /// PowerShell 5.1 hands a program its arguments without escaping their quotation marks, and later
@@ -12,6 +12,8 @@ static VARIABLE: Pattern = pattern!(r"(?i)^(?:\$\{?(?:env:)?|%)(\w+)[}%]?$");
 impl Shell {
     pub(crate) fn script(self, script: &Script) -> String {
         let (mut line, mut open_blocks) = (String::new(), 0);
+        let is_in_background =
+            |it: &Step| matches!(&it.action, Action::Run(run) if run.is_in_background);
         for (index, step) in script.0.iter().enumerate() {
             line += &self.action(&step.action);
             if index + 1 == script.0.len() {
@@ -19,6 +21,8 @@ impl Shell {
             }
             line += match (self, &step.action) {
                 (Self::Posix, Action::Run(run)) if run.is_in_background => " ",
+                // `a && b &` would put both in the background, where `a` sets nothing for the rest.
+                (Self::Posix, _) if script.0[index..].iter().any(is_in_background) => "; ",
                 (Self::Posix | Self::Cmd, _) => " && ",
                 // Windows PowerShell has no `&&`.
                 (Self::PowerShell, Action::Run(run)) if !run.is_in_background => {

@@ -11,6 +11,16 @@ from playwright.sync_api import expect
 ROOT = Path(__file__).resolve().parents[2]
 LLAMA_8B, LLAMA_70B, QWEN = "meta-llama/Llama-3.1-8B", "meta-llama/Llama-3.1-70B", "Qwen/Qwen3-32B"
 UNLISTED = "someone/unlisted-8B"
+COMPOSE = f"""services:
+  llm:
+    image: vllm/vllm-openai
+    gpus: all
+    command: {LLAMA_8B} --max-model-len 8192 --gpu-memory-utilization 0.8 --api-key madeUp
+  second:
+    image: vllm/vllm-openai
+    gpus: all
+    command: [{UNLISTED}, --max-model-len, "8192", --gpu-memory-utilization, "0.5"]
+"""
 
 only_static = pytest.mark.parametrize("calculator", ["static"], indirect=True)
 only_served = pytest.mark.parametrize("calculator", ["served"], indirect=True)

@@ -1,7 +1,7 @@
 """Everyone can use the page, and nothing that it shows can run. Screenshots go to target/screenshots."""
 
 import pytest
-from driver import LLAMA_8B, LLAMA_70B, QWEN, ROOT, only_static
+from driver import COMPOSE, LLAMA_8B, LLAMA_70B, QWEN, ROOT, only_static
 from playwright.sync_api import expect
 
 AXE = ROOT / "web/node_modules/axe-core/axe.min.js"
@@ -16,6 +16,7 @@ SCREENS = {
     "hardware": {"view": "hardware", "model": QWEN},
     "plans": {"model": LLAMA_70B, "gpu": "H100", "batch": "32", "price": "2.5"},
     "explain": {"view": "explain", "command": "llama-server -hf someone/unlisted-GGUF:F16 -c 131072 -ngl 99"},
+    "deployment": {"view": "explain", "command": COMPOSE, "gpu": "H100"},
     "rules": {"view": "rules", "model": LLAMA_8B},
 }
 

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from driver import LLAMA_8B, LLAMA_70B, QWEN, advised, figure, only_static
+from driver import COMPOSE, LLAMA_8B, LLAMA_70B, QWEN, advised, figure, only_static
 from playwright.sync_api import expect
 
 
@@ -231,6 +231,25 @@ def test_a_pasted_command_is_judged_and_corrected(calculator, command_line, hub)
         report["corrected_command"].split("llama-server")[1]
     )
     assert calculator.state()["command"] == f'HF_TOKEN="$HF_TOKEN" {command}'
+
+
+def test_a_dropped_deployment_is_summed_and_stays_out_of_the_address(calculator, command_line):
+    page, report = calculator.page, command_line("explain", "--gpu", "h100", pasted=[COMPOSE])
+    calculator.open(view="explain", gpu="h100")
+    drop = """text => {
+        const dataTransfer = new DataTransfer();
+        dataTransfer.items.add(new File([text], "compose.yaml"));
+        document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+    }"""
+    # It is longer than an address may be.
+    page.evaluate(drop, "\ufeff" + COMPOSE.replace("\n", "\r\n") + "# padding\n" * 9000)
+    calculator.says(report["headline"])
+    for server in report["rigs"][0]["gpus"][0]["servers"]:
+        expect(calculator.answer.locator(".legend")).to_contain_text(f"{server['name']} {figure(server['bytes'])}")
+    change = report["rigs"][0]["corrections"][0]["changes"][0]
+    calculator.button("Copy change 1").click()
+    assert page.evaluate("navigator.clipboard.readText()") == change["corrected"]
+    assert "command" not in calculator.state() and "madeUp" not in calculator.details.inner_html()
 
 
 def test_the_address_of_a_pasted_command_has_no_secret_and_gives_the_same_answer(calculator):

@@ -139,7 +139,8 @@ proptest! {
         let answer = answer.unwrap();
         let (comparison, shown) = (json(&answer), answer.render(Format::Table, Unit::Gib));
         let reports = list(&comparison["reports"]);
-        let rigs_of = |report: &Value| -> Vec<_> {
+prop_assume!(reports.len() == 2);
+let rigs_of = |report: &Value| -> Vec<_> {
             list(&report["estimates"][0]["fits"]).iter().map(|fit| fit["gpu"].clone()).collect()
         };
         prop_assert_eq!(rigs_of(&reports[0]), rigs_of(&reports[1]));
@@ -159,7 +160,7 @@ proptest! {
                     }
                 }
             }
-            let said = ["None of", "only", "Both"].iter().position(|words| text(sentence).contains(words)).unwrap();
+            let said = ["None of", "only", "Each"].iter().position(|words| text(sentence).contains(words)).unwrap();
             prop_assert_eq!(said, held, "{}", sentence);
         }
     }

@@ -149,7 +149,7 @@ fn what_is_left_out_of_the_figures_draws_a_warning() {
         (format!("{command} --port 1 --frobnicate 3"), "unknown-flag", "--frobnicate"),
         (format!("{command} --port 1 $MORE"), "not-expanded", "$MORE"),
         (format!("{command}\n  -np 2"), "broken-line", "-np"),
-        (format!("{command} -np 2\n{command}"), "several-commands", "last"),
+        (format!("{command} -np 2\n{command}"), "several-commands", "earlier"),
         (format!("docker run image {command}"), "no-container-gpu", "no GPU"),
     ] {
         let report = explained(&user, "-g 4090", &pasted);

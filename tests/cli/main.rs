@@ -14,6 +14,7 @@ mod cards;
 mod catalog;
 mod checkpoints;
 mod choice;
+mod deployments;
 mod docs;
 mod explain;
 mod faults;

@@ -119,6 +119,18 @@ fn a_chosen_gguf_file_has_its_own_header_read() {
 }
 
 #[test]
+fn explain_reads_no_file_for_a_web_request() {
+    let user = User::new();
+    user.write("c.yaml", format!("model: {LLAMA_8B}\n"));
+    let server = Server::start(&user, "");
+    user.run("explain c.yaml").exits(0, &["starts"]);
+    for command in ["c.yaml", "vllm+serve+--config+c.yaml"] {
+        let reply = server.json(400, &format!("explain?command={command}"));
+        assert!(text(&reply["error"]["message"]).contains("c.yaml cannot be read"), "{reply}");
+    }
+}
+
+#[test]
 fn a_users_slip_is_400_and_the_hubs_refusal_is_502() {
     let user = User::with(Repo::of(LLAMA_8B, 1));
     user.hub.state().gated = true;

@@ -20,6 +20,14 @@ import yaml
 
 ROOT = Path(__file__).resolve().parents[2]
 CARD = "---\nvram-fit:\n  - {{ gpu: {gpu}, quant: F16, context: 2048 }}\n---\n"
+COMPOSE = """services:
+  llm:
+    image: vllm/vllm-openai
+    gpus: all
+    volumes: ["./{folder}:/model"]
+    command: /model --dtype float16 --max-model-len 2048
+      --gpu-memory-utilization {share}
+"""
 
 
 def run(*command: str | Path, cwd: Path, code: int = 0, **variables: str) -> str:
@@ -53,7 +61,7 @@ def does_the_main_job(binary: Path, scratch: Path) -> None:
 def write_model(folder: Path, gpu: str) -> None:
     """Llama 2 7B, which is the Llama type's default config."""
     folder.mkdir(exist_ok=True)
-    (folder / "config.json").write_text('{"model_type": "llama"}')
+    (folder / "config.json").write_text('{"model_type": "llama", "architectures": ["LlamaForCausalLM"]}')
     (folder / "README.md").write_text(CARD.format(gpu=gpu))
 
 
@@ -89,11 +97,17 @@ def from_a_wheel(clone: Path, scratch: Path) -> None:
 
 def as_a_pre_commit_hook(clone: Path, scratch: Path) -> None:
     model, commit = scratch / "model", run("git", "rev-parse", "HEAD", cwd=clone).strip()
-    config = {"repos": [{"repo": str(clone), "rev": commit, "hooks": [{"id": "vram-fit"}]}]}
+    hooks = [{"id": "vram-fit"}, {"id": "vram-fit-deployment", "args": ["--gpu", "l40s"]}]
+    config = {"repos": [{"repo": str(clone), "rev": commit, "hooks": hooks}]}
     run("git", "init", model, cwd=scratch)
     (model / ".pre-commit-config.yaml").write_text(json.dumps(config))
-    for gpu, code, word in [("24gb", 0, "Passed"), ("8gb", 1, "README.md:3")]:
+    for gpu, share, code, word in [
+        ("24gb", 0.9, 0, "Passed"),
+        ("8gb", 0.9, 1, "README.md:3"),
+        ("24gb", 0.2, 1, "compose.yaml:7"),
+    ]:
         write_model(model, gpu)
+        (model / "compose.yaml").write_text(COMPOSE.format(folder=".", share=share))
         run("git", "add", ".", cwd=model)
         assert word in run("pre-commit", "run", cwd=model, code=code, PRE_COMMIT_HOME=str(scratch / "hooks"))
 
@@ -118,6 +132,9 @@ def as_an_action(clone: Path, scratch: Path) -> None:
     step(build["run"], 0)
     step(check["run"], 0, paths=odd, strict="true")
     assert "::error file=small/README.md,line=3" in step(check["run"], 1, paths=f"{odd}\nsmall\n", strict="false")
+    (scratch / "compose.yaml").write_text(COMPOSE.format(folder="small", share=0.2))
+    said = step(check["run"], 1, paths=f"{odd}\ncompose.yaml", gpu="l40s", reserve="1GiB", strict="false")
+    assert "::error file=compose.yaml,line=7" in said and "2 checks, 1 failed" in said
     assert "FAILED" in summary.read_text() and not (scratch / "ran").exists()
 
 

@@ -73,7 +73,10 @@ impl Reader {
                 self.read.unmodelled(argument.form.name(), flag.sized_instead);
             }
             let has = |name: &str| self.read.list.iter().any(|it| it.is_called(name) && it.is_on);
-            let Some(needed) = flag.needs.filter(|it| argument.is_on && !has(it)) else {
+            // A config file may hold the other flag.
+            let Some(needed) =
+                flag.needs.filter(|it| argument.is_on && !has(it) && !has("--config"))
+            else {
                 continue;
             };
             self.read.stop_at(&argument.form, format_args!("it needs {needed}"));

@@ -6,7 +6,7 @@ use std::cmp::Reverse;
 
 use crate::engine::llama_cpp::model::RUNTIME;
 use crate::hardware::{Gpu, Vendor};
-use crate::model::{Kind, Model};
+use crate::model::{Model, Task};
 use crate::placement::GpuBudget;
 use crate::units::{Bytes, Tokens};
 
@@ -46,8 +46,7 @@ pub(super) fn within_limit(model: &Model, context: Tokens) -> Tokens {
 }
 
 pub(super) fn is_embedder(model: &Model) -> bool {
-    model.kind == Kind::Encoder
-        || model.gguf_metadata.keys().any(|key| key.ends_with(".pooling_type"))
+    model.task != Task::Generation
 }
 
 pub(super) fn runs_one_sequence(model: &Model) -> bool {

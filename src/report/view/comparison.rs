@@ -66,6 +66,10 @@ impl View for SideBySide {
                 "*: what was asked for cannot be had, and this is the nearest that runs.".into(),
             );
         }
+        legend.extend(
+            (machines.len() == 1 && self.sizings.len() > 1)
+                .then(|| "To run them at once, add --together.".into()),
+        );
         let mut document = vec![
             Block::Headline(words::comparison_headline(self)),
             Block::Table(Table::new(columns, rows.collect(), 1)),

@@ -12,6 +12,7 @@ use crate::deployment::FlagChange;
 use crate::explain::{Corrected, Explained, Explanation, Remedy, RigExplanation};
 use crate::model::Summary;
 use crate::placement::Verdict;
+use crate::planner::sharing::Tenant;
 use crate::planner::{Finding, Trial};
 use crate::report::document::{Block, Document, Item};
 use crate::report::json::{Estimate, Report};
@@ -102,10 +103,14 @@ impl Explanation {
         }
     }
 
-    fn gpus(&self, rig: &RigExplanation) -> Vec<SharedGpu> {
+    fn gpus<'t>(
+        &'t self,
+        rig: &RigExplanation,
+        tenants: impl IntoIterator<Item = &'t Tenant>,
+    ) -> Vec<SharedGpu> {
         sharing::shared_gpus(
             &rig.machine,
-            self.servers.iter().map(|it| it.name.as_str()).zip(&rig.tenants),
+            self.servers.iter().map(|it| it.name.as_str()).zip(tenants),
         )
     }
 
@@ -143,11 +148,17 @@ impl Explanation {
                 rig.rig().name()
             )),
             Block::Items(self.servers.iter().zip(&rig.findings).map(item).collect()),
-            sharing::bars(&self.gpus(rig), unit),
+            sharing::bars(&self.gpus(rig, &rig.tenants), unit),
         ]
     }
 
-    fn remedy_blocks(&self, is_nearest: bool, remedy: &Remedy, unit: Unit) -> Document {
+    fn remedy_blocks(
+        &self,
+        rig: &RigExplanation,
+        is_nearest: bool,
+        remedy: &Remedy,
+        unit: Unit,
+    ) -> Document {
         let heading = match (is_nearest, self.is_in_yaml, remedy.servers.len()) {
             (false, ..) => "Or",
             (true, true, _) => "What to change",
@@ -158,7 +169,8 @@ impl Explanation {
             [only] => format!("{heading} ({})", outcome(only, unit)),
             _ => heading.into(),
         })];
-        for it in remedy.changes().filter(|it| self.is_in_yaml || it.line.is_some()) {
+        let is_listed = self.is_in_yaml || remedy.changes().any(|it| it.line.is_some());
+        for it in remedy.changes().filter(|_| is_listed) {
             let place = it.place().map_or("In the command".into(), |it| format!("At {it}"));
             let under = it.field.as_ref().map(|it| format!(", under {it}")).unwrap_or_default();
             let is_in_own_form = it.corrected.is_some() && it.corrected != it.in_short[1];
@@ -173,19 +185,14 @@ impl Explanation {
                     .then(|| Block::Code("yaml", lines.map(|line| format!("  {line}")).collect())),
             );
         }
-        for (server, corrected) in self.servers.iter().zip(&remedy.servers) {
-            let command = (!self.is_in_yaml).then(|| corrected.command.clone());
-            if remedy.servers.len() > 1 {
-                let takes = unit.size(corrected.tenant.takes().map(|(_, it)| it).sum());
-                let item = Item::new(
-                    &server.name,
-                    format!("Then takes {takes}, with {}.", outcome(corrected, unit)),
-                );
-                document.push(Block::Items(vec![Item { command, ..item }]));
-            } else {
-                document.extend(command.map(Block::Command));
-            }
-            document.extend(ways::notes(&corrected.notes, unit));
+        document.extend((!self.is_in_yaml).then(|| Block::Command(remedy.command.clone())));
+        document.extend(remedy.servers.iter().flat_map(|it| ways::notes(&it.notes, unit)));
+        if remedy.servers.len() > 1 {
+            let tenants = remedy.servers.iter().map(|it| &it.tenant);
+            document.extend([
+                Block::Heading("They then take".into()),
+                sharing::bars(&self.gpus(rig, tenants), unit),
+            ]);
         }
         document.extend(order_note(remedy).map(Block::Text));
         document
@@ -218,7 +225,7 @@ impl View for Explanation {
             gpu: rig.rig().name(),
             starts: rig.starts(),
             corrections: rig.remedies.iter().map(corrected).collect(),
-            gpus: self.gpus(rig),
+            gpus: self.gpus(rig, &rig.tenants),
         };
         let headline = headline(self, Unit::default());
         ExplainReport {
@@ -262,7 +269,7 @@ impl View for Explanation {
                 rig.remedies
                     .iter()
                     .enumerate()
-                    .flat_map(|(index, it)| self.remedy_blocks(index == 0, it, unit)),
+                    .flat_map(|(index, it)| self.remedy_blocks(rig, index == 0, it, unit)),
             );
         }
         if let [only] = &self.servers[..] {

@@ -114,7 +114,7 @@ pub(crate) fn message(caveat: &Caveat, unit: Unit) -> String {
         Trending(TrendingFault::Unread(ids)) => format!("--trending could not read {}", ids.join(", ")),
         Trending(TrendingFault::NoneSuits) => "--trending found no further model that suits this rig".into(),
         UploadsUnknown(cause) => format!("no file to download is named and the weights' size is predicted, since the list of uploads could not be read: {cause}"),
-        LeftOut(cause) => format!("{cause}; it is left out"),
+        LeftOut(cause) => format!("{cause}; it is left out{}", cause.hint().map(|it| format!(": {it}")).unwrap_or_default()),
         WeightsLeftOut { paths, is_from_config, next_step } => {
             let cause = if *is_from_config { "the size comes from the config, since " } else { "" };
             format!("{cause}these weights are not counted: {}; {next_step}", some_of(paths))
@@ -156,7 +156,7 @@ pub(crate) fn message(caveat: &Caveat, unit: Unit) -> String {
         BrokenLine { before } => format!("a shell would end the command before `{before}`, since the line above is not continued"),
         SeveralCommands => "an earlier command starts a model too, and is not explained, since it ends before the next starts".into(),
         PortTaken { port, by } => format!("port {port} is taken by {by}"),
-        NoGpuLeft { wanted, left } => format!("it asks for {}, and the other containers leave {left} (--gpu names all the GPUs that the pods may have)", text::counted(*wanted as u64, "GPU")),
+        NoGpuLeft { wanted, left } => format!("it asks for {}, and finds {left} free (--gpu names all the GPUs that the pods may have)", text::counted(*wanted as u64, "GPU")),
         StartOrder { first, fails } => format!("{fails} does not start if {first} is ready first, and nothing makes {first} wait"),
         UnsizedServices(names) => format!("the GPU memory of {} is not known, and is left out; give it with --reserve", some_of(names)),
         ServicesLeftOut(names) => format!("left out, since only a profile starts them: {}; name those that run with --service", some_of(names)),

@@ -8,8 +8,9 @@ use crate::placement::Verdict;
 use crate::planner::Finding;
 use crate::report::Unit;
 
-/// A sentence lists no more changes than this.
-const MOST_CHANGES: usize = 4;
+/// The headline has no more changes than this, if they are listed below it.
+const MOST_CHANGES: usize = 2;
+const MOST_FAILURES: usize = 4;
 
 /// A verdict for each rig, or for the only one also its reason and its remedy.
 pub(crate) fn headline(explanation: &Explanation, unit: Unit) -> Vec<String> {
@@ -19,7 +20,7 @@ pub(crate) fn headline(explanation: &Explanation, unit: Unit) -> Vec<String> {
     let ([server], [finding]) = (&servers[..], &rig.findings[..]) else {
         let failing =
             servers.iter().zip(&rig.findings).filter(|(_, it)| it.verdict() == Verdict::No);
-        sentences.extend(failing.take(MOST_CHANGES).map(|(server, finding)| {
+        sentences.extend(failing.take(MOST_FAILURES).map(|(server, finding)| {
             let (name, why) = (
                 label(&server.name, server.place.as_ref()),
                 super::reasons(&finding.outcome, unit),
@@ -101,7 +102,7 @@ fn blame(rig: &RigExplanation) -> Option<String> {
         matches!(it.outcome.reasons[0], Reason::Stopped(Caveat::Mistyped(Typo::Placeholder(_))))
     };
     match (rig.remedies.first(), &rig.findings[..]) {
-        (Some(nearest), _) => Some(fix(nearest, MOST_CHANGES)),
+        (Some(nearest), _) => Some(fix(nearest)),
         (None, all) if rig.starts() || all.iter().any(is_placeholder) => None,
         (None, [only]) => {
             let more = only.more_cards_needed().map(|it| format!("; it needs {it} such GPUs"));
@@ -114,20 +115,14 @@ fn blame(rig: &RigExplanation) -> Option<String> {
     }
 }
 
-/// With up to `most` changes spelled out, where they stand in lines or are for several servers.
-pub(crate) fn fix(remedy: &Remedy, most: usize) -> String {
-    let step = |it: &FlagChange| {
-        let place = it.place().map(|place| format!(" at {place}"));
-        change(it)
-            + &place.or(it.server.as_ref().map(|name| format!(" for {name}"))).unwrap_or_default()
-    };
-    let is_listed = remedy.changes().any(|it| it.line.is_some() || it.server.is_some());
-    match &remedy.changes().map(step).collect::<Vec<_>>()[..] {
+fn fix(remedy: &Remedy) -> String {
+    let is_listed = remedy.changes().any(|it| it.line.is_some());
+    match &remedy.changes().map(change_at).collect::<Vec<_>>()[..] {
         [] => match remedy.servers.iter().find_map(|it| it.quant.as_ref()) {
             Some(quant) => format!("To fix it, use the model in {quant}."),
             None => "The command below has that mended.".into(),
         },
-        all if all.len() > most && is_listed => {
+        all if all.len() > MOST_CHANGES && is_listed => {
             format!("To fix it, make the {} changes below.", all.len())
         }
         [only] => format!("To fix it, {only}."),
@@ -135,6 +130,12 @@ pub(crate) fn fix(remedy: &Remedy, most: usize) -> String {
     }
 }
 
+/// A change with its line, or else its server.
+pub(crate) fn change_at(it: &FlagChange) -> String {
+    let place = it.place().map(|place| format!(" at {place}"));
+    change(it)
+        + &place.or(it.server.as_ref().map(|name| format!(" for {name}"))).unwrap_or_default()
+}
 /// `change -c 8192 to -c 4096`.
 pub(crate) fn change(change: &FlagChange) -> String {
     match &change.in_short {

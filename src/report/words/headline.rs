@@ -288,10 +288,10 @@ pub(crate) fn comparison_headline(
             _ => format!("{verdict} ({}).", lossy.join(", ")),
         }
     };
-    let missing = (*left_out > 0).then(|| {
+    let missing = (!left_out.is_empty()).then(|| {
         format!(
             "{} could not be sized: see the warnings.",
-            crate::text::counted(*left_out as u64, "more model")
+            crate::text::counted(left_out.len() as u64, "more model")
         )
     });
     sizings[0].machines.iter().map(|machine| on_rig(machine)).chain(missing).collect()

@@ -164,7 +164,37 @@ export interface HardwareReport extends Answer {
 export interface Explanation extends Report {
   starts: boolean;
   certain: boolean;
-  rigs: { corrections: { command: string; verdict: Verdict; notes: string[] }[] }[];
+  rigs: { corrections: Correction[]; gpus: SharedGpu[] }[];
+  servers: ExplainedServer[];
+}
+
+export interface Correction {
+  command: string;
+  changes: FlagChange[];
+  in_yaml: boolean;
+  verdict: Verdict;
+  notes: string[];
+}
+
+export interface FlagChange {
+  written: string | null;
+  corrected: string | null;
+  line: number | null;
+  field: string | null;
+}
+
+export interface ExplainedServer {
+  name: string;
+  line: number | null;
+  model: Model;
+  estimates: Estimate[];
+}
+
+export interface SharedGpu {
+  gpu: string;
+  capacity_bytes: number;
+  reserved_bytes: number;
+  servers: { name: string; bytes: number }[];
 }
 
 export interface TrainingFit {

@@ -83,12 +83,15 @@ def hardware(
     return _ask(results.HardwareResult, "hardware", _given(model), options)
 
 
-def explain(command: str | Sequence[str], **options: Unpack[keywords.ExplainOptions]) -> results.ExplainResult:
-    """Whether an engine's command, as one string or as words, will start. It is parsed and never run.
+def explain(
+    command: str | os.PathLike[str] | Sequence[str], **options: Unpack[keywords.ExplainOptions]
+) -> results.ExplainResult:
+    """Whether a command, as one string or as words, or a deployment file will start. It is never run.
 
     >>> explain("vllm serve Qwen/Qwen3-32B --max-model-len 32768", gpu="h100")
     """
-    return _ask(results.ExplainResult, "explain", [command] if isinstance(command, str) else command, options)
+    operands = [os.fspath(command)] if isinstance(command, (str, os.PathLike)) else command
+    return _ask(results.ExplainResult, "explain", operands, options)
 
 
 def check(*cards: str | os.PathLike[str], **options: Unpack[keywords.CheckOptions]) -> results.CheckResult:

@@ -332,6 +332,8 @@ class EstimateOptions(TypedDict, total=False):
     """The type of the recurrent state [default: the config's, or float32]"""
     swa_full_tokens_ratio: Value | None
     """The sliding layers' pool, as a share of the full layers' tokens [default: 0.8]"""
+    together: bool | None
+    """Plan the models side by side on one rig, with a share and a port for each"""
     prompt: Value | None
     """The length of a request's prompt [default: 7/8 of a typical sequence]"""
     reply: Value | None
@@ -707,8 +709,10 @@ class RecommendOptions(TypedDict, total=False):
 
 
 class ExplainOptions(TypedDict, total=False):
-    model: Value | None
+    model: Value | Iterable[Value] | None
     """Size this model in the place of the command's, such as a file that is not here"""
+    service: Value | Iterable[Value] | None
+    """Explain only these services or workloads of a file [default: those that start]"""
     quant: Value | None
     """The quantization, if the command does not show it"""
     draft: Value | None
@@ -768,6 +772,10 @@ class CheckOptions(TypedDict, total=False):
     """The verdict that is claimed: fits, tight, offload or no [default: fits]"""
     strict: bool | None
     """Also fail what is tight, or rests on an assumed figure"""
+    model: Value | Iterable[Value] | None
+    """Size this model in the place of the command's, such as a file that is not here"""
+    service: Value | Iterable[Value] | None
+    """Explain only these services or workloads of a file [default: those that start]"""
     gpu: Value | Iterable[Value] | None
     """rtx4090, 2xh100, rtx5090+rtx3090, 24GB, p5.48xlarge, cpu or auto; repeatable [default: 8gb, rtx4090,
     rtx5090, h100]"""

@@ -365,6 +365,52 @@ class Report(Record):
     """The verdict in sentences. Their wording may change in any release."""
 
 
+class PlannedServer(Record):
+    model: str
+    """The model's id."""
+    engine: Literal["llama.cpp", "vllm", "transformers", "ollama", "mlx", "sglang"]
+    quant: str
+    context: int
+    kv_type: str
+    share: float | None
+    """The value of its engine's flag for a share of the memory; `null` if it needs none."""
+    total_bytes: int
+    """What it takes of all of its GPUs."""
+    notes: list[str]
+    """Sentences that go with its command."""
+
+
+class ServerShare(Record):
+    name: str
+    bytes: int
+    """With its whole KV pool. For a server that does not start, this is what it asks for."""
+
+
+class SharedGpu(Record):
+    """One GPU, and what each server takes of it."""
+
+    gpu: str
+    """The GPU's name."""
+    capacity_bytes: int
+    reserved_bytes: int
+    """What other programs hold."""
+    servers: list[ServerShare]
+    """Those that use it, in the order in which they start."""
+
+
+class TogetherReport(Record):
+    """The models on one rig at once."""
+
+    verdict: Literal["fits", "tight", "offload", "no"]
+    """`fits`, `tight` or `no`. Nothing is offloaded."""
+    commands: list[str]
+    """One for each model, in order, to start one after another. There are none under `no`."""
+    servers: list[PlannedServer]
+    """One for each model. Under `no`, it is the smallest set-up that was tried."""
+    gpus: list[SharedGpu]
+    """Each GPU of the rig. There are none under `no`."""
+
+
 class CompareResult(Result):
     """The answer for each of several models."""
 
@@ -372,9 +418,11 @@ class CompareResult(Result):
     warnings: list[Warning]
     """Those of all reports. One that is not about every model starts with the names."""
     reports: list[Report]
-    """One for each model, in order."""
+    """One for each model that could be sized, in order."""
     headline: list[str]
     """How many of the models fit each rig, in sentences."""
+    together: TogetherReport | None
+    """The plan of `--together`, in which each model has less memory than in its own report."""
 
 
 class LiveMemory(Record):
@@ -629,37 +677,70 @@ class FlagChange(Record):
     """One difference between a command and its correction."""
 
     written: str | None
-    """The flag or variable with its value, as it was written; `null` if the command lacks it."""
+    """The flag or variable with its value, in its file's own form; `null` if it is not there yet."""
     corrected: str | None
     """What the correction has in its place; `null` if it is left out."""
+    file: str | None
+    """The file to change, unless the text was pasted."""
+    line: int | None
+    """Its line, or for an addition the line that it follows; `null` in a single pasted command."""
+    field: str | None
+    """The key that it stands under, such as `command` or `environment`."""
+    server: str | None
+    """The server that it is for, if there are several."""
 
 
 class Correction(Record):
-    """A command that starts where the pasted one does not."""
+    """A way in which all of the servers start."""
 
     command: str
+    """All of their commands on one line. It has the flags of a `--config` written out, and a container of a
+    file as a `docker run` with only what bears on the answer."""
     changes: list[FlagChange]
-    """How it differs from the pasted command. These are the flags to blame."""
+    """How it differs from what was written. These are the flags to blame."""
+    in_yaml: bool
+    """Whether the changes are to be made in YAML, and not by running `command`."""
     verdict: Literal["fits", "tight", "offload", "no"]
+    """The worst among the servers."""
     context: int
+    """The first server's."""
     host_bytes: int
-    """What it puts in RAM."""
+    """What they put in RAM."""
     quant: str | None
-    """Its quantization, if that is not the pasted command's."""
+    """The first server's quantization, if that is another."""
     notes: list[str]
     """Sentences that go with the command."""
 
 
 class OnRig(Record):
     gpu: str
-    """The canonical name of the GPUs that the command can see."""
+    """The canonical name of the GPUs that the only command can see, or else of the whole rig."""
     starts: bool
     corrections: list[Correction]
-    """Commands that start there if this one does not, the nearest first."""
+    """Ways in which all start there if they do not as written, the nearest first."""
+    gpus: list[SharedGpu]
+    """Each GPU of the whole rig, divided by server."""
+
+
+class ServerReport(Record):
+    """One server as it is written, beside those that start before it."""
+
+    name: str
+    """Its service's, its workload's or its container's name, or else its model's."""
+    file: str | None
+    """The file that its command is in, unless the text was pasted."""
+    line: int | None
+    """Its command's line; `null` for a single pasted command."""
+    starts: bool
+    """Whether it starts on every rig."""
+    model: Summary
+    estimates: list[Estimate]
+    """What the servers before it hold is in each GPU's `reserved_bytes`."""
 
 
 class ExplainResult(Result):
-    """The report for a command as it is written, and what to do if it does not start."""
+    """The report for a command or a deployment as it is written, and what to do if it does not start. Its
+    `model` and `estimates` are those of the first server."""
 
     schema: int
     """The version of this layout. Adding a field does not raise it."""
@@ -678,13 +759,15 @@ class ExplainResult(Result):
     headline: list[str]
     """The verdict in sentences. Their wording may change in any release."""
     starts: bool
-    """Whether it starts, with room for its context, on every rig."""
+    """Whether every server starts, with room for its context, on every rig."""
     certain: bool
     """False if something that decides this could not be judged. A warning says what."""
     corrected_command: str | None
-    """The nearest command that starts on the first rig where this one does not."""
+    """The `command` of the nearest correction on the first rig where a server does not start."""
     rigs: list[OnRig]
     """One for each rig, in order."""
+    servers: list[ServerReport]
+    """In the order in which they start."""
 
 
 class Check(Record):

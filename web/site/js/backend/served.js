@@ -3,20 +3,24 @@
 import { Failure } from "./failure.js";
 
 /** The server refuses a longer one. */
-const LONGEST_ADDRESS = 65000;
+const LONGEST_FORM = 4 * 2 ** 20;
 
 /** @returns {import("../types.js").Backend} */
 export function servedBackend() {
   return {
     async ask(call, options) {
-      const address = `api/${call}?${new URLSearchParams(options)}`;
-      if (address.length > LONGEST_ADDRESS)
+      const form = new URLSearchParams(options).toString();
+      if (form.length > LONGEST_FORM)
         throw new Failure({
           kind: "usage",
           message: "this is too long for the page to send",
           hint: "shorten it, or give it to `vram-fit` in a terminal",
         });
-      const reply = await fetch(address)
+      // A pasted text may be too long for an address.
+      const sent = options.command
+        ? fetch(`api/${call}`, { method: "POST", body: form })
+        : fetch(`api/${call}?${form}`);
+      const reply = await sent
         .then((response) => response.json())
         .catch(() => {
           throw new Failure({

@@ -9,6 +9,9 @@ import { isDimensions } from "./model.js";
 
 /** @import { Control, OptionGroup, OptionInfo, Replies, View } from "../types.js" */
 
+/** The rig has a picker of its own, and the page has one model at a time. */
+const NOT_SETTINGS = ["gpu", "together"];
+
 /** These are not tied to one engine, but their values are. */
 const ENGINE_SPECIFIC_VALUES = ["quant", "kv-type", "engine-version"];
 
@@ -162,7 +165,7 @@ export function settingsPanel(view, described) {
       .map((option) => mainControl(view, option, label, described)),
   );
   const isFolded = (/** @type {OptionInfo} */ { name }) =>
-    !(name in view.mainOptions) && name !== "gpu";
+    !(name in view.mainOptions) && !NOT_SETTINGS.includes(name);
   const folded = groups
     .map((group) => ({ ...group, options: group.options.filter(isFolded) }))
     .filter((group) => group.options.length > 0 && !isDimensions(group));

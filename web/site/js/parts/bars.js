@@ -4,6 +4,7 @@ import { html } from "../dom.js";
 import { gib, gibFigure } from "../format.js";
 
 /** @import { Device } from "../types.js" */
+/** @typedef {Pick<Device, "gpu" | "capacity_bytes" | "reserved_bytes" | "total_bytes">} Filled */
 /**
  * @typedef {object} Part
  * @property {string} name
@@ -25,15 +26,17 @@ function block(classes, share) {
 
 /**
  * Neighbours with the same figures share a bar, so that 64 GPUs do not draw 64 of them.
- * @param {Device[]} devices
+ * @template {Filled} D
+ * @param {D[]} devices
+ * @param {number} from The number of the first.
  */
-function runsOf(devices) {
-  /** @type {{ device: Device, first: number, last: number }[]} */
+function runsOf(devices, from) {
+  /** @type {{ device: D, first: number, last: number }[]} */
   const runs = [];
   for (const [index, device] of devices.entries()) {
     const run = runs.at(-1);
-    if (run && JSON.stringify(run.device) === JSON.stringify(device)) run.last = index + 1;
-    else runs.push({ device, first: index + 1, last: index + 1 });
+    if (run && JSON.stringify(run.device) === JSON.stringify(device)) run.last = index + from;
+    else runs.push({ device, first: index + from, last: index + from });
   }
   return runs;
 }
@@ -57,18 +60,20 @@ function legend(parts) {
 }
 
 /**
- * @param {Device[]} devices
- * @param {(device: Device) => Part[]} partsOf
+ * @template {Filled} D
+ * @param {D[]} devices
+ * @param {(device: D) => Part[]} partsOf
  * @param {number} offloaded The bytes in system RAM, which get a bar on the same scale.
+ * @param {number} from The number of the first GPU.
  */
-export function deviceBars(devices, partsOf, offloaded = 0) {
+export function deviceBars(devices, partsOf, offloaded = 0, from = 1) {
   const scale = Math.max(
     offloaded,
     ...devices.map((it) => Math.max(it.capacity_bytes, it.total_bytes + it.reserved_bytes)),
   );
   // A rig with no GPU has one device, which holds nothing.
   const gpus = devices.filter((device) => device.capacity_bytes > 0);
-  const bars = runsOf(gpus).map(({ device, first, last }) => {
+  const bars = runsOf(gpus, from).map(({ device, first, last }) => {
     const reserved = { name: "Other programs", color: "reserved", bytes: device.reserved_bytes };
     /** @type {Part[]} */
     const parts = [...partsOf(device), reserved].filter(({ bytes }) => bytes > 0);

@@ -1,174 +1,18 @@
-//! The services of a Compose file, as `docker compose up` would start them.
+//! The keys of one service that bear on what it runs, and on which GPUs.
 
-use std::collections::BTreeSet;
-
-use super::container::Container;
-use super::layout::{Field, FlagChange, Grant, GrantForm, Shape};
-use super::variables::{Syntax, Values};
-use super::{Reading, Service, SourceFile};
+use super::split::{Split, split};
+use super::{Definition, NOT_MERGED, Project};
 use crate::caveat::Caveat;
+use crate::deployment::container::Container;
+use crate::deployment::layout::{Field, FlagChange, Grant, GrantForm, Shape};
+use crate::deployment::variables::Syntax;
+use crate::deployment::{Service, SourceFile};
 use crate::error::Result;
 use crate::format::yaml::{Flaw, Node};
 
 const PROGRAM: &str = "Compose";
-/// How many services in a row may each extend the next.
-const MOST_BASES: usize = 8;
-
-/// A service and those that it extends, the nearest first.
-struct Definition<'n> {
-    name: &'n str,
-    /// The line of its name.
-    line: usize,
-    layers: Vec<&'n Node>,
-}
-
-impl<'n> Definition<'n> {
-    fn get(&self, keys: &str) -> Option<&'n Node> {
-        self.layers.iter().find_map(|layer| layer.get(keys))
-    }
-
-    /// For a key whose lists or mappings add up, the farthest first.
-    fn each(&self, keys: &'n str) -> impl Iterator<Item = &'n Node> {
-        self.layers.iter().rev().filter_map(move |layer| layer.get(keys))
-    }
-
-    fn items(&self, keys: &'n str) -> impl Iterator<Item = &'n Node> {
-        self.each(keys).flat_map(Node::one_or_more)
-    }
-
-    /// The services that it depends on, and whether it waits for each to be healthy.
-    fn dependencies(&self) -> Vec<(&'n str, bool)> {
-        let listed = self.items("depends_on").filter_map(|it| Some((it.text()?, false)));
-        let waits = |node: &Node| node.text_at("condition") == Some("service_healthy");
-        let mapped =
-            self.each("depends_on").flat_map(Node::entries).map(|(name, it)| (name, waits(it)));
-        listed.chain(mapped).collect()
-    }
-}
-
-struct Project<'r, 'a> {
-    reading: &'r mut Reading<'a>,
-    root: &'r Node,
-    /// From the `.env` beside the file.
-    values: Values,
-}
-
-impl Reading<'_> {
-    pub(super) fn compose(&mut self, documents: &[Node]) -> Result<Vec<Service>> {
-        let Some(root) =
-            documents.iter().find(|it| it.get("services").is_some()).or(documents.first())
-        else {
-            return Ok(Vec::new());
-        };
-        // People also paste a service without the key above it.
-        let services = root.get("services").unwrap_or(root);
-        let names: Vec<_> = services.entries().map(|(name, _)| name).collect();
-        self.check_names(&names)?;
-        self.note_other_files(documents)?;
-        let all: Vec<_> = services
-            .pairs()
-            .iter()
-            .filter_map(|(key, node)| definition(key, node, services))
-            .collect();
-
-        let beside =
-            self.file.name.as_ref().map(|_| self.folder.read(".env")).transpose()?.flatten();
-        let entries =
-            beside.map(|file| self.substitutions.env_file(&file, &Values::new())).transpose()?;
-        let values = entries.into_iter().flatten().map(|(name, value, _)| (name, value)).collect();
-        let mut project = Project { reading: self, root, values };
-        let mut started = Vec::new();
-        for index in project.started(&all)? {
-            project.start(index, &all, &mut BTreeSet::new(), &mut started)?;
-        }
-        Ok(started)
-    }
-
-    /// Compose merges these into the file, and they may change any service.
-    fn note_other_files(&mut self, documents: &[Node]) -> Result<()> {
-        let name = self.file.name.as_deref().map(crate::shell::program_name).unwrap_or_default();
-        let stem = name
-            .rsplit_once('.')
-            .map(|it| it.0)
-            .filter(|it| ["compose", "docker-compose"].contains(it));
-        let overrides = stem
-            .into_iter()
-            .flat_map(|stem| ["yaml", "yml"].map(|it| format!("{stem}.override.{it}")));
-        let mut others: Vec<_> = overrides.filter(|it| self.folder.find(it).is_some()).collect();
-        others.extend(
-            documents.iter().any(|it| it.get("include").is_some()).then(|| "`include`".into()),
-        );
-        others.extend((documents.len() > 1).then(|| "a second document".into()));
-        self.warnings.extend(others.into_iter().map(|it| Caveat::unmodelled(it, NOT_MERGED)));
-        Ok(())
-    }
-}
-
-const NOT_MERGED: &str = "it is not merged in; explain what `docker compose config` prints";
-
-fn definition<'n>(key: &'n Node, node: &'n Node, services: &'n Node) -> Option<Definition<'n>> {
-    let base = |node: &&Node| {
-        let extends = node.get("extends").filter(|it| it.get("file").is_none())?;
-        let name = extends.text().or(extends.text_at("service"))?;
-        services.entries().find(|(known, _)| *known == name).map(|(_, base)| base)
-    };
-    let layers = std::iter::successors(Some(node), base).take(MOST_BASES).collect();
-    node.is_mapping().then_some(Definition { name: key.text()?, line: key.line, layers })
-}
 
 impl Project<'_, '_> {
-    /// The services that were asked for, or else those with no profile or with an active one.
-    fn started(&mut self, all: &[Definition]) -> Result<Vec<usize>> {
-        let active = self.values.get("COMPOSE_PROFILES").cloned().unwrap_or_default();
-        let is_active = |profile: &Node| {
-            active.split(',').any(|it| it == "*" || Some(it.trim()) == profile.text())
-        };
-        let wanted = self.reading.wanted;
-        let is_started = |it: &Definition| match it.get("profiles").map(Node::one_or_more) {
-            _ if !wanted.is_empty() => wanted.iter().any(|name| name == it.name),
-            None | Some([]) => true,
-            Some(profiles) => profiles.iter().any(is_active),
-        };
-        let (started, idle): (Vec<_>, Vec<_>) =
-            (0..all.len()).partition(|&at| is_started(&all[at]));
-        if wanted.is_empty() && !idle.is_empty() {
-            let names = idle.iter().map(|&at| all[at].name.to_owned()).collect();
-            self.reading.warnings.push(Caveat::ServicesLeftOut(names));
-        }
-        Ok(started)
-    }
-
-    /// Adds a service after those that it depends on.
-    fn start(
-        &mut self,
-        index: usize,
-        all: &[Definition],
-        on_the_way: &mut BTreeSet<usize>,
-        started: &mut Vec<Service>,
-    ) -> Result<()> {
-        let definition = &all[index];
-        if started.iter().any(|it| it.name == definition.name) {
-            return Ok(());
-        } else if !on_the_way.insert(index) || on_the_way.len() > crate::limits::NESTING {
-            let cause =
-                format!("`depends_on` of {} goes in a circle, or too deep", definition.name);
-            return Err(self.reading.file.error(Flaw::at(definition.line, cause)));
-        }
-        let mut waits_for = BTreeSet::new();
-        for (name, waits) in definition.dependencies().into_iter().collect::<BTreeSet<_>>() {
-            let Some(other) = all.iter().position(|it| it.name == name) else { continue };
-            self.start(other, all, on_the_way, started)?;
-            waits_for.extend(
-                started.iter().filter(|it| it.name == name).flat_map(|it| it.waits_for.clone()),
-            );
-            waits_for.extend(waits.then(|| name.to_owned()));
-        }
-        on_the_way.remove(&index);
-        let container = self.container(definition)?;
-        started.push(Service { waits_for, ..self.reading.service(container)? });
-        Ok(())
-    }
-
     /// A scalar with its variables replaced. It is empty for any other node.
     fn text(&mut self, node: Option<&Node>) -> Result<String> {
         let text = node.and_then(Node::text).unwrap_or_default();
@@ -183,7 +27,7 @@ impl Project<'_, '_> {
         text
     }
 
-    fn container(&mut self, definition: &Definition) -> Result<Container> {
+    pub(super) fn container(&mut self, definition: &Definition) -> Result<Container> {
         let (file, name) = (self.reading.file, definition.name);
         let built = definition
             .get("build")
@@ -205,7 +49,8 @@ impl Project<'_, '_> {
             ..Service::default()
         };
         let command = definition.get("command");
-        let line = command.or(definition.get("entrypoint")).map_or(definition.line, |it| it.line);
+        let line_of = |key| definition.layers.iter().find_map(|it| it.line_of(key));
+        let line = line_of("command").or(line_of("entrypoint")).unwrap_or(definition.line);
         container.service.layout.place = Some(file.place(line));
         if let Some(other) = definition.get("extends file") {
             container.warn(
@@ -312,7 +157,7 @@ impl Project<'_, '_> {
             container.set("environment", shape, all);
         }
         if definition.get("environment").is_none() {
-            let lines = vec![(file.place(definition.line), String::new())];
+            let lines = vec![(file.place(definition.line_for_a_key()), String::new())];
             container.service.layout.variables.push(Field {
                 key: "environment",
                 shape: Shape::Mapping,
@@ -324,8 +169,11 @@ impl Project<'_, '_> {
 
     fn gpus(&mut self, definition: &Definition, container: &mut Container) -> Result<()> {
         let file = self.reading.file;
-        let mut grant =
-            Grant { place: file.place(definition.line), written: None, form: GrantForm::Gpus };
+        let mut grant = Grant {
+            place: file.place(definition.line_for_a_key()),
+            written: None,
+            form: GrantForm::Gpus,
+        };
         let computes = |entry: &&Node| {
             let named = entry.items_at("capabilities");
             named.is_empty() || named.iter().any(|it| matches!(it.text(), Some("gpu" | "compute")))
@@ -412,36 +260,4 @@ impl Project<'_, '_> {
         }
         Ok(())
     }
-}
-
-#[derive(Debug, Default, PartialEq)]
-struct Split {
-    words: Vec<String>,
-    /// A backslash at the end of a line, which is left out.
-    has_stray_backslash: bool,
-}
-
-/// Splits a command that is one string, as Compose does. That is not as a shell would: `#` starts
-/// no comment, a backslash continues no line, and the first operator ends the command.
-fn split(text: &str) -> Result<Split, &'static str> {
-    let (mut split, mut word, mut quote) = (Split::default(), None::<String>, None);
-    let mut letters = text.chars();
-    while let Some(letter) = letters.next() {
-        match (letter, quote) {
-            ('\\', None | Some('"')) => match letters.next() {
-                Some(next) if next.is_whitespace() && word.is_none() => {
-                    split.has_stray_backslash = true
-                }
-                Some(next) => word.get_or_insert_default().push(next),
-                None => return Err("it ends in a backslash"),
-            },
-            ('"' | '\'', None) => (quote, word) = (Some(letter), Some(word.unwrap_or_default())),
-            (_, Some(open)) if letter == open => quote = None,
-            (' ' | '\t' | '\n', None) => split.words.extend(word.take()),
-            (';' | '&' | '|' | '<' | '>', None) => break,
-            _ => word.get_or_insert_default().push(letter),
-        }
-    }
-    split.words.extend(word);
-    if quote.is_some() { Err("a quotation is never closed") } else { Ok(split) }
 }
