@@ -27,7 +27,9 @@ pub(crate) use self::pasted::Pasted;
 pub(crate) use self::pasted::without_secrets;
 pub(crate) use self::remedy::{Corrected, Remedy};
 use self::rollout::Rollout;
-pub(crate) use self::server::{Server, label};
+#[cfg(feature = "native")]
+pub(crate) use self::server::Server;
+pub(crate) use self::server::label;
 pub(crate) use self::servers::Servers;
 use crate::advice::TableCell;
 use crate::caveat::{Bearing, Caveat, Caveats, Code};

@@ -57,7 +57,8 @@ impl Flaw {
         Self { line, cause: cause.into() }
     }
 
-    pub(crate) fn in_file(self, file: &str) -> crate::Error {
+    #[cfg(feature = "native")]
+pub(crate) fn in_file(self, file: &str) -> crate::Error {
         crate::Error::broken(format_args!("{file}:{}", self.line), self.cause)
     }
 }

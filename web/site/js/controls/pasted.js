@@ -71,7 +71,11 @@ export function commandBox() {
       "div",
       { class: "extras" },
       html("button", { type: "button", class: "primary", onclick: commit }, "Check it"),
-      html("button", { type: "button", class: "link", onclick: () => chooser.click() }, "Open a deployment"),
+      html(
+        "button",
+        { type: "button", class: "link", onclick: () => chooser.click() },
+        "Open a deployment",
+      ),
       chooser,
     ),
   );

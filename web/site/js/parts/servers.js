@@ -52,13 +52,21 @@ export function serverList(servers) {
 
 /** @param {FlagChange[]} changes */
 export function changeList(changes) {
-  const item = (/** @type {FlagChange} */ { line, field, written, corrected }, /** @type {number} */ index) =>
+  const item = (
+    /** @type {FlagChange} */ { line, field, written, corrected },
+    /** @type {number} */ index,
+  ) =>
     html(
       "li",
       {},
       html("b", {}, line === null ? "In the command" : `Line ${line}`),
       field && `, under ${field}`,
-      written === null ? ": add" : [corrected === null ? ": leave out" : ": in the place of", html("pre", { class: "written" }, written)],
+      written === null
+        ? ": add"
+        : [
+            corrected === null ? ": leave out" : ": in the place of",
+            html("pre", { class: "written" }, written),
+          ],
       corrected !== null && copyable(corrected, `change ${index + 1}`),
     );
   return html("ul", { class: "steps" }, changes.map(item));

@@ -58,11 +58,17 @@ export const explainView = {
         verdictCard(
           report.headline,
           report.starts ? verdict : "no",
-          isOne ? [...fitBreakdown(estimate, fit), untestedNote(fit)] : [...sharedBars(servers, gpus), serverList(servers)],
+          isOne
+            ? [...fitBreakdown(estimate, fit), untestedNote(fit)]
+            : [...sharedBars(servers, gpus), serverList(servers)],
           alerts(report.warnings),
         ),
       ],
-      details: present([...corrections.map(correctionCard), isOne && modelLine(report.model), smallPrint(report.warnings)]),
+      details: present([
+        ...corrections.map(correctionCard),
+        isOne && modelLine(report.model),
+        smallPrint(report.warnings),
+      ]),
       inEffect: { engine: estimate.engine },
     };
   },
