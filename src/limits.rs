@@ -27,6 +27,8 @@ pub(crate) const PASTED_WORDS: usize = 2000;
 pub(crate) const DEPLOYMENT_FILE: Bytes = Bytes::mib(1);
 /// What the aliases of a YAML file add to it once they are written out.
 pub(crate) const YAML_ALIASES: Bytes = Bytes::mib(4);
+/// A deployment file with its variables, and what its services refer to, written out.
+pub(crate) const DEPLOYMENT_EXPANDED: Bytes = Bytes::mib(16);
 /// Those that run at once, replicas included.
 pub(crate) const SERVERS: usize = 32;
 /// The cells of a report: its quantizations, times its contexts, times its rigs.

@@ -51,7 +51,9 @@ pub(super) fn alone(file: &SourceFile, documents: &[Node]) -> Option<Service> {
         ..Service::default()
     };
     service.layout.place = Some(file.place(root.line));
-    (2 * known > root.pairs().len()).then_some(service)
+    let names_model =
+        ["model", "model-path", "model_path"].iter().any(|key| root.text_at(key).is_some());
+    (2 * known + usize::from(names_model) > root.pairs().len()).then_some(service)
 }
 
 fn config_value(node: &Node) -> ConfigValue {

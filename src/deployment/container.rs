@@ -1,14 +1,15 @@
 //! A container as Compose and Kubernetes both describe it, written as the `docker run` that starts it.
 
-use super::layout::{Field, FlagChange, Shape};
+use super::layout::{Field, Shape};
 use super::variables::Values;
-use super::{Place, Reading, SCRIPT_ENDINGS, Service, has_ending};
+use super::words::Platform;
+use super::{Place, Reading, Service};
 use crate::caveat::Caveat;
 use crate::error::Result;
 use crate::format::yaml::Node;
 use crate::shell::secrets::is_secret_name;
-use crate::shell::{is_script_flag, is_shell, program_name, quoted_as_it_is};
-use crate::text::contains_any;
+use crate::shell::{program_name, quoted_as_it_is};
+use crate::text::{Pattern, contains_any, pattern};
 
 /// What the name of an engine's image or program has, and the command that such an image most likely runs.
 const ENGINES: [(&str, &str); 5] = [
@@ -21,12 +22,15 @@ const ENGINES: [(&str, &str); 5] = [
 /// How the variables start that an engine or a GPU's runtime reads. No other leaves the file.
 const READ_VARIABLES: [&str; 9] =
     ["VLLM_", "SGLANG_", "LLAMA_", "OLLAMA_", "GGML_", "CUDA_", "NVIDIA_", "ROCR_", "HIP_"];
+/// Reading a byte of a command takes this many times the work of copying one.
+const COMMAND_COST: usize = 16;
 /// Images that are given GPUs only to watch them.
 const MONITORS: [&str; 5] = ["exporter", "dcgm", "device-plugin", "netdata", "glances"];
 
 #[derive(Default)]
 pub(super) struct Container {
     pub service: Service,
+    pub platform: Option<Platform>,
     pub image: String,
     /// `None` leaves the image's own.
     pub entrypoint: Option<Vec<String>>,
@@ -42,52 +46,21 @@ pub(super) struct Container {
     pub items: Vec<(&'static str, Node)>,
 }
 
-/// What is left of `path` below the place at which something is mounted.
-pub(crate) fn mounted<'p>(path: &'p str, at: &str) -> Option<&'p str> {
-    path.strip_prefix(at.trim_end_matches('/'))
-        .filter(|rest| rest.is_empty() || rest.starts_with('/'))
+/// Where a path of a container's is on the host, if one of these paths of the host is mounted around it.
+pub(crate) fn on_host(mounts: &[(String, String)], path: &str) -> Option<String> {
+    static HERE: Pattern = pattern!(r"^\$(\(pwd\)|\{?PWD\}?)");
+    let below = |at: &str| {
+        path.strip_prefix(at.trim_end_matches('/'))
+            .filter(|rest| rest.is_empty() || rest.starts_with('/'))
+    };
+    let found = mounts.iter().filter_map(|(host, at)| Some((host, below(at)?)));
+    let (host, rest) = found.min_by_key(|(_, rest)| rest.len())?;
+    Some(format!("{}{rest}", HERE.replace(host, ".")))
 }
 
 impl Container {
     pub(super) fn words(&self) -> impl Iterator<Item = &String> {
         self.entrypoint.iter().flatten().chain(&self.arguments)
-    }
-
-    /// Takes the words of a list, and notes each item that is not text, at which `program` stops.
-    pub(super) fn take_list(
-        &mut self,
-        reading: &Reading,
-        (key, list): (&'static str, &Node),
-        words: &[String],
-        program: &str,
-    ) {
-        self.service.layout.words.push(Field::of_list(key, reading.file, list, words));
-        for item in list.one_or_more() {
-            self.items.push((key, item.clone()));
-            self.require_text(reading, (key, item), program);
-        }
-    }
-
-    pub(super) fn require_text(
-        &mut self,
-        reading: &Reading,
-        (key, node): (&str, &Node),
-        program: &str,
-    ) {
-        // Compose follows YAML 1.2, to which `on` and `no` are text.
-        let is_switch = |text: &str| program != "Compose" || ["true", "false"].contains(&text);
-        let place = reading.file.place(node.line);
-        let written = match node.text() {
-            Some(text) if node.is_number() || node.as_bool().is_some() && is_switch(text) => text,
-            Some(_) => return,
-            None => "{…}",
-        };
-        // A key of digits alone is a secret too, which only the word before it would show.
-        let written = if written.len() > 7 { "…" } else { written }.to_owned();
-        let texts = [Some(written.clone()), Some(format!("\"{written}\""))];
-        self.service.mends.push(FlagChange::at(&place, key, texts));
-        let why = format!("`{key}` takes only text, so it needs quotes");
-        self.warn(place, Caveat::RefusedFlag { engine: program.into(), written, why });
     }
 
     pub(super) fn warn(&mut self, place: Place, caveat: Caveat) {
@@ -117,11 +90,19 @@ impl Reading<'_> {
             let is_monitor = contains_any(&image, &MONITORS);
             let gpu_flags = if is_monitor { Vec::new() } else { container.gpu_flags };
             container.variables.retain(|name, _| name.ends_with("_VISIBLE_DEVICES"));
-            let Container { service, image, variables, .. } = container;
-            let other = Container { image, variables, gpu_flags, ..Container::default() };
-            return Ok(Service { command: docker_run(&other), ..service });
+            let Container { service, image, variables, ports, .. } = container;
+            let command = docker_run(&Container {
+                image,
+                variables,
+                gpu_flags,
+                ports,
+                ..Container::default()
+            });
+            self.substitutions.spend(COMMAND_COST * command.len())?;
+            return Ok(Service { command, unread: None, ..service });
         }
         let command = docker_run(&container);
+        self.substitutions.spend(COMMAND_COST * command.len())?;
         let takes_flags = container.entrypoint.is_none()
             && container.arguments.first().is_none_or(|it| it.starts_with('-') || it.contains('/'));
         let name = program_name(image.split(':').next().unwrap_or_default());
@@ -135,49 +116,6 @@ impl Reading<'_> {
             )
         });
         Ok(Service { command, guess, ..container.service })
-    }
-
-    /// If the container runs a script, in its words or in a file that is mounted, puts the script's
-    /// lines in the layout, and the container's variables in the script.
-    fn follow_script(&mut self, container: &mut Container) -> Result<()> {
-        let words: Vec<_> = container.words().cloned().collect();
-        let flag = words.iter().position(|it| is_script_flag(it));
-        let is_run = |at: &usize| words[..*at].iter().any(|it| is_shell(program_name(it)));
-        let (shell, script) = if let Some(flag) = flag.filter(is_run) {
-            let Some(script) = words.get(flag + 1) else { return Ok(()) };
-            // A command in one string has its lines in the layout already.
-            let from_the_end = words.len() - (flag + 1);
-            if let Some((key, item)) = container.items.iter().rev().nth(from_the_end - 1)
-                && container.service.layout.words.last().is_some_and(|it| it.shape != Shape::Shell)
-            {
-                let lines = Field::of_lines(key, self.file, [item.line, item.last_line]);
-                container.service.layout.words.push(lines);
-            }
-            (words[..=flag].to_vec(), script.clone())
-        } else if let Some(path) = words.iter().take(2).find(|it| has_ending(it, &SCRIPT_ENDINGS)) {
-            let inline = container.service.files.iter().find(|(at, _)| at == path);
-            let mut on_host = container
-                .mounts
-                .iter()
-                .filter_map(|(host, at)| Some(format!("{host}{}", mounted(path, at)?)));
-            let file = match (inline, on_host.next_back()) {
-                (Some((_, file)), _) => Some(file.clone()),
-                (None, Some(path)) => self.folder.read(&path)?,
-                (None, None) => None,
-            };
-            let Some(file) = file else {
-                container.service.unread = Some(format!("runs {path}, which cannot be read"));
-                return Ok(());
-            };
-            container.service.layout.words = vec![Field::of_lines("", &file, [1, usize::MAX])];
-            (vec!["sh".into(), "-c".into()], file.text)
-        } else {
-            return Ok(());
-        };
-        let script = self.substitutions.in_script(&script, &container.variables)?;
-        container.arguments = shell.into_iter().chain([script]).collect();
-        container.entrypoint.iter_mut().for_each(Vec::clear);
-        Ok(())
     }
 }
 

@@ -89,7 +89,11 @@ impl Folder {
     pub(crate) fn find(&self, path: &str) -> Option<PathBuf> {
         let relative = Path::new(path).strip_prefix(".").unwrap_or(Path::new(path));
         let path = self.base.as_ref()?.join(relative);
-        let is_inside = |root| path.canonicalize().is_ok_and(|it| it.starts_with(root));
+        let is_inside = |root| {
+            // A checkout keeps its token in Git's own folder.
+            let is_open = |rest: &Path| rest.iter().all(|part| part != ".git");
+            path.canonicalize().is_ok_and(|it| it.strip_prefix(root).is_ok_and(is_open))
+        };
         (path.exists() && self.within.as_ref().is_none_or(is_inside)).then_some(path)
     }
 

@@ -1,14 +1,15 @@
 //! The containers of Kubernetes manifests, whatever kind of object holds them.
 
 use super::container::Container;
-use super::layout::{Field, Grant, GrantForm, Shape};
+use super::layout::{Field, FlagChange, Grant, GrantForm, Shape};
+use super::words::Platform;
 use super::{Reading, Service, SourceFile};
 use crate::caveat::Caveat;
 use crate::error::Result;
 use crate::format::yaml::Node;
+use crate::shell::program_name;
 use crate::text::{Pattern, pattern};
 
-const PROGRAM: &str = "Kubernetes";
 /// The keys that say how many copies of a pod run.
 const COPIES: [&str; 3] = ["replicas", "minReplicas", "parallelism"];
 /// The resources that are one whole GPU each.
@@ -63,9 +64,15 @@ impl Reading<'_> {
     }
 
     fn pods_container(&mut self, mut pod: Pod, node: &Node, maps: &[&Node]) -> Result<Container> {
+        self.substitutions.spend(node.weight())?;
         let image = node.text_at("image").unwrap_or_default().to_owned();
         let working_folder = node.text_at("workingDir").map(str::to_owned);
-        let mut container = Container { image, working_folder, ..Container::default() };
+        let mut container = Container {
+            image,
+            working_folder,
+            platform: Some(Platform::Kubernetes),
+            ..Container::default()
+        };
 
         let line = node.line_of("args").or(node.line_of("command")).unwrap_or(node.line);
         container.service.layout.place = Some(self.file.place(line));
@@ -77,7 +84,8 @@ impl Reading<'_> {
             let words: Vec<_> = texts
                 .map(|it| self.substitutions.parentheses(it, &container.variables))
                 .collect::<Result<_>>()?;
-            container.take_list(self, (key, list), &words, PROGRAM);
+            let words =
+                self.list_words((key, list), words, &mut container, Platform::Kubernetes)?;
             if key == "args" {
                 container.arguments = words;
             } else {
@@ -97,12 +105,13 @@ impl Reading<'_> {
         container.service.replicas =
             if LATER_NODE.is_match(&words) { 0 } else { pod.replicas.max(1) };
         self.resources(pod, node, &mut container);
-        self.mount_config_maps(pod, node, maps, &mut container);
+        self.mount_config_maps(pod, node, maps, &mut container)?;
         Ok(container)
     }
 
     fn env(&mut self, node: &Node, maps: &[&Node], container: &mut Container) -> Result<()> {
         for source in node.items_at("envFrom") {
+            self.substitutions.spend(maps.len())?;
             let Some(name) = source.text_at("configMapRef name") else { continue };
             let Some(data) = data_of(name, maps) else {
                 let instead = "it is not in the file, so its variables are left out";
@@ -113,20 +122,34 @@ impl Reading<'_> {
                 continue;
             };
             let prefix = source.text_at("prefix").unwrap_or_default();
+            self.substitutions.spend(4 * data.weight() + prefix.len() * data.pairs().len())?;
             let all = data.entries().filter_map(|(name, it)| {
                 Some((format!("{prefix}{name}"), it.text()?.to_owned(), self.file.place(it.line)))
             });
             container.set("data", Shape::Mapping, all.collect());
         }
         let mut lines = vec![(self.file.place(node.line), String::new())];
+        let searched = maps
+            .iter()
+            .map(|it| 1 + it.get("data").map_or(0, |it| it.pairs().len()))
+            .sum::<usize>();
+        self.substitutions.spend(maps.len())?;
         for entry in node.items_at("env") {
             let name = entry.text_at("name").unwrap_or_default().to_owned();
             let mapped = entry
                 .get("valueFrom configMapKeyRef")
                 .and_then(|it| data_of(it.text_at("name")?, maps)?.get(it.text_at("key")?));
+            self.substitutions.spend(
+                entry.get("valueFrom").map_or(0, |_| searched) + mapped.map_or(0, Node::weight),
+            )?;
             let value = match (entry.get("value"), mapped.and_then(Node::text)) {
                 (Some(value), _) => {
-                    container.require_text(self, ("value", value), PROGRAM);
+                    container.require_text(
+                        &self.file.place(value.line),
+                        ("value", &name),
+                        value,
+                        Platform::Kubernetes,
+                    );
                     self.substitutions
                         .parentheses(value.text().unwrap_or_default(), &container.variables)?
                 }
@@ -158,6 +181,17 @@ impl Reading<'_> {
             written: counted.zip(count).map(|((name, _), count)| format!("{name}: {count}")),
             form: GrantForm::Resource { pods: pod.group },
         });
+        if let Some((name, value)) =
+            counted.filter(|(name, _)| limits.is_none_or(|it| it.get(name).is_none()))
+        {
+            let mut change = FlagChange::at(
+                &self.file.place(value.line),
+                "resources",
+                [Some(name.into()), None],
+            );
+            change.in_short = [Some(format!("the request for {name}")), Some("a limit".into())];
+            container.refuse(Platform::Kubernetes, "a GPU is asked for under `limits`", change);
+        }
         let part = asked().find(|(name, _)| !WHOLE_GPUS.contains(name) || count.is_none());
         let elsewhere = (pod.is_template && count.is_none())
             .then_some(("a runtime with no GPUs of its own", node));
@@ -185,8 +219,16 @@ impl Reading<'_> {
         }
     }
 
-    fn mount_config_maps(&self, pod: Pod, node: &Node, maps: &[&Node], container: &mut Container) {
-        for mount in node.items_at("volumeMounts").iter().take(super::MOST_SERVICES) {
+    fn mount_config_maps(
+        &mut self,
+        pod: Pod,
+        node: &Node,
+        maps: &[&Node],
+        container: &mut Container,
+    ) -> Result<()> {
+        let words = container.words().cloned().collect::<Vec<_>>().join(" ");
+        for mount in node.items_at("volumeMounts") {
+            self.substitutions.spend(pod.spec.items_at("volumes").len() + maps.len())?;
             let is_it = |volume: &&Node| volume.text_at("name") == mount.text_at("name");
             let Some(map) =
                 pod.spec.items_at("volumes").iter().find(is_it).and_then(|it| it.get("configMap"))
@@ -196,6 +238,8 @@ impl Reading<'_> {
             let at = mount.text_at("mountPath").unwrap_or_default().trim_end_matches('/');
             let data = map.text_at("name").and_then(|name| data_of(name, maps));
             for (key, value) in data.into_iter().flat_map(Node::entries) {
+                self.substitutions
+                    .spend(map.items_at("items").len() + at.len() + key.len() + words.len() / 8)?;
                 let renamed =
                     map.items_at("items").iter().find(|it| it.text_at("key") == Some(key));
                 let name = renamed.and_then(|it| it.text_at("path")).unwrap_or(key);
@@ -205,13 +249,8 @@ impl Reading<'_> {
                     Some(_) => continue,
                 };
                 // Only the files that the command names are copied, since a map may be mounted many times.
-                if container
-                    .entrypoint
-                    .iter()
-                    .flatten()
-                    .chain(&container.arguments)
-                    .any(|it| it.contains(crate::shell::program_name(&path)))
-                {
+                if words.contains(program_name(&path)) {
+                    self.substitutions.spend(value.weight())?;
                     let text = value.text().unwrap_or_default().into();
                     container.service.files.push((
                         path,
@@ -224,6 +263,7 @@ impl Reading<'_> {
                 }
             }
         }
+        Ok(())
     }
 }
 

@@ -34,6 +34,8 @@ pub(crate) struct FlagChange {
     pub field: Option<String>,
     /// The server that it is for, if there are several.
     pub server: Option<String>,
+    /// The other services that use that line and must keep it, so that the change is for a copy of it.
+    pub shared_with: Vec<String>,
     /// `written` and `corrected` as a sentence has them: on one line, and as flags.
     #[serde(skip)]
     pub in_short: [Option<String>; 2],
@@ -113,7 +115,16 @@ impl FlagChange {
     pub(super) fn at(place: &Place, field: &str, texts: [Option<String>; 2]) -> Self {
         let ([written, corrected], Place { file, line }) = (texts.clone(), place.clone());
         let field = Some(field.to_owned()).filter(|it| !it.is_empty());
-        Self { written, corrected, file, line: Some(line), field, server: None, in_short: texts }
+        Self {
+            written,
+            corrected,
+            file,
+            line: Some(line),
+            field,
+            server: None,
+            shared_with: Vec::new(),
+            in_short: texts,
+        }
     }
 
     pub(crate) fn place(&self) -> Option<Place> {
@@ -152,6 +163,8 @@ impl Layout {
     pub(crate) fn of_command(&self, lines: [usize; 2], is_only_one: bool) -> Self {
         let mut own = self.clone();
         let Some(script) = own.words.pop_if(|it| it.shape == Shape::Shell) else { return own };
+        // A variable for one of several commands goes in front of it.
+        own.variables.retain(|_| is_only_one);
         let mut command = script.clone();
         // YAML folds some scripts, whose lines are then not the file's.
         if lines != [0, 0] || !is_only_one || script.key.is_empty() {
@@ -176,6 +189,26 @@ impl Layout {
 
     pub(crate) fn is_a_container(&self) -> bool {
         self.grant.is_some()
+    }
+
+    /// Whether any of its words, variables or GPUs stand there.
+    pub(crate) fn has(&self, place: &Place) -> bool {
+        let mut lines = self.words.iter().chain(&self.variables).flat_map(|it| &it.lines);
+        lines.any(|(own, text)| own == place && !text.is_empty())
+            || self.grant.as_ref().is_some_and(|it| it.written.is_some() && it.place == *place)
+    }
+
+    /// The change that joins the line with this flag to the one before it.
+    pub(crate) fn continuation(&self, flag: &str) -> Option<FlagChange> {
+        let (field, place) = self.search(flag)?;
+        let before = Place { line: place.line.saturating_sub(1).max(1), ..place.clone() };
+        let mut change = FlagChange::at(
+            &before,
+            field.key,
+            [None, Some("a \\ to each line that goes on".into())],
+        );
+        change.corrected = Some("\\".into());
+        Some(change)
     }
 
     pub(crate) fn place_of_grant(&self) -> Option<Place> {
@@ -233,7 +266,15 @@ impl Layout {
                     .rev()
                     .filter(|it| from.is_none() && !is_variable || it.shape != Shape::Mapping),
             );
-            fields.find_map(|field| Some((field, &field.lines.last()?.0)))
+            let is_in_front = |field: &Field| {
+                is_variable && self.variables.is_empty() && field.shape == Shape::Shell
+            };
+            fields.find_map(|field| {
+                Some((
+                    field,
+                    &if is_in_front(field) { field.lines.first() } else { field.lines.last() }?.0,
+                ))
+            })
         };
         match from.and_then(|it| self.search(&it.text())).or_else(last) {
             Some((field, place)) => {

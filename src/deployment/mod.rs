@@ -13,10 +13,11 @@ mod folder;
 mod kubernetes;
 mod layout;
 mod variables;
+mod words;
 
 use std::collections::BTreeSet;
 
-pub(crate) use self::container::mounted;
+pub(crate) use self::container::on_host;
 pub(crate) use self::folder::{Folder, SourceFile};
 pub(crate) use self::layout::{Field, FlagChange, Layout, Place};
 use self::variables::Substitutions;
@@ -62,7 +63,7 @@ pub(crate) struct Service {
     pub warnings: Vec<(Place, Caveat)>,
     /// What mends those of the warnings that are about the file's own syntax.
     pub mends: Vec<FlagChange>,
-    /// Why its command cannot be known, if it may start a model.
+    /// The script that an engine's image runs, if that cannot be read.
     pub unread: Option<String>,
 }
 
@@ -126,6 +127,13 @@ pub(crate) fn read(file: &SourceFile, folder: &Folder, wanted: &[String]) -> Res
 }
 
 impl Reading<'_> {
+    /// A file that this one refers to, if it is there and may be read.
+    fn referred(&mut self, path: &str) -> Result<Option<SourceFile>> {
+        let file = self.folder.read(path)?;
+        self.substitutions.spend(file.as_ref().map_or(0, |it| it.text.len()) + path.len() * 8)?;
+        Ok(file)
+    }
+
     /// Refuses too many services, and a name that was asked for and is none of theirs.
     fn check_names(&self, names: &[&str]) -> Result<()> {
         if names.len() > MOST_SERVICES {

@@ -28,7 +28,8 @@ pub(super) enum Syntax<'a> {
 pub(super) struct Substitutions {
     /// The variables whose defaults were taken.
     pub defaults: BTreeSet<String>,
-    /// Values may refer to each other, and so double with each line.
+    /// All that has been copied. Values may refer to each other, and so double with each line, and
+    /// many services may use one long definition.
     bytes: u64,
 }
 
@@ -45,6 +46,7 @@ impl Substitutions {
         values: &Values,
         syntax: Syntax,
     ) -> Result<String> {
+        self.spend(text.len())?;
         self.within(text, values, syntax, MOST_LEVELS)
     }
 
@@ -84,8 +86,12 @@ impl Substitutions {
         static LINE: Pattern = pattern!(
             r#"^\s*(?:export +)?([\w.]+) *[=:] *(?:'([^']*)'|"((?:\\.|[^"\\])*)"|(.*?)(?:\s+#.*)?\s*$)"#
         );
+        self.spend(
+            4 * file.text.len()
+                + outer.iter().map(|(name, value)| 32 + name.len() + value.len()).sum::<usize>(),
+        )?;
         let (mut known, mut found) = (outer.clone(), Vec::new());
-        let defaults = self.defaults.clone();
+        let defaults = std::mem::take(&mut self.defaults);
         for (index, line) in file.text.lines().enumerate() {
             let Some(parts) = LINE.captures(line) else { continue };
             let value = match (parts.get(2), parts.get(3).or(parts.get(4))) {
@@ -164,12 +170,19 @@ impl Substitutions {
     }
 
     fn counted<'v>(&mut self, value: &'v str) -> Result<&'v str> {
-        let limit = limits::DEPLOYMENT_FILE;
-        self.bytes += value.len() as u64;
+        self.spend(value.len()).map(|()| value)
+    }
+
+    /// Counts work that the length of the file does not bound, in the bytes that it copies.
+    pub(super) fn spend(&mut self, bytes: usize) -> Result<()> {
+        let limit = limits::DEPLOYMENT_EXPANDED;
+        self.bytes = self.bytes.saturating_add(bytes as u64);
         if self.bytes > limit.get() {
-            return Err(usage!("the variables' values grow past the limit of {limit}"));
+            return Err(usage!(
+                "with its variables and references written out, the file is past the limit of {limit}"
+            ));
         }
-        Ok(value)
+        Ok(())
     }
 }
 

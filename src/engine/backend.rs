@@ -90,6 +90,8 @@ pub(crate) struct ServerFlags {
     pub context: Option<&'static str>,
     /// The option for its share, whose flag has the same name. With none, it takes what it needs.
     pub share: Option<&'static NamedOption<f64>>,
+    /// The options that choose its GPUs.
+    pub picks_gpus: &'static [&'static str],
     /// The command that reads a `--config` file, and the flags that such a file may have.
     pub config: Option<(&'static str, fn() -> &'static Table)>,
 }
@@ -167,6 +169,8 @@ pub(crate) struct Workload<'a> {
     pub as_written: bool,
     /// The one to write commands for.
     pub shell: Shell,
+    /// How the name starts of a file or a checkpoint that is yet to be made.
+    pub stem: String,
 }
 
 /// An engine with one quantization of a model loaded, at any context and on any rig.

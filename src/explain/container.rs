@@ -2,11 +2,12 @@
 
 use super::edit::Edit;
 use crate::caveat::Caveat;
-use crate::deployment::mounted;
+use crate::deployment;
 use crate::engine::ShellCommand;
 use crate::shell::{Variable, Word};
 use crate::text::{Pattern, contains_any, pattern};
 
+pub(super) const ANY_ADDRESS: &str = "0.0.0.0";
 pub(super) const TOOLS: [&str; 3] = ["docker", "podman", "nerdctl"];
 /// The long flags of `docker run` that take no value. All others take one.
 const SWITCHES: &str = "rm detach interactive tty init privileged read-only publish-all quiet \
@@ -51,6 +52,8 @@ pub(super) struct Container {
     pub mends: Vec<Edit>,
     /// Nothing gives it a GPU.
     pub lacks_gpus: bool,
+    /// Those of `--device nvidia.com/gpu=N`.
+    pub named_gpus: Vec<String>,
     pub name: Option<String>,
     pub is_detached: bool,
     pub is_on_host_network: bool,
@@ -121,10 +124,7 @@ impl Container {
 
     /// Where a path of the container's is on the host, if it is mounted from there.
     pub(super) fn on_host(&self, path: &str) -> Option<String> {
-        static HERE: Pattern = pattern!(r"^\$(\(pwd\)|\{?PWD\}?)");
-        let found = self.mounts.iter().filter_map(|(host, at)| Some((host, mounted(path, at)?)));
-        let (host, rest) = found.min_by_key(|(_, rest)| rest.len())?;
-        Some(format!("{}{rest}", HERE.replace(host, ".")))
+        deployment::on_host(&self.mounts, path)
     }
 
     fn refuse(&mut self, written: String, why: String) {
@@ -224,8 +224,16 @@ impl Container {
                 "p" | "publish" => {
                     let mut parts = value.text.rsplitn(3, ':').skip(1);
                     let port = parts.next().and_then(|it| it.parse().ok()).filter(|&it| it > 0);
-                    let address = parts.next().unwrap_or("0.0.0.0");
+                    let address = parts.next().unwrap_or(ANY_ADDRESS);
                     container.published.extend(port.map(|port| (address.to_owned(), port)));
+                }
+                // The Container Device Interface names one GPU so.
+                "device"
+                    if let Some(number) =
+                        value.text.strip_prefix("nvidia.com/gpu=").filter(|&it| it != "all") =>
+                {
+                    container.named_gpus.push(number.into());
+                    container.lacks_gpus = false;
                 }
                 "device" | "runtime" => {
                     container.lacks_gpus &= !contains_any(&value.text, &GPU_MAKERS)

@@ -82,7 +82,13 @@ impl Edited<'_> {
             Action::Export(variables) => !variables.is_empty(),
             _ => true,
         };
-        let actions = script.0.into_iter().map(|step| step.action).enumerate();
+        let own = script.0.last().map_or(0, |step| step.subshell);
+        let steps = script
+            .0
+            .into_iter()
+            .enumerate()
+            .filter(|(index, it)| [0, own].contains(&it.subshell) || needed.contains(index));
+        let actions = steps.map(|(index, step)| (index, step.action));
         pasted.shell.script(&actions.filter(is_kept).map(|(_, action)| action).collect())
     }
 
@@ -132,12 +138,15 @@ impl Edited<'_> {
             change_run(script, &server.path[..=depth], false, &mut |run, _| change(&mut run.words));
         };
         match (edit, &server.container) {
-            (Edit::Variable { name, from: None, to: Some(value) }, Some(container)) => {
+            // In a container's script, it is for this command alone.
+            (Edit::Variable { name, from: None, to: Some(value) }, Some(container))
+                if server.path.len() == container.depth + 1 =>
+            {
                 let (at, flag) =
                     (container.flags_at, [Word::new("-e"), value.after(&format!("{name}="))]);
                 in_container(&mut |words| _ = words.splice(at..at, flag.clone()));
             }
-            (Edit::Variable { name, from: None, to: Some(value) }, None) => {
+            (Edit::Variable { name, from: None, to: Some(value) }, _) => {
                 change_run(script, &server.path, false, &mut |run, _| {
                     run.variables.push((name.clone(), value.clone()))
                 });

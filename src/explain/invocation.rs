@@ -4,8 +4,9 @@ use super::container::{self, Container};
 use crate::caveat::Caveat;
 use crate::engine::ShellCommand;
 use crate::error::{Result, usage};
+use crate::hardware::CUDA_VISIBLE_DEVICES;
 use crate::shell::{
-    Action, MOST_SHELLS, Script, Shell, Variable, Word, is_script_flag, is_shell, program_name,
+    Action, MOST_SHELLS, Run, Script, Shell, Variable, Word, is_script_flag, is_shell, program_name,
 };
 
 const MOST_COMMANDS: usize = 256;
@@ -70,6 +71,8 @@ pub(super) struct Invocation {
     pub outlives_script: bool,
     /// The position of the later command that stops it or waits for its end.
     pub ended_at: Option<usize>,
+    /// It is in a loop, or in a function that is called more than once.
+    pub may_repeat: bool,
     /// How many of the commands before it wait, as for a server to be ready.
     pub waits: usize,
     /// The files that are written before it.
@@ -109,6 +112,42 @@ struct Finder {
     waits: usize,
 }
 
+/// The loops and functions that a script's next command is in, and whether each may run more than once.
+#[derive(Default)]
+struct Blocks(Vec<bool>);
+
+impl Blocks {
+    fn repeat(&mut self, run: &Run, script: &Script) -> bool {
+        let mut texts = run.words.iter().map(|it| it.text.as_str());
+        let (first, second) = (texts.next().unwrap_or_default(), texts.next().unwrap_or_default());
+        let function = first
+            .strip_suffix("()")
+            .or((second == "()").then_some(first))
+            .or((first == "function").then_some(second));
+        let calls = |name: &str| {
+            let names_it = |run: &Run| {
+                run.words.iter().take(2).any(|it| it.text == name)
+                    && run.words[0].text != "function"
+            };
+            let is_looped = |run: &Run| run.words.first().is_some_and(|it| it.text == "for");
+            let runs = || {
+                script.0.iter().filter_map(|it| {
+                    if let Action::Run(run) = &it.action { Some(run) } else { None }
+                })
+            };
+            runs().filter(|it| names_it(it)).count() > 1 || runs().any(is_looped)
+        };
+        match (first, function) {
+            ("for" | "while" | "until", _) => self.0.push(true),
+
+            (_, Some(name)) => self.0.push(calls(name.trim_end_matches("()"))),
+            ("done" | "}", _) => _ = self.0.pop(),
+            _ => {}
+        }
+        self.0.contains(&true)
+    }
+}
+
 impl Finder {
     /// `scope` has what the commands inherit: variables, enclosing shells and a container.
     fn script(&mut self, script: &Script, mut scope: Invocation) -> Result<()> {
@@ -118,8 +157,17 @@ impl Finder {
                 "the condition is not evaluated",
             )
         };
-        let mut open_conditions = 0;
+        let (mut open_conditions, mut blocks) = (0, Blocks::default());
+        let (mut subshell, mut outside) = (0, scope.clone());
         for (index, step) in script.0.iter().enumerate() {
+            if step.subshell != subshell {
+                if subshell == 0 {
+                    outside = scope.clone();
+                }
+                (scope.command.variables, scope.folder) =
+                    (outside.command.variables.clone(), outside.folder.clone());
+                subshell = step.subshell;
+            }
             self.commands += 1;
             if self.commands > MOST_COMMANDS {
                 return Err(usage!("the text has more than the limit of {MOST_COMMANDS} commands"));
@@ -161,6 +209,7 @@ impl Finder {
                     }
                     let mut own = scope.clone();
                     own.is_detached |= run.is_in_background;
+                    own.may_repeat |= blocks.repeat(run, script);
                     own.command.variables.extend(run.variables.iter().cloned());
                     own.faults.extend(step.typos.iter().cloned());
                     self.command(&run.words, Place { step: index, word: 0 }, own)?;
@@ -179,6 +228,7 @@ impl Finder {
         let ends =
             |it: &Invocation| match (&texts[..], it.container.as_ref().filter(|it| it.is_detached))
             {
+                (["kill" | "pkill", "-0", ..], _) => false,
                 (["kill" | "pkill" | "killall" | "wait", ..], container) => {
                     container.is_none() || it.path.len() > 1
                 }
@@ -280,7 +330,7 @@ fn slurm_gpus(words: &[Word]) -> Option<Variable> {
     let (_, value) =
         ["--gres gpu:", "--gpus ", "-G "].iter().find_map(|flag| line.split_once(flag))?;
     let count = value.split(' ').next()?.rsplit(':').next()?.parse::<u8>().ok()?;
-    Some(("CUDA_VISIBLE_DEVICES".into(), Word::new(crate::text::with_commas(0..count))))
+    Some((CUDA_VISIBLE_DEVICES.into(), Word::new(crate::text::with_commas(0..count))))
 }
 
 /// How many of the words after a wrapper are its own; `None` if the program is no wrapper.

@@ -193,6 +193,7 @@ fn explain_on(
     let (all, starts) = (Vec::from_iter(&tenants), sharing::verdict(&tenants) != Verdict::No);
     let doubts =
         [rollout.unsized_neighbours(&all), starts.then(|| rollout.race(&launches, &all)).flatten()];
+    let unknown_gpus = rollout.unknown_gpus(&caveats);
     let is_unverified = |it: &Caveat| it.bearing() == Bearing::Unverified;
     // What else uses the GPUs can only take memory away.
     let is_certain = is_stopped
@@ -200,9 +201,10 @@ fn explain_on(
             .iter()
             .flat_map(Caveats::iter)
             .chain(&servers.warnings)
+            .chain(&unknown_gpus)
             .chain(doubts.iter().flatten().filter(|_| starts))
             .any(is_unverified);
-    general.extend(doubts.into_iter().flatten());
+    general.extend(doubts.into_iter().flatten().chain(unknown_gpus));
 
     let machine = Machine::new(rig.clone(), servers.given.get(&RESERVE)?, None, 0.0);
     let remedies = if starts { Vec::new() } else { rollout.remedies(&machine) };

@@ -15,6 +15,7 @@ use crate::options::Options;
 use crate::options::workload::{MMPROJ, REVISION};
 use crate::shell::secrets::{self, Redacted};
 use crate::shell::{self, Action, SHELL, Script, Shell, Word};
+use crate::text::{Pattern, pattern};
 
 /// What a text leaves running.
 #[derive(Default)]
@@ -83,6 +84,8 @@ impl Commands {
             reading.command.version = given.get(&ENGINE_VERSION)?;
         }
         let mut others = readings.clone();
+        let unread = unread_launch(&readings);
+        let script_has_background = readings.iter().any(|it| it.is_detached);
         let shell = given.get(&SHELL)?.unwrap_or(written_for);
         let (mut servers, mut has_rival) = (Vec::<Pasted>::new(), false);
         while let Some(mut invocation) = readings.pop() {
@@ -114,19 +117,24 @@ impl Commands {
             let (script, earlier, warnings) = (script.clone(), readings.clone(), Vec::new());
             let mut found = Pasted { engine, script, shell, invocation, earlier, parsed, warnings };
             found.warnings = found.own_warnings();
+
+            let repeats =
+                || Caveat::unmodelled("a server in a loop or a function", "it is counted once");
+            found
+                .warnings
+                .extend((found.invocation.may_repeat && script_has_background).then(repeats));
             servers.push(found);
             check_count(servers.len())?;
         }
         if let Some(last) = servers.first_mut() {
-            last.warnings.extend(has_rival.then_some(Caveat::SeveralCommands));
+            last.warnings
+                .extend(has_rival.then_some(Caveat::SeveralCommands).into_iter().chain(unread));
             last.warnings.extend((!variables.is_empty()).then_some(Caveat::Redacted(variables)));
         }
         let step = |it: &Invocation| it.path[0].step;
         others.retain(|it| {
             let mut ours = servers.iter().flat_map(|it| it.needed().chain([&it.invocation]));
-            it.container
-                .as_ref()
-                .is_some_and(|it| it.image.is_some() && it.is_detached && !it.lacks_gpus)
+            it.container.as_ref().is_some_and(|it| it.image.is_some() && it.is_detached)
                 && ours.all(|own| step(own) != step(it))
                 && servers
                     .first()
@@ -244,11 +252,45 @@ fn parse(command: &ShellCommand) -> Option<(Engine, ParsedCommand)> {
     engines.find_map(|&engine| Some((engine, engine.backend().parse_command(command)?)))
 }
 
-/// Whether a program of another image only has one of llama.cpp's old names, as MinIO's `server` has.
+/// A command that names an engine's server and is not read as one, as `tmux new 'vllm serve …'` is not.
+fn unread_launch(readings: &[Invocation]) -> Option<Caveat> {
+    static LAUNCH: Pattern = pattern!(
+        r"(vllm|sglang) serve +\S|(llama-server|sglang\.launch_server|api_server|mlx_lm\.server) +-"
+    );
+    const ONLY_NAME_IT: [&str; 8] =
+        ["echo", "printf", "pkill", "pgrep", "killall", "grep", "log", "trap"];
+    let is_read = |at: &Invocation| {
+        readings.iter().any(|it| {
+            it.path[0].step == at.path[0].step
+                && it.path.len() >= at.path.len()
+                && (it.position == at.position || it.path.len() > at.path.len())
+                && parse(&it.command).is_some()
+        })
+    };
+    let found = readings.iter().find(|it| {
+        let words: Vec<_> = it.command.arguments.iter().map(|word| word.text.as_str()).collect();
+        let mut programs = [it.command.program.as_str()].into_iter().chain(words.first().copied());
+        LAUNCH.is_match(&words.join(" "))
+            && !programs.any(|it| ONLY_NAME_IT.contains(&it))
+            && !is_read(it)
+    })?;
+    Some(Caveat::unmodelled(
+        format_args!("what `{}` starts", found.command.program),
+        "it seems to be a server, which is left out",
+    ))
+}
+
+/// Whether a program only has one of llama.cpp's old names, as MinIO's `server` and a script's `main` have.
 fn is_namesake(command: &ShellCommand) -> bool {
-    let has_model = || command.arguments.iter().any(|it| it.text.to_lowercase().contains("gguf"));
+    let names_model = |it: &Word| {
+        ["-m", "--model"].contains(&it.text.as_str())
+            || it.text.starts_with("-hf")
+            || it.text.to_lowercase().contains("gguf")
+    };
     ["server", "main"].contains(&command.program.as_str())
-        && command.image.as_ref().is_some_and(|it| !it.contains("llama") && !has_model())
+        && !command.image.as_ref().is_some_and(|it| it.contains("llama"))
+        && !command.arguments.iter().any(names_model)
+        && !command.variables.iter().any(|(name, _)| name.starts_with("LLAMA_ARG_"))
 }
 
 pub(super) fn check_count(servers: usize) -> Result<()> {

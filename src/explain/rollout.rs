@@ -1,11 +1,14 @@
 //! Starts the servers on one rig, each beside those before it.
 
+use std::rc::Rc;
+
 use super::as_written::AsWritten;
+use super::container::ANY_ADDRESS;
 use super::pasted::Pasted;
 use super::server::Server;
 use super::servers::Servers;
 use super::visible_gpus;
-use crate::caveat::{Caveat, Caveats};
+use crate::caveat::{Caveat, Caveats, Code};
 use crate::error::Result;
 use crate::hardware::{Catalog, Rig};
 use crate::options::workload::RESERVE;
@@ -79,11 +82,34 @@ impl<'p, 'a> Rollout<'p, 'a> {
         earlier: &[usize],
     ) -> Option<Caveat> {
         let (own, port) = (&self.servers.list[index], launches[index].0.parsed.port);
-        earlier.iter().find_map(|&at| {
-            let other = &self.servers.list[at];
-            let is_same = port == launches[at].0.parsed.port && own.shares_a_network_with(other);
-            let port = port.filter(|&it| is_same && it > 0).or(own.publishes_with(other))?;
-            Some(Caveat::PortTaken { port, by: other.name.clone() })
+        let ours = own.host_ports(port);
+        let on_host = |theirs: &[(String, u16)]| {
+            let clashes = |(address, port): &&(String, u16)| {
+                theirs.iter().any(|it| {
+                    it.1 == *port
+                        && (it.0 == *address || it.0 == ANY_ADDRESS || address == ANY_ADDRESS)
+                })
+            };
+            ours.iter().find(clashes).map(|(_, port)| *port)
+        };
+        let servers = earlier.iter().map(|&at| {
+            let (other, theirs) = (&self.servers.list[at], launches[at].0.parsed.port);
+            let taken = if own.shares_a_network_with(other) {
+                port.filter(|_| port == theirs)
+            } else {
+                on_host(&other.host_ports(theirs))
+            };
+            (taken, &other.name)
+        });
+        let others = self.servers.others.iter().filter(|it| {
+            it.service.replicas > 0 && !Rc::ptr_eq(&it.service, &own.service)
+                || it.service.name.is_empty()
+        });
+        let others = others.map(|it| {
+            (it.invocation.container.as_ref().and_then(|it| on_host(&it.published)), &it.name)
+        });
+        servers.chain(others).find_map(|(port, by)| {
+            Some(Caveat::PortTaken { port: port.filter(|&it| it > 0)?, by: by.clone() })
         })
     }
 
@@ -91,8 +117,13 @@ impl<'p, 'a> Rollout<'p, 'a> {
     pub(super) fn race(&self, launches: &[Launch], tenants: &[&Tenant]) -> Option<Caveat> {
         let list = &self.servers.list;
         (1..list.len()).find_map(|index| {
-            let earliest =
-                (0..index).rfind(|&at| list[index].waits_for(&list[at])).map_or(0, |at| at + 1);
+            let waits = |at: usize| launches[at].0.invocation.waits;
+            let follows = |&at: &usize| {
+                list[index].waits_for(&list[at])
+                    || Rc::ptr_eq(&list[index].service, &list[at].service)
+                        && waits(index) > waits(at)
+            };
+            let earliest = (0..index).rfind(follows).map_or(0, |at| at + 1);
             tenants[earliest..index].iter().find(|it| it.shares_a_gpu_with(tenants[index]))?;
             let mut order = Vec::from_iter(0..list.len());
             order[earliest..=index].rotate_right(1);
@@ -119,6 +150,27 @@ impl<'p, 'a> Rollout<'p, 'a> {
             sharing.filter(|it| it.invocation.container.as_ref().is_none_or(|it| !it.lacks_gpus));
         given_any.map(|it| {
             (it.name.as_str(), visible_gpus::of(self.rig, &it.invocation, false, None).gpus)
+        })
+    }
+
+    /// What makes it a guess which GPUs each server gets.
+    pub(super) fn unknown_gpus(&self, caveats: &[Caveats]) -> Option<Caveat> {
+        let (list, gpus) = (&self.servers.list, &self.rig.gpus);
+        if list.iter().any(|it| it.service.owns_its_gpus)
+            && gpus.iter().any(|it| it.name != gpus[0].name)
+        {
+            return Some(Caveat::unmodelled(
+                "the scheduler's choice among unlike GPUs",
+                "they are dealt in the order of --gpu",
+            ));
+        }
+        let is_guess =
+            list.len() > 1 && gpus.len() > 1 && caveats.iter().any(|it| it.has(Code::VisibleGpus));
+        is_guess.then(|| {
+            Caveat::unmodelled(
+                "a GPU that is not named by its number",
+                "it is taken to be the first",
+            )
         })
     }
 

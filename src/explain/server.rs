@@ -1,8 +1,8 @@
 //! One server of a command, a script or a deployment file: its model, its name and its place.
 
-use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use super::container::ANY_ADDRESS;
 use super::options::MODEL;
 use super::pasted::Pasted;
 use crate::caveat::Caveat;
@@ -97,11 +97,20 @@ impl Server {
         &self.service.mends
     }
 
-    /// Whether it starts only once `earlier` is ready.
+    /// Whether a file makes it start only once `earlier` is ready.
     pub(super) fn waits_for(&self, earlier: &Self) -> bool {
-        let waits = |it: &Self| it.pasted.invocation.waits;
         self.service.waits_for.contains(&earlier.service.name)
-            || Rc::ptr_eq(&self.service, &earlier.service) && waits(self) > waits(earlier)
+    }
+
+    /// Whether both stand in one script that a `sh -c` runs.
+    pub(super) fn shares_a_shell_with(&self, other: &Self) -> bool {
+        let outer = |it: &Self| {
+            Some((it.replica, it.pasted.invocation.path[0].step))
+                .filter(|_| it.pasted.invocation.path.len() > 1)
+        };
+        Rc::ptr_eq(&self.service, &other.service)
+            && outer(self).is_some()
+            && outer(self) == outer(other)
     }
 
     /// Whether both would listen on the same port of the same host, if they had the same number.
@@ -117,18 +126,18 @@ impl Server {
         network(self) == network(other)
     }
 
-    /// The ports of the host that both of their containers publish.
-    pub(super) fn publishes_with(&self, other: &Self) -> Option<u16> {
-        let ports = |it: &Self| {
-            it.pasted
-                .invocation
-                .container
-                .iter()
-                .flat_map(|it| it.published.clone())
-                .collect::<BTreeSet<_>>()
+    /// The addresses and ports of the host that it takes, if its engine listens on `port`.
+    pub(super) fn host_ports(&self, port: Option<u16>) -> Vec<(String, u16)> {
+        let container = self.pasted.invocation.container.as_ref();
+        let is_on_host = if self.service.name.is_empty() {
+            container.is_none_or(|it| it.is_on_host_network)
+        } else {
+            self.service.network.is_empty()
         };
-        let shared = ports(self).intersection(&ports(other)).next().map(|(_, port)| *port);
-        shared.filter(|_| !self.shares_a_network_with(other))
+        match container {
+            Some(container) if !is_on_host => container.published.clone(),
+            _ => Vec::from_iter(port.map(|port| (ANY_ADDRESS.into(), port))),
+        }
     }
 }
 

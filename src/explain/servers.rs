@@ -92,9 +92,16 @@ impl Servers {
                 commands = read(&text)?;
                 service.warnings.extend(service.layout.place.clone().map(|it| (it, caveat)));
             }
-            unread.extend(
-                service.unread.iter().map(|why| format!("{} {why}", label(&name, place.as_ref()))),
-            );
+            if let Some(path) = &service.unread {
+                let instead = "it cannot be read, so any server that it starts is left out";
+                unread.push(format!(
+                    "{} runs {path}, which cannot be read",
+                    label(&name, place.as_ref())
+                ));
+                servers
+                    .warnings
+                    .push(Caveat::unmodelled(format_args!("{name}'s script {path}"), instead));
+            }
             servers.add(commands, Rc::new(service), folder)?;
         }
         if servers.list.is_empty() {
@@ -267,8 +274,15 @@ impl Servers {
             .collect();
         for client in clients {
             if let Some(server) = self.list.iter_mut().find(|it| serves(it, &client)) {
-                server.mounted_model =
-                    client.pasted.parsed.model.as_ref().map(|it| it.name.clone());
+                let name = client.pasted.parsed.model.as_ref().map(|it| it.name.clone());
+                let other = std::mem::replace(&mut server.mounted_model, name)
+                    .filter(|it| Some(it) != server.mounted_model.as_ref());
+                self.warnings.extend(other.map(|it| {
+                    Caveat::unmodelled(
+                        format_args!("a second model in {}", server.name),
+                        format!("{it} is left out"),
+                    )
+                }));
             }
         }
     }

@@ -4,12 +4,12 @@ use super::container::Container;
 use super::edit::Edit;
 use super::invocation::Invocation;
 use crate::caveat::Caveat;
-use crate::hardware::{Rig, Vendor};
+use crate::hardware::{CUDA_VISIBLE_DEVICES, Rig, Vendor};
 use crate::shell::Word;
 use crate::text::with_commas;
 
 const NVIDIA_VISIBLE_DEVICES: &str = "NVIDIA_VISIBLE_DEVICES";
-pub(super) const CUDA_VISIBLE_DEVICES: &str = "CUDA_VISIBLE_DEVICES";
+
 /// The variables that hide GPUs, in the order in which they act.
 pub(super) const VARIABLES: [&str; 4] =
     [NVIDIA_VISIBLE_DEVICES, "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", CUDA_VISIBLE_DEVICES];
@@ -94,6 +94,12 @@ impl Visible<'_> {
         if container.lacks_gpus {
             self.warnings.push(Caveat::NoContainerGpu);
             self.mends.push(Edit::container_flags(flags));
+        }
+        let named = container.named_gpus.join(",");
+        if !named.is_empty() && container.gpus.is_none() {
+            self.select(&named, format!("--device nvidia.com/gpu={named}"), |_| {
+                Edit::ContainerFlags(Vec::new())
+            });
         }
         let Some(flag) = &container.gpus else { return };
         let (written, mend) = (format!("--gpus {}", flag.value), |_| flag.set_to("all"));

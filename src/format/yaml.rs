@@ -58,7 +58,7 @@ impl Flaw {
     }
 
     #[cfg(feature = "native")]
-pub(crate) fn in_file(self, file: &str) -> crate::Error {
+    pub(crate) fn in_file(self, file: &str) -> crate::Error {
         crate::Error::broken(format_args!("{file}:{}", self.line), self.cause)
     }
 }
@@ -188,6 +188,11 @@ impl Node {
     pub(crate) fn is_number(&self) -> bool {
         static NUMBER: Pattern = pattern!(r"^[-+]?(\d[\d_]*(\.\d*)?|\.\d+)$");
         self.plain().is_some_and(|text| NUMBER.is_match(text))
+    }
+
+    /// About the bytes that it has with every alias written out.
+    pub(crate) fn weight(&self) -> usize {
+        self.weight as usize
     }
 
     pub(crate) fn is_mapping(&self) -> bool {

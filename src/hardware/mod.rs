@@ -22,4 +22,5 @@ pub(crate) use self::limit::LimitSetting;
 pub(crate) use self::market::Market;
 pub(crate) use self::prices::ListPrice;
 pub use self::rig::Rig;
+pub(crate) use self::rig::{CUDA_VISIBLE_DEVICES, PCI_ORDER};
 pub(crate) use self::speed_class::SpeedClass;

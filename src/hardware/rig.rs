@@ -2,8 +2,13 @@
 
 use std::sync::Arc;
 
-use super::Gpu;
+use super::{Gpu, Vendor};
 use crate::units::Bytes;
+
+/// The variable that shows a program only some GPUs. ROCm reads it too.
+pub(crate) const CUDA_VISIBLE_DEVICES: &str = "CUDA_VISIBLE_DEVICES";
+/// The variable and value under which CUDA counts GPUs as `nvidia-smi` does, and not from the fastest.
+pub(crate) const PCI_ORDER: (&str, &str) = ("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
 
 /// One or more GPUs that work together.
 #[derive(Clone, Debug)]
@@ -36,6 +41,19 @@ impl Rig {
             return None;
         }
         self.gpus.iter().all(|gpu| gpu.name == first.name).then_some(first)
+    }
+
+    pub(crate) fn has_unlike_nvidia_gpus(&self) -> bool {
+        let mut names =
+            self.gpus.iter().filter(|gpu| gpu.vendor == Some(Vendor::Nvidia)).map(|gpu| &gpu.name);
+        names.next().is_some_and(|first| names.any(|name| name != first))
+    }
+
+    /// Whether `CUDA_VISIBLE_DEVICES` can keep a program to some of its GPUs, by their numbers in the rig.
+    pub(crate) fn can_be_parted(&self) -> bool {
+        let all =
+            |vendor| self.gpus.iter().all(|gpu| gpu.vendor.unwrap_or(Vendor::Nvidia) == vendor);
+        self.gpus.len() > 1 && (all(Vendor::Nvidia) || all(Vendor::Amd))
     }
 
     /// The GPUs with these numbers, in this order.

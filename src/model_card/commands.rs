@@ -110,8 +110,11 @@ impl Checker<'_> {
         let checkout = Folder::confined_to(Path::new("."));
         let (folder, name) = match checkout.find(path) {
             Some(_) => (checkout, path),
-            None if Path::new(path).is_symlink() => {
-                return Err(usage!("it is a link that leads out of this folder"));
+            None if Path::new(path).exists()
+                && Path::new(path).is_relative()
+                && !path.starts_with("..") =>
+            {
+                return Err(usage!("a link leads it out of this folder"));
             }
             None => {
                 (Folder::confined_to(folder_of(Path::new(path))), crate::shell::program_name(path))

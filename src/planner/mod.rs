@@ -42,6 +42,8 @@ pub(crate) struct Planner<'a> {
     shape: Shape,
     loaded: RefCell<Vec<Rc<Loaded<'a>>>>,
     uploads: UploadChoices<'a>,
+    /// What its commands call weights that are yet to be made.
+    pub stem: String,
 }
 
 struct Loaded<'a> {
@@ -92,6 +94,7 @@ impl<'a> Planner<'a> {
             shape: Shape::of(model),
             loaded: RefCell::default(),
             uploads: UploadChoices::default(),
+            stem: "MODEL".into(),
         }
     }
 
@@ -136,6 +139,7 @@ impl<'a> Planner<'a> {
             stated,
             as_written,
             shell,
+            stem: self.stem.clone(),
         };
         let (upload, warning) = self.uploads.of(setup, &workload);
         let runner = engine.backend().runner(Workload { upload, ..workload })?;

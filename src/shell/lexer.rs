@@ -47,6 +47,8 @@ pub(super) struct Statement {
     pub input: Option<Vec<String>>,
     pub is_in_background: bool,
     is_piped: bool,
+    /// Which of the outermost `( … )` it is in, from 1, or 0.
+    pub subshell: usize,
     pub typos: Vec<Caveat>,
 }
 
@@ -62,8 +64,16 @@ pub(super) fn lex(text: &str, shell: Shell) -> Result<Lexed> {
     let rest = code_span.filter(|inner| !inner.contains('`')).unwrap_or(trimmed);
     let at = rest.as_ptr().addr() - text.as_ptr().addr();
     let (typos, asides) = Default::default();
-    let mut lexer =
-        Lexer { rest, at, shell, open_groups: 0, follows_ampersand: false, typos, asides };
+    let mut lexer = Lexer {
+        rest,
+        at,
+        shell,
+        open_groups: 0,
+        subshells: 0,
+        follows_ampersand: false,
+        typos,
+        asides,
+    };
 
     let (mut statements, mut words) = (Vec::<Statement>::new(), 0);
     while !lexer.rest.is_empty() {
@@ -109,6 +119,7 @@ struct Lexer<'a> {
     at: usize,
     shell: Shell,
     open_groups: usize,
+    subshells: usize,
     /// The last statement ended at `&`, which is PowerShell's way to call a program in quotes.
     follows_ampersand: bool,
     /// Those of the statement that is being read.
@@ -142,6 +153,7 @@ impl<'a> Lexer<'a> {
                 }
             } else if next == '(' && is_first {
                 self.take(1);
+                self.subshells += usize::from(self.open_groups == 0);
                 self.open_groups += 1;
             } else if self.ends_a_statement(next) {
                 let is_doubled = self.rest.starts_with("&&") || self.rest.starts_with("||");
@@ -157,6 +169,7 @@ impl<'a> Lexer<'a> {
                 if is_a_string && !self.follows_ampersand {
                     self.typos.push(Typo::OtherShell("a program in quotes with no & in front"));
                 }
+                statement.subshell = if self.open_groups > 0 { self.subshells } else { 0 };
                 statement.words.push((self.word()?, start..self.at));
             }
         }

@@ -7,6 +7,9 @@ use crate::text;
 /// releases escape them. This makes all of them behave as 5.1 does, within one block.
 pub(super) const LEGACY_PASSING: &str = "$PSNativeCommandArgumentPassing";
 
+/// The keywords of sh that a command follows.
+const OPENERS: [&str; 3] = ["do", "then", "else"];
+
 static VARIABLE: Pattern = pattern!(r"(?i)^(?:\$\{?(?:env:)?|%)(\w+)[}%]?$");
 
 impl Shell {
@@ -21,6 +24,10 @@ impl Shell {
             }
             line += match (self, &step.action) {
                 (Self::Posix, Action::Run(run)) if run.is_in_background => " ",
+                (Self::Posix, Action::Run(run)) if matches!(&run.words[..], [only] if OPENERS.contains(&&*only.text)) => {
+                    " "
+                }
+                (Self::Posix, _) if starts_with_a_keyword(&script.0[index + 1]) => "; ",
                 // `a && b &` would put both in the background, where `a` sets nothing for the rest.
                 (Self::Posix, _) if script.0[index..].iter().any(is_in_background) => "; ",
                 (Self::Posix | Self::Cmd, _) => " && ",
@@ -175,6 +182,12 @@ impl Shell {
         };
         word.parts().into_iter().map(spelled).collect()
     }
+}
+
+fn starts_with_a_keyword(step: &Step) -> bool {
+    let is_keyword =
+        |word: &Word| OPENERS.iter().chain(&["done", "elif", "fi"]).any(|it| *it == word.text);
+    matches!(&step.action, Action::Run(run) if run.words.first().is_some_and(is_keyword))
 }
 
 /// A word for sh that keeps its line breaks, and in which `$NAME` is still a variable.

@@ -13,7 +13,8 @@ impl Shell {
         let mut steps = Vec::<Step>::new();
         let breaks: Vec<_> = text.match_indices('\n').map(|(at, _)| at).collect();
         for statement in lexer::lex(text, self)?.statements {
-            let Statement { words, output, input, is_in_background, mut typos, .. } = statement;
+            let Statement { words, output, input, is_in_background, mut typos, subshell, .. } =
+                statement;
             let lines = [words[0].1.start, words[words.len() - 1].1.end]
                 .map(|at| breaks.partition_point(|&it| it < at));
             let words: Vec<_> = words.into_iter().map(|(word, _)| word).collect();
@@ -40,7 +41,7 @@ impl Shell {
                 ) if appends && path.text == same.text => {
                     lines.extend(more);
                 }
-                (_, action) => steps.push(Step { action, typos, lines }),
+                (_, action) => steps.push(Step { action, typos, lines, subshell }),
             }
         }
         Ok(Script(steps))

@@ -18,6 +18,8 @@ pub(crate) struct Step {
     pub typos: Vec<Caveat>,
     /// Its first and its last line in the text, from 0.
     pub lines: [usize; 2],
+    /// Which `( … )` it is in, from 1, or 0. What it sets ends with that.
+    pub subshell: usize,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -49,7 +51,7 @@ pub(crate) struct Run {
 
 impl Step {
     pub(crate) fn new(action: impl Into<Action>) -> Self {
-        Self { action: action.into(), typos: Vec::new(), lines: [0, 0] }
+        Self { action: action.into(), typos: Vec::new(), lines: [0, 0], subshell: 0 }
     }
 }
 

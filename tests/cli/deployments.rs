@@ -97,6 +97,16 @@ fn what_cannot_be_read_gets_an_error_with_its_cause() {
             &["no model server"],
         ),
         (String::new(), &["no model server"]),
+        ("services:\n  a:\n    enviroment: {}\n".into(), &["d.yaml:3", "`environment`"]),
+        ("services:\n  a: {gpus: [{count: 1, device_ids: [x]}]}\n".into(), &["exclude each other"]),
+        (
+            format!(
+                "configs: {{c: {{content: {}}}}}\nservices: {{a: {{configs: [{}]}}}}",
+                "x".repeat(99_000),
+                "c,".repeat(9000)
+            ),
+            &["limit of 16"],
+        ),
         (
             "services:\n  a: {image: vllm/vllm-openai, command: a/b, profiles: [x]}\n".into(),
             &["--service"],
@@ -111,7 +121,7 @@ fn what_cannot_be_read_gets_an_error_with_its_cause() {
         (format!("services: {}{}", "[".repeat(200), "]".repeat(200)), &["limit of 128"]),
         (
             format!("containers:\n  - env:\n    - {{name: A0, value: x}}\n{doubling}"),
-            &["limit of 1"],
+            &["limit of 16"],
         ),
     ] {
         user.write("d.yaml", content);

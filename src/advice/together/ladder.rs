@@ -50,10 +50,15 @@ impl<'a> Ladder<'a> {
         let limit = model.dims.max_context.filter(|_| !generates);
         let context = usual_context(&asked).unwrap_or(policy::default_contexts(model)[0]);
         let context = limit.map_or(context, |limit| limit.min(context));
-        let (planner, start) = (
-            Planner::new(model),
-            Setup::asked(&query, engine, quants[0].clone(), context, machine)?,
-        );
+        let mut planner = Planner::new(model);
+        // Each model's files need a name of their own.
+        planner.stem = model
+            .origin
+            .id
+            .replace(|c: char| !c.is_ascii_alphanumeric() && c != '.', "-")
+            .trim_start_matches(['-', '.'])
+            .into();
+        let start = Setup::asked(&query, engine, quants[0].clone(), context, machine)?;
         planner.profile(&start)?;
         let wanted = if query.quants.is_empty() { Vec::new() } else { quants };
         let quants =

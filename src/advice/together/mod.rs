@@ -13,6 +13,7 @@ use crate::caveat::{Caveat, Caveats};
 use crate::engine::flags::PORT;
 use crate::engine::{Engine, Note};
 use crate::error::{Result, usage};
+use crate::hardware::{CUDA_VISIBLE_DEVICES, PCI_ORDER};
 use crate::limits;
 use crate::model::{Model, Summary, Task};
 use crate::options::NamedOption;
@@ -96,10 +97,17 @@ fn only_machine(models: &[&Model], query: &Query) -> Result<Arc<Machine>> {
     if !(2..=limits::SERVERS).contains(&models.len()) {
         return Err(usage!("--together takes from 2 to {} models", limits::SERVERS));
     }
-    let mut shares = query.engines.iter().filter_map(|it| it.capabilities().server?.share);
-    if let Some(share) = shares.find(|it| query.options.has(*it)) {
-        return Err(usage!("--together works out each model's --{}", share.name())
-            .with_hint("leave that out; --reserve keeps memory for other programs"));
+    let servers = Engine::VARIANTS.iter().filter_map(|it| it.capabilities().server);
+    let mut decided = servers.flat_map(|it| {
+        it.share.map(|it| it.name()).into_iter().chain(it.picks_gpus.iter().copied())
+    });
+    if let Some(name) = decided.find(|name| query.options.text(name).is_some()) {
+        return Err(usage!(
+            "--together works out each model's GPUs and share, so it takes no --{name}"
+        )
+        .with_hint("--reserve keeps memory for other programs"));
+    } else if query.contexts.len() > 1 {
+        return Err(usage!("--together takes one --context"));
     }
     match &query.machines()?[..] {
         [only] if !query.has_default_rigs && !only.rig.is_cpu() => Ok(Arc::new(only.clone())),
@@ -130,8 +138,13 @@ fn command(tenant: &Tenant, port: usize, whole: &Machine) -> Option<String> {
     let mut script = shell.read(tenant.trial.outcome.command.as_ref()?).ok()?;
     let Action::Run(server) = &mut script.0.last_mut()?.action else { return None };
     server.option(PORT, port);
-    if whole.budgets.len() > 1 {
-        server.variable("CUDA_VISIBLE_DEVICES", with_commas(&tenant.gpus));
+    if whole.rig.has_unlike_nvidia_gpus()
+        && server.variables.iter().all(|(name, _)| name != PCI_ORDER.0)
+    {
+        server.variable(PCI_ORDER.0, PCI_ORDER.1);
+    }
+    if whole.rig.can_be_parted() {
+        server.variable(CUDA_VISIBLE_DEVICES, with_commas(&tenant.gpus));
     }
     Some(shell.script(&script))
 }

@@ -84,7 +84,9 @@ impl Packer<'_, '_> {
         }
         let mut order = Vec::from_iter(0..setups.len());
         order.sort_by_key(|&it| Reverse(size(it).map(|it| it.total())));
-        let counts: Vec<_> = (1..=all).filter(|it| it.is_power_of_two() || *it == all).collect();
+        let counts: Vec<_> = (1..=all)
+            .filter(|it| it.is_power_of_two() && self.machine.rig.can_be_parted() || *it == all)
+            .collect();
         let widest_first = Some(counts.iter().rev().copied().collect()).filter(|_| all > 1);
         [Some(counts), widest_first].into_iter().flatten().find_map(|counts: Vec<usize>| {
             let (mut places, mut plan) = (vec![Vec::new(); setups.len()], Plan::new());
@@ -107,7 +109,9 @@ impl Packer<'_, '_> {
         let (budgets, mut gpus) = (&self.machine.budgets, Vec::from_iter(0..load.len()));
         gpus.sort_by_key(|&it| Reverse(budgets[it].free() - load[it]));
         gpus.truncate(count);
-        gpus.sort_by_key(|&it| (Reverse(budgets[it].gpu.capacity), it));
+        gpus.sort_by_key(|&it| {
+            (self.machine.rig.can_be_parted().then(|| Reverse(budgets[it].gpu.capacity)), it)
+        });
         gpus
     }
 

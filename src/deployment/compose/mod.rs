@@ -44,12 +44,14 @@ impl<'n> Definition<'n> {
         self.layers[0].pairs().iter().find(is_whole).map_or(self.line, |(key, _)| key.line)
     }
 
-    /// The services that it depends on, and whether it waits for each to be healthy.
-    fn dependencies(&self) -> Vec<(&'n str, bool)> {
-        let listed = self.items("depends_on").filter_map(|it| Some((it.text()?, false)));
-        let waits = |node: &Node| node.text_at("condition") == Some("service_healthy");
-        let mapped =
-            self.each("depends_on").flat_map(Node::entries).map(|(name, it)| (name, waits(it)));
+    /// The services that it depends on, each with what it waits for.
+    fn dependencies(&self) -> Vec<(&'n str, Option<&'n str>)> {
+        let listed = self.items("depends_on").filter_map(|it| Some((it.text()?, None)));
+        let required = self
+            .each("depends_on")
+            .flat_map(Node::entries)
+            .filter(|(_, it)| it.get("required").and_then(Node::as_bool) != Some(false));
+        let mapped = required.map(|(name, it)| (name, it.text_at("condition")));
         listed.chain(mapped).collect()
     }
 }
@@ -161,13 +163,34 @@ impl Project<'_, '_> {
             return Err(self.reading.file.error(Flaw::at(definition.line, cause)));
         }
         let mut waits_for = BTreeSet::new();
-        for (name, waits) in definition.dependencies().into_iter().collect::<BTreeSet<_>>() {
-            let Some(other) = all.iter().position(|it| it.name == name) else { continue };
+        for (name, condition) in definition.dependencies().into_iter().collect::<BTreeSet<_>>() {
+            self.reading.substitutions.spend(all.len())?;
+            let Some(other) = all.iter().position(|it| it.name == name) else {
+                let what = format_args!(
+                    "{name}, which {} depends on and this file lacks,",
+                    definition.name
+                );
+                self.reading.warnings.push(Caveat::unmodelled(what, NOT_MERGED));
+                continue;
+            };
             self.start(other, all, on_the_way, started)?;
             waits_for.extend(
                 started.iter().filter(|it| it.name == name).flat_map(|it| it.waits_for.clone()),
             );
-            waits_for.extend(waits.then(|| name.to_owned()));
+            waits_for.extend(
+                condition.is_some_and(|it| it != "service_started").then(|| name.to_owned()),
+            );
+            self.reading.substitutions.spend(waits_for.len())?;
+            if let Some(job) = started
+                .iter_mut()
+                .find(|it| it.name == name && condition == Some("service_completed_successfully"))
+            {
+                let ends = Caveat::unmodelled(
+                    format_args!("the end of {name}"),
+                    "it is counted as still running",
+                );
+                job.warnings.extend(job.layout.place.clone().map(|it| (it, ends)));
+            }
         }
         on_the_way.remove(&index);
         let container = self.container(definition)?;

@@ -6,11 +6,16 @@ use crate::caveat::Caveat;
 use crate::deployment::container::Container;
 use crate::deployment::layout::{Field, FlagChange, Grant, GrantForm, Shape};
 use crate::deployment::variables::Syntax;
+use crate::deployment::words::Platform;
 use crate::deployment::{Service, SourceFile};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::format::yaml::{Flaw, Node};
 
-const PROGRAM: &str = "Compose";
+/// The keys that bear on the answer. Compose stops at a misspelt one, which here would only be missed.
+const READ_KEYS: [&str; 12] = [
+    "command", "entrypoint", "environment", "env_file", "deploy", "gpus", "image", "volumes",
+    "depends_on", "profiles", "runtime", "devices",
+];
 
 impl Project<'_, '_> {
     /// A scalar with its variables replaced. It is empty for any other node.
@@ -29,10 +34,13 @@ impl Project<'_, '_> {
 
     pub(super) fn container(&mut self, definition: &Definition) -> Result<Container> {
         let (file, name) = (self.reading.file, definition.name);
+        self.reading.substitutions.spend(definition.layers.iter().map(|it| it.weight()).sum())?;
+        self.check_keys(definition)?;
         let built = definition
             .get("build")
             .map(|it| it.get("dockerfile").or(it.get("context")).unwrap_or(it));
         let mut container = Container {
+            platform: Some(Platform::Compose),
             image: self.aside(definition.get("image").or(built))?,
             ..Container::default()
         };
@@ -41,17 +49,31 @@ impl Project<'_, '_> {
             container.image = format!("{name}-{}", container.image.replace([':', '/', '.'], ""));
         }
         let replicas = self.text(definition.get("deploy replicas").or(definition.get("scale")))?;
-        let is_on_host = definition.get("network_mode").and_then(Node::text) == Some("host");
+        let mode = definition.get("network_mode").and_then(Node::text).unwrap_or_default();
+        let is_on_host = mode == "host";
         container.service = Service {
             name: name.to_owned(),
             replicas: replicas.parse().unwrap_or(1),
-            network: if is_on_host { String::new() } else { name.to_owned() },
+            network: if is_on_host {
+                String::new()
+            } else {
+                mode.strip_prefix("service:").unwrap_or(name).to_owned()
+            },
             ..Service::default()
         };
         let command = definition.get("command");
         let line_of = |key| definition.layers.iter().find_map(|it| it.line_of(key));
         let line = line_of("command").or(line_of("entrypoint")).unwrap_or(definition.line);
         container.service.layout.place = Some(file.place(line));
+        if replicas.contains('$') {
+            container.warn(
+                file.place(line),
+                Caveat::unmodelled(
+                    format_args!("the number of replicas, {replicas},"),
+                    "one is counted",
+                ),
+            );
+        }
         if let Some(other) = definition.get("extends file") {
             container.warn(
                 file.place(other.line),
@@ -67,9 +89,36 @@ impl Project<'_, '_> {
         self.gpus(definition, &mut container)?;
         self.mounts(definition, &mut container)?;
         for port in definition.items("ports").filter(|_| !is_on_host) {
-            container.ports.extend(Some(self.aside(Some(port))?).filter(|it| it.contains(':')));
+            let [address, published] = ["host_ip", "published"].map(|key| port.get(key));
+            let long = format!("{}:{}:0", self.aside(address)?, self.aside(published)?);
+            let short = if published.is_some() {
+                long.trim_start_matches(':').into()
+            } else {
+                self.aside(Some(port))?
+            };
+            let is_udp = short.ends_with("/udp") || port.text_at("protocol") == Some("udp");
+            container.ports.extend(Some(short).filter(|it| it.contains(':') && !is_udp));
         }
         Ok(container)
+    }
+
+    fn check_keys(&self, definition: &Definition) -> Result<()> {
+        for (key, _) in definition.layers[0].pairs() {
+            let typed = key
+                .text()
+                .filter(|it| it.len() < 16 && *it != "cpus" && !READ_KEYS.contains(it))
+                .unwrap_or_default();
+            if let Some(meant) = READ_KEYS.iter().find(|it| strsim::osa_distance(it, typed) == 1) {
+                return Err(
+                    self.refusal(key, &format!("a service has no key `{typed}`; write `{meant}`"))
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn refusal(&self, node: &Node, why: &str) -> Error {
+        self.reading.file.error(Flaw::at(node.line, format!("Compose refuses this: {why}")))
     }
 
     fn words(
@@ -82,32 +131,21 @@ impl Project<'_, '_> {
         let file = self.reading.file;
         if let Some(items) = node.list() {
             let words = items.iter().map(|it| self.text(Some(it))).collect::<Result<Vec<_>>>()?;
-            container.take_list(self.reading, (key, node), &words, PROGRAM);
-            return Ok(Some(words));
+            return self
+                .reading
+                .list_words((key, node), words, container, Platform::Compose)
+                .map(Some);
         }
-        container.service.layout.words.push(Field::of_lines(
-            key,
-            file,
-            [node.line, node.last_line],
-        ));
-        let invalid = |cause| {
-            file.error(Flaw::at(node.line, format!("{PROGRAM} cannot split `{key}`: {cause}")))
-        };
-        let Split { words, has_stray_backslash } =
-            split(&self.text(Some(node))?).map_err(invalid)?;
+        container.service.layout.words.push(self.reading.lines_of(key, node)?);
+        let Split { words, has_stray_backslash } = split(&self.text(Some(node))?)
+            .map_err(|cause| self.refusal(node, &format!("in `{key}`, {cause}")))?;
         if has_stray_backslash {
-            let place = file.place(node.line);
-            let why =
-                "no shell reads the command, so a backslash continues no line and becomes a word"
-                    .into();
-            container.service.mends.push(FlagChange::at(
-                &place,
-                key,
-                [Some("each \\ that ends a line".into()), None],
-            ));
-            container.warn(
-                place,
-                Caveat::RefusedFlag { engine: "The server".into(), written: "\\".into(), why },
+            let mut change = FlagChange::at(&file.place(node.line), key, [Some("\\".into()), None]);
+            change.in_short[0] = Some("each \\ that ends a line".into());
+            container.refuse(
+                "The server",
+                "no shell reads the command, so a backslash continues no line and becomes a word",
+                change,
             );
         }
         Ok(Some(words))
@@ -117,7 +155,7 @@ impl Project<'_, '_> {
         let file = self.reading.file;
         for entry in definition.items("env_file") {
             let path = self.aside(Some(entry.get("path").unwrap_or(entry)))?;
-            let Some(other) = self.reading.folder.read(&path)? else {
+            let Some(other) = self.reading.referred(&path)? else {
                 if entry.get("required").and_then(Node::as_bool) != Some(false) {
                     let instead = "it cannot be read, so its variables are left out";
                     container.warn(
@@ -181,9 +219,17 @@ impl Project<'_, '_> {
         let requests = definition
             .items("deploy resources reservations devices")
             .chain(definition.items("gpus"));
+        let mut reserved = definition.items("deploy resources reservations devices");
+        if let Some(entry) = reserved.find(|it| it.get("capabilities").is_none()) {
+            return Err(self.refusal(entry, "a device needs `capabilities: [gpu]`"));
+        }
         let mut ids = Vec::new();
         for request in requests.filter(computes) {
             let (listed, count) = (request.get("device_ids"), request.get("count"));
+            self.reading.substitutions.spend(8 * ids.len())?;
+            if listed.is_some() && count.is_some() {
+                return Err(self.refusal(request, "`count` and `device_ids` exclude each other"));
+            }
             grant = Grant {
                 place: file.place(listed.or(count).unwrap_or(request).line),
                 written: None,
@@ -243,7 +289,11 @@ impl Project<'_, '_> {
         for config in definition.items("configs") {
             let name = config.text().or(config.text_at("source")).unwrap_or_default();
             let at = config.text_at("target").map_or_else(|| format!("/{name}"), str::to_owned);
-            let declared = self.root.get("configs").and_then(|it| it.get(name));
+            let all = self.root.get("configs");
+            self.reading
+                .substitutions
+                .spend(self.root.pairs().len() + all.map_or(0, |it| it.pairs().len()))?;
+            let declared = all.and_then(|it| it.get(name));
             if let Some(content) = declared.and_then(|it| it.get("content")) {
                 let text = self.text(Some(content))?;
                 container.service.files.push((

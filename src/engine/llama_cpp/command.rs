@@ -7,7 +7,7 @@ use super::model_files::{self, Location};
 use super::settings::{DEFAULT_LOGICAL_BATCH, DEFAULT_UBATCH, ProjectorPlace, cache_type_name};
 use super::tensor_overrides::usual_backend;
 use crate::engine::{CacheType, Note};
-use crate::hardware::Vendor;
+use crate::hardware::PCI_ORDER;
 use crate::model::Task;
 use crate::placement::{GpuBudget, Machine};
 use crate::shell::{Run, Shell};
@@ -27,9 +27,9 @@ impl LlamaModel<'_> {
     ) -> (Option<String>, Vec<Note>) {
         let mut notes = Vec::new();
         let mut command = Run::new("llama-server");
-        if has_unlike_nvidia_gpus(machine) {
+        if machine.rig.has_unlike_nvidia_gpus() {
             // CUDA puts the fastest GPU first, which would give it another GPU's share.
-            command.variable("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
+            command.variable(PCI_ORDER.0, PCI_ORDER.1);
             notes.push(Note::remark(
                 "The GPUs are taken to be in the order that nvidia-smi lists them.",
             ));
@@ -48,7 +48,7 @@ impl LlamaModel<'_> {
 
     fn name_the_model(&self, command: &mut Run, notes: &mut Vec<Note>, shell: Shell) -> Option<()> {
         let is_projector_sized = self.projector.weights > Bytes::ZERO;
-        match model_files::locate(self, "MODEL", shell)? {
+        match model_files::locate(self, shell)? {
             // `-hf ID:QUANT` takes the first file whose name has that tag, which may be another.
             Location::Hub { repository, file, has_projector } => {
                 command.option("-hf", repository).option("-hff", file);
@@ -139,7 +139,7 @@ impl LlamaModel<'_> {
     fn name_the_draft(&self, command: &mut Run, notes: &mut Vec<Note>, shell: Shell) -> Option<()> {
         let Some(draft) = &self.draft else { return Some(()) };
         if let Some(llama) = &draft.llama {
-            match model_files::locate(llama, "DRAFT", shell)? {
+            match model_files::locate(llama, shell)? {
                 Location::Hub { repository, file, .. } => {
                     command.option("-hfd", repository).option("-md", file);
                 }
@@ -154,10 +154,4 @@ impl LlamaModel<'_> {
         command.optional("--spec-draft-n-max", self.settings.drafted_tokens);
         Some(())
     }
-}
-
-fn has_unlike_nvidia_gpus(machine: &Machine) -> bool {
-    let nvidia = machine.budgets.iter().filter(|budget| budget.gpu.vendor == Some(Vendor::Nvidia));
-    let mut names = nvidia.map(|budget| &budget.gpu.name);
-    names.next().is_some_and(|first| names.any(|name| name != first))
 }

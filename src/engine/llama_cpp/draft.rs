@@ -80,7 +80,7 @@ impl<'a> LlamaDraft<'a> {
         };
         let upload =
             first_upload(draft, model_files::upload_format(&quant)).filter(|_| !shared.as_written);
-        let file = ModelFile { quant, upload, listed: None };
+        let file = ModelFile { quant, upload, listed: None, stem: "DRAFT".into() };
         let llama = LlamaModel::without_draft(draft, file, target.batch, settings)
             .map_err(|error| error.within("--draft"))?;
         let method = DraftKind::of(draft);

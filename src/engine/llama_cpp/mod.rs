@@ -59,7 +59,12 @@ pub(super) const CAPABILITIES: Capabilities = Capabilities {
     check_version: |version| Build::named(version).map(drop),
     around_version: ("build ", ""),
     allowance,
-    server: Some(ServerFlags { context: Some("-c"), share: None, config: None }),
+    server: Some(ServerFlags {
+        picks_gpus: &[settings::DEVICE.name(), settings::TENSOR_SPLIT.name()],
+        context: Some("-c"),
+        share: None,
+        config: None,
+    }),
     ..Capabilities::PLAIN
 };
 

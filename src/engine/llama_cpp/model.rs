@@ -37,6 +37,8 @@ pub(in crate::engine) struct LlamaModel<'a> {
     pub settings: LlamaSettings,
     pub caveats: Caveats,
     pub quant: Quant,
+    /// How the name starts of a file that is yet to be made.
+    pub stem: String,
     /// The file that the command names, if that is someone's upload.
     pub upload: Option<&'a Upload>,
     pub batch: u64,
@@ -70,7 +72,7 @@ impl<'a> LlamaModel<'a> {
         batch: u64,
         mut settings: LlamaSettings,
     ) -> Result<Self> {
-        let (build, ModelFile { quant, upload, .. }) = (settings.build, file.clone());
+        let (build, ModelFile { quant, upload, stem, .. }) = (settings.build, file.clone());
         let architecture = model.gguf_architecture.as_ref();
         if architecture.is_some_and(|it| build.without_flash_attention.contains(&it.name())) {
             settings.flash_attn = Some(false);
@@ -85,6 +87,7 @@ impl<'a> LlamaModel<'a> {
         let caches: Vec<_> = model.layers.iter().map(cache_of).collect();
         let window = caches.iter().filter_map(|cache| cache.window).max();
         Ok(Self {
+            stem,
             model,
             caveats,
             quant,

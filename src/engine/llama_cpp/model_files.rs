@@ -23,9 +23,10 @@ pub(in crate::engine) fn upload_format(quant: &Quant) -> Option<UploadFormat> {
     Some(UploadFormat::Gguf(recipe.to_string()))
 }
 
-/// `None` if there is no file that this build would load. `stem` names a file that must be made.
-pub(super) fn locate(llama: &LlamaModel, stem: &str, shell: Shell) -> Option<Location> {
+/// `None` if there is no file that this build would load.
+pub(super) fn locate(llama: &LlamaModel, shell: Shell) -> Option<Location> {
     let (model, quant, build) = (llama.model, &llama.quant, llama.settings.build);
+    let stem = &llama.stem;
     if checks::only_ollama_loads(model).is_some() {
         return None;
     }

@@ -21,11 +21,18 @@ pub(in crate::engine) struct ModelFile<'a> {
     pub upload: Option<&'a Upload>,
     /// The size that Ollama's library lists for it.
     pub listed: Option<Bytes>,
+    /// How its name starts, if it is yet to be made.
+    pub stem: String,
 }
 
 impl<'a> ModelFile<'a> {
     pub(in crate::engine) fn of(workload: &Workload<'a>) -> Self {
-        Self { quant: workload.quant.clone(), upload: workload.upload, listed: None }
+        Self {
+            quant: workload.quant.clone(),
+            upload: workload.upload,
+            listed: None,
+            stem: workload.stem.clone(),
+        }
     }
 }
 
@@ -43,7 +50,7 @@ pub(super) struct SortedWeights {
 
 pub(super) fn gather(
     model: &Model,
-    ModelFile { quant, upload, listed }: &ModelFile,
+    ModelFile { quant, upload, listed, .. }: &ModelFile,
     settings: &LlamaSettings,
     caveats: &mut Caveats,
 ) -> SortedWeights {

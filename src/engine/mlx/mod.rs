@@ -44,7 +44,7 @@ pub(super) const CAPABILITIES: Capabilities = Capabilities {
             " for Metal and MLX's allocator, and leave out the caches of earlier prompts that mlx_lm.server keeps (--prompt-cache-bytes)"
         ]
     },
-    server: Some(ServerFlags { context: None, share: None, config: None }),
+    server: Some(ServerFlags { picks_gpus: &[], context: None, share: None, config: None }),
     ..Capabilities::PLAIN
 };
 

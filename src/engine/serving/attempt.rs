@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::{GPUS_PER_NODE, Layout, Served, Stepping};
 use crate::caveat::{Caveat, Phrase};
 use crate::engine::{Details, Note, Outcome, Reason};
+use crate::hardware::CUDA_VISIBLE_DEVICES;
 use crate::placement::{GpuBudget, Machine, Placement, Usage, Verdict};
 use crate::shell::Run;
 use crate::text::with_commas;
@@ -209,7 +210,7 @@ impl Served<'_> {
         let (mut command, used) =
             (Run::new(program), &self.ranks(&machine.budgets)[..layout.gpus()]);
         if !used.iter().copied().eq(0..used.len()) {
-            command.variable("CUDA_VISIBLE_DEVICES", with_commas(used));
+            command.variable(CUDA_VISIBLE_DEVICES, with_commas(used));
         }
         command
     }

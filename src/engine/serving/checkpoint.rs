@@ -29,6 +29,7 @@ pub(in crate::engine) struct Checkpoint {
     pub(super) has_mxfp4_experts: bool,
     /// Why neither engine can load it.
     pub(super) refusal: Option<String>,
+    stem: String,
 }
 
 /// Where the weights come from.
@@ -92,6 +93,7 @@ impl Checkpoint {
             _ => None,
         };
         Self {
+            stem: workload.stem.clone(),
             quant: quant.clone(),
             packing: if is_as_stored {
                 model.packing
@@ -183,7 +185,7 @@ impl Checkpoint {
     }
 
     fn placeholder(&self) -> String {
-        format!("MODEL-{}", self.quant.to_string().to_uppercase())
+        format!("{}-{}", self.stem, self.quant.to_string().to_uppercase())
     }
 
     /// The largest rank of the LoRA adapter, if the model is one.

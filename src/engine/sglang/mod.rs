@@ -19,6 +19,7 @@ pub(super) const CAPABILITIES: Capabilities = Capabilities {
     check_version: |version| version.parse::<Release>().map(drop),
     allowance: || "the CUDA context, activations and graphs of published SGLang logs".into(),
     server: Some(ServerFlags {
+        picks_gpus: &[],
         context: Some("--context-length"),
         share: Some(&settings::MEM_FRACTION_STATIC),
         config: Some(("sglang serve", || &parse::FLAGS)),

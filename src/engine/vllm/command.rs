@@ -29,7 +29,7 @@ impl VllmServer<'_> {
         // default falls back by itself.
         let utilization = settings
             .utilization
-            .and_then(|it| unless_default(it, settings.release.default_utilization()));
+            .and_then(|it| unless_default(it, settings.pool_release().default_utilization()));
         let sequences = unless_default(scheduler.sequences, usual.sequences.min(scheduler.tokens));
         let default_tokens = usual.default_tokens(sequences.unwrap_or(usual.sequences), context);
         let offload_gib = launch.offload.as_f64() / Bytes::gib(1).as_f64();

@@ -153,7 +153,7 @@ impl VllmServer<'_> {
 
     /// vLLM's "Available KV cache memory" on a GPU, or why it does not get that far.
     pub(super) fn pool(&self, memory: &StageMemory, gpu: &GpuBudget) -> Result<Bytes, Phrase> {
-        let (release, peak) = (self.settings.release, memory.usage.gpu.compute);
+        let (release, peak) = (self.settings.pool_release(), memory.usage.gpu.compute);
         let utilization = self.settings.utilization.unwrap_or(release.default_utilization());
         let (budget, free) = (gpu.gpu.capacity.scaled(utilization), gpu.free() - memory.context);
 

@@ -27,6 +27,7 @@ pub(super) const CAPABILITIES: Capabilities = Capabilities {
     check_version: |version| version.parse::<Release>().map(drop),
     allowance: || "the CUDA context, libraries and graphs of published vLLM logs".into(),
     server: Some(ServerFlags {
+        picks_gpus: &[],
         context: Some("--max-model-len"),
         share: Some(&settings::GPU_MEMORY_UTILIZATION),
         config: Some(("vllm serve", || &parse::FLAGS)),

@@ -176,10 +176,11 @@ impl VllmServer<'_> {
                     .checked_div(memory.need.longest.get().into())
                     .and_then(|it| it.try_into().ok());
                 let verdict = budget.judge(memory.usage.gpu.cache, pool);
-                if self.settings.kv_cache_memory.is_none() {
-                    let inside = self.beside_the_pool(&memory) + memory.usage.gpu.cache;
-                    attempt.need_share(inside + budget.headroom(), budget.gpu.capacity);
-                }
+                let wanted = self
+                    .settings
+                    .kv_cache_memory
+                    .unwrap_or(memory.usage.gpu.cache + budget.headroom());
+                attempt.need_share(self.beside_the_pool(&memory) + wanted, budget.gpu.capacity);
                 attempt.add_pool(verdict, pool, memory.need, tokens);
                 if let Some(blocks) = self
                     .state_block(&launch, stage)
@@ -233,6 +234,10 @@ impl VllmServer<'_> {
         if let Some(pool) = &mut outcome.details.pool {
             let settings = &server.settings;
             pool.stated_share = settings.utilization.filter(|_| settings.kv_cache_memory.is_none());
+            if let (Some((_, whole)), Some(_)) = (&mut pool.least_share, settings.kv_cache_memory) {
+                // No larger share adds a byte to a fixed pool.
+                *whole = Bytes::TOO_LARGE;
+            }
             pool.is_taken = attempt.need.longest > Bytes::ZERO || pool.stated_share.is_some();
         }
         if !std::ptr::eq(server, self) {

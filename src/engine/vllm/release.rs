@@ -25,6 +25,7 @@ pub(super) enum PoolRule {
 impl Release {
     pub(super) const MODELLED: Self = Self(0, 36);
     pub(super) const LAST_WITH_BITSANDBYTES: Self = Self(0, 27);
+    pub(super) const LAST_PROFILED: Self = Self(0, 33);
     /// The first release whose default engine is V1.
     const OLDEST: Self = Self(0, 8);
 

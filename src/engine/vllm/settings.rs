@@ -74,6 +74,14 @@ pub(in crate::engine) struct VllmSettings {
 }
 
 impl VllmSettings {
+    /// A pool of a fixed size cannot be extensible, so the rule and the default share before that hold.
+    pub(super) fn pool_release(&self) -> Release {
+        if self.kv_cache_memory.is_some() {
+            self.release.min(Release::LAST_PROFILED)
+        } else {
+            self.release
+        }
+    }
     pub(super) fn read(workload: &Workload) -> Result<Self> {
         if let Some(Stated::Vllm(stated)) = workload.stated.as_deref() {
             return Ok(stated.clone());

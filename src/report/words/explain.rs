@@ -7,6 +7,7 @@ use crate::explain::{Explained, Explanation, Remedy, RigExplanation, label};
 use crate::placement::Verdict;
 use crate::planner::Finding;
 use crate::report::Unit;
+use crate::text::some_of;
 
 /// The headline has no more changes than this, if they are listed below it.
 const MOST_CHANGES: usize = 2;
@@ -27,12 +28,12 @@ pub(crate) fn headline(explanation: &Explanation, unit: Unit) -> Vec<String> {
             );
             format!("{name} {}: {why}.", failure(finding, ""))
         }));
-        sentences.extend(blame(rig));
+        sentences.extend(blame(rig, explanation.is_in_yaml));
         return sentences;
     };
     let (id, why) = (&server.model.id, super::reasons(&finding.outcome, unit));
     sentences.push(format!("It asks for {id}, {}: {why}.", super::work(finding)));
-    sentences.extend(blame(rig));
+    sentences.extend(blame(rig, explanation.is_in_yaml));
     if finding.setup.context_factor > 1.0
         && explanation.caveats.has(Code::PastTheLimit)
         && rig.starts()
@@ -97,12 +98,12 @@ pub(crate) fn failure(finding: &Finding, on_rig: &str) -> String {
 }
 
 /// Which flags are to blame, or that no flag is.
-fn blame(rig: &RigExplanation) -> Option<String> {
+fn blame(rig: &RigExplanation, is_in_yaml: bool) -> Option<String> {
     let is_placeholder = |it: &Finding| {
         matches!(it.outcome.reasons[0], Reason::Stopped(Caveat::Mistyped(Typo::Placeholder(_))))
     };
     match (rig.remedies.first(), &rig.findings[..]) {
-        (Some(nearest), _) => Some(fix(nearest)),
+        (Some(nearest), _) => Some(fix(nearest, is_in_yaml)),
         (None, all) if rig.starts() || all.iter().any(is_placeholder) => None,
         (None, [only]) => {
             let more = only.more_cards_needed().map(|it| format!("; it needs {it} such GPUs"));
@@ -115,11 +116,12 @@ fn blame(rig: &RigExplanation) -> Option<String> {
     }
 }
 
-fn fix(remedy: &Remedy) -> String {
+fn fix(remedy: &Remedy, is_in_yaml: bool) -> String {
     let is_listed = remedy.changes().any(|it| it.line.is_some());
     match &remedy.changes().map(change_at).collect::<Vec<_>>()[..] {
         [] => match remedy.servers.iter().find_map(|it| it.quant.as_ref()) {
             Some(quant) => format!("To fix it, use the model in {quant}."),
+            None if is_in_yaml => "To fix it, mend what the warnings name.".into(),
             None => "The command below has that mended.".into(),
         },
         all if all.len() > MOST_CHANGES && is_listed => {
@@ -138,9 +140,17 @@ pub(crate) fn change_at(it: &FlagChange) -> String {
 }
 /// `change -c 8192 to -c 4096`.
 pub(crate) fn change(change: &FlagChange) -> String {
-    match &change.in_short {
+    let step = match &change.in_short {
         [Some(written), Some(corrected)] => format!("change {written} to {corrected}"),
         [Some(written), None] => format!("leave out {written}"),
         [None, corrected] => format!("add {}", corrected.as_deref().unwrap_or_default()),
+    };
+    match (&change.shared_with[..], &change.server) {
+        ([], _) => step,
+        (others, server) => format!(
+            "copy the key that is shared with {} into {}, and there {step}",
+            some_of(others),
+            server.as_deref().unwrap_or("the service")
+        ),
     }
 }

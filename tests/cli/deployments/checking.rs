@@ -43,3 +43,15 @@ fn a_claim_reads_no_file_outside_of_its_cards_folder() {
         user.run("check card").exits(code, &[path]);
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn a_checked_file_reaches_neither_gits_folder_nor_past_a_link() {
+    let (user, outside) = (user(), tempfile::tempdir().unwrap());
+    std::fs::write(outside.path().join("c.yaml"), compose("0.3", "")).unwrap();
+    std::os::unix::fs::symlink(outside.path(), user.path("deploy")).unwrap();
+    user.run("check deploy/c.yaml -g l40s").exits(2, &["out of this folder"]);
+    user.write(".git/config", "header = madeUp\n");
+    user.write("c.yaml", compose("0.3", "    env_file: .git/config\n"));
+    user.run("check c.yaml -g l40s").exits(1, &[".git/config", "cannot be read"]);
+}

@@ -1,5 +1,7 @@
 //! Compose files. What Compose makes of a text is from `docker compose config`.
 
+use serde_json::json;
+
 use super::{corrected, explained, placed, servers, user, with_ids};
 use crate::user::{list, text, warning_codes};
 
@@ -78,6 +80,7 @@ fn a_change_is_at_its_line_and_in_the_form_that_it_has_there() {
             10,
         ),
         ("command: sh -c 'vllm serve SMALL'", 5),
+        ("command: [SMALL, \"--max-model-len 512\"]", 5),
     ] {
         let report = explained(&user, "c.yaml", &format!("{HEAD}    {keys}\n"), "-g 4090");
         assert_eq!(report["rigs"][0]["corrections"][0]["changes"][0]["line"], line, "{keys}");
@@ -133,6 +136,8 @@ fn what_else_uses_the_gpu_or_may_change_the_file_leaves_it_uncertain() {
         ("  ollama: {image: ollama/ollama, gpus: all}\n".into(), "", false),
         ("    env_file: absent.env\n".into(), "", false),
         ("include: [more.yaml]\n".into(), "", false),
+        ("  b: {image: vllm/vllm-openai, entrypoint: /start.sh}\n".into(), "", false),
+        ("    scale: ${N}\n".into(), "", false),
     ] {
         let report = explained(&user, "c.yaml", &file(&more), &format!("-g 2xl40s {options}"));
         assert_eq!([&report["starts"], &report["certain"]], [true, is_certain], "{more}");
@@ -171,6 +176,59 @@ fn no_format_shows_a_secret() {
         assert!(
             run.out.contains("max-model-len") && !(run.out + &run.err).contains("madeUp"),
             "{line}"
+        );
+    }
+}
+
+#[test]
+fn a_line_that_another_service_must_keep_is_changed_in_a_copy() {
+    let user = user();
+    let changes = |command: &str, gpu| {
+        let file = format!(
+            "x: &x {{image: vllm/vllm-openai, command: {command},\n  gpus: [{{count: 1}}]}}\nservices: {{a: *x, b: *x}}\n"
+        );
+        explained(&user, "c.yaml", &file, gpu)["rigs"][0]["corrections"][0]["changes"].take()
+    };
+    let moved = changes("SMALL", "-g 2xl40s");
+    assert_eq!((&moved[0]["server"], &moved[0]["shared_with"]), (&json!("b"), &json!(["a"])));
+    // Both need the same, so it is made once, in the anchor.
+    let misspelt = changes("SMALL --gpu-memory-utilization 0.4 --enforce-egaer", "-g l40s");
+    assert_eq!((list(&misspelt).len(), &misspelt[0]["shared_with"]), (1, &json!([])));
+}
+
+#[test]
+fn a_port_of_the_host_is_for_one_service() {
+    let user = user();
+    let second = "image: vllm/vllm-openai, gpus: all, command: SMALL --gpu-memory-utilization 0.3";
+    for (other, starts) in [
+        ("image: nginx, ports: ['8000:80']".to_owned(), false),
+        (format!("{second}, ports: ['127.0.0.1:8000:8000']"), false),
+        (format!("{second}, ports: [{{target: 8000, published: 8000}}]"), false),
+        (format!("{second}, network_mode: host"), false),
+        (format!("{second}, network_mode: 'service:llm'"), false),
+        (format!("{second}, ports: ['8001:8000']"), true),
+    ] {
+        let file = format!(
+            "{HEAD}    ports: ['8000:8000']\n    command: SMALL --gpu-memory-utilization 0.3\n  b: {{{other}}}\n"
+        );
+        assert_eq!(explained(&user, "c.yaml", &file, "-g l40s")["starts"], starts, "{other}");
+    }
+}
+
+#[test]
+fn no_shell_reads_a_command_that_starts_none() {
+    let user = user();
+    for keys in [
+        "environment: {PORT: 1}\n    command: SMALL --port $$PORT",
+        "entrypoint: [sh, -c]\n    command: vllm serve SMALL",
+        "command: >\n      SMALL \\\n      --enforce-eager",
+        "entrypoint: [sh, -c]\n    command:\n    - |\n      vllm serve SMALL\n      --enforce-eager",
+    ] {
+        let report = explained(&user, "c.yaml", &format!("{HEAD}    {keys}\n"), "-g l40s");
+        assert!(
+            report["starts"] == false
+                && report["rigs"][0]["corrections"][0]["changes"][0]["line"].is_u64(),
+            "{keys}"
         );
     }
 }

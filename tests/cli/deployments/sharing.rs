@@ -80,6 +80,18 @@ fn the_correction_of_several_servers_starts_them_all() {
             format!("{LARGE} & sleep 99; sglang serve SMALL --context-length 4096"),
             "--mem-fraction-static",
         ),
+        ("l40s", format!("docker run --gpus all image sh -c '{LARGE} & {SMALL} & wait'"), "wait"),
+        (
+            "2xl40s",
+            format!("(export CUDA_VISIBLE_DEVICES=0; {LARGE}) & {SMALL}"),
+            "CUDA_VISIBLE_DEVICES=1",
+        ),
+        // A fixed pool is not extensible, so vLLM first asks for 0.92 of the GPU.
+        (
+            "l40s",
+            format!("{LARGE} --kv-cache-memory-bytes 2G & {SMALL} --kv-cache-memory-bytes 2G"),
+            "--gpu-memory-utilization",
+        ),
         ("l40s", "vllm serve LARGE & vllm serve LARGE --port 1".into(), "--max-model-len 32768"),
     ] {
         let report = script(&user, gpu, &text_of_all);
@@ -87,5 +99,19 @@ fn the_correction_of_several_servers_starts_them_all() {
         let again = script(&user, gpu, command);
         assert!(command.contains(has) && report["starts"] == false, "{command}");
         assert_eq!((servers(&again).len(), &again["starts"]), (2, &true.into()), "{command}");
+    }
+}
+
+#[test]
+fn a_server_that_cannot_be_counted_leaves_the_answer_uncertain() {
+    let (user, small) = (user(), format!("{SMALL} --gpu-memory-utilization 0.4"));
+    for (text, is_certain) in [
+        (format!("tmux new -d '{LARGE}'; {small}"), false),
+        (format!("for n in 1 2 3; do\n{small} &\ndone"), false),
+        (format!("start() {{\n{small} &\n}}\nstart\nstart"), false),
+        (format!("main() {{\n{small} &\n}}\nmain"), true),
+        (format!("pkill -f 'vllm serve a'; echo vllm serve b; {small}"), true),
+    ] {
+        assert_eq!(script(&user, "l40s", &text)["certain"], is_certain, "{text}");
     }
 }

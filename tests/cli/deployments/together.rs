@@ -100,3 +100,24 @@ fn a_model_that_cannot_be_read_stops_a_plan_and_not_a_comparison() {
         user.run(&with_ids(&format!("{line} --together"))).exits(2, &[word]);
     }
 }
+
+#[test]
+fn each_model_has_files_of_its_own_and_gpus_that_its_command_can_pick() {
+    let user = user();
+    let commands = |gpu| -> Vec<String> {
+        let plan = user.json(&with_ids(&format!(
+            "LARGE SMALL --together --engine llama.cpp -q Q8_0 -g {gpu}"
+        )));
+        list(&plan["together"]["commands"]).iter().map(|it| text(it).to_owned()).collect()
+    };
+    let unlike = commands("rtx3060+rtx4090");
+    assert!(
+        unlike[0].contains("Llama-3.1-8B-Q8_0.gguf") && unlike[1].contains("Qwen3-0.6B-Q8_0.gguf"),
+        "{unlike:?}"
+    );
+    assert!(
+        unlike.iter().all(|it| it.contains("CUDA_DEVICE_ORDER=PCI_BUS_ID CUDA_VISIBLE_DEVICES=")),
+        "{unlike:?}"
+    );
+    assert_eq!(commands("2xb580").iter().filter(|it| !it.contains("CUDA")).count(), 2);
+}

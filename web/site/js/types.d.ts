@@ -181,6 +181,8 @@ export interface FlagChange {
   corrected: string | null;
   line: number | null;
   field: string | null;
+  server: string | null;
+  shared_with: string[];
 }
 
 export interface ExplainedServer {

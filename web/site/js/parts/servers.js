@@ -53,7 +53,7 @@ export function serverList(servers) {
 /** @param {FlagChange[]} changes */
 export function changeList(changes) {
   const item = (
-    /** @type {FlagChange} */ { line, field, written, corrected },
+    /** @type {FlagChange} */ { line, field, server, shared_with: others, written, corrected },
     /** @type {number} */ index,
   ) =>
     html(
@@ -61,6 +61,7 @@ export function changeList(changes) {
       {},
       html("b", {}, line === null ? "In the command" : `Line ${line}`),
       field && `, under ${field}`,
+      others.length > 0 && `, in a copy for ${server ?? "this service"} (${others.join(", ")} must keep it)`,
       written === null
         ? ": add"
         : [
