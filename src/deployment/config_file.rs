@@ -41,7 +41,7 @@ pub(super) fn alone(file: &SourceFile, documents: &[Node]) -> Option<Service> {
     let [root] = documents else { return None };
     let engines = Engine::VARIANTS.iter().rev().filter_map(|engine| {
         let (program, flags) = engine.capabilities().server?.config?;
-        Some((root.entries().filter(|(key, _)| flags().has(&format!("--{key}"))).count(), program))
+        Some((root.entries().filter(|(key, _)| flags.has(&format!("--{key}"))).count(), program))
     });
     let (known, program) = engines.max_by_key(|(known, _)| *known)?;
     let mut service = Service {

@@ -89,7 +89,7 @@ impl Reading<'_> {
                         [Some(format!("{flag} {value}")), Some(parted)],
                     );
                     change.in_short[1] = Some("two items".into());
-                    container.refuse("The server", "a flag and its value are one item", change);
+                    container.refuse("the server", "a flag and its value are one item", change);
                     vec![parts[1].to_owned(), parts[2].to_owned()]
                 }
                 None => vec![text],
@@ -166,7 +166,7 @@ fn whole_script(script: &str, rest: &[String], container: &mut Container) -> Str
     }
     let mut change = FlagChange::at(&place, "", [Some("sh -c".into()), None]);
     change.in_short = [Some("the words after sh -c".into()), Some("one item of a list".into())];
-    container.refuse("The container", why, change);
+    container.refuse("the container", why, change);
     rest.iter()
         .fold(script.to_owned(), |line, word| line + " " + &crate::shell::quoted_as_it_is(word))
 }
@@ -200,7 +200,7 @@ fn note_literal_variables(container: &mut Container) {
             [format!("$${name}"), "its value".into()]
         };
         container.refuse(
-            "The server",
+            "the server",
             "no shell reads the command, so the variable stays text",
             FlagChange::at(&place, "", texts.map(Some)),
         );

@@ -1,6 +1,6 @@
 //! What an engine's folder implements. Nothing outside `engine/` knows more of an engine than this.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use super::cache_type::CacheType;
 use super::flags::Table;
@@ -93,7 +93,7 @@ pub(crate) struct ServerFlags {
     /// The options that choose its GPUs.
     pub picks_gpus: &'static [&'static str],
     /// The command that reads a `--config` file, and the flags that such a file may have.
-    pub config: Option<(&'static str, fn() -> &'static Table)>,
+    pub config: Option<(&'static str, &'static LazyLock<Table>)>,
 }
 
 impl Capabilities {

@@ -106,7 +106,7 @@ impl Container {
     /// Notes that the words after the image, which are meant to run, go to the image's own entry point.
     pub(super) fn note_entry_point(&mut self) {
         let (engine, why) = (
-            "The container".into(),
+            "the container".into(),
             "the image's own entry point takes the shell for its arguments".into(),
         );
         self.faults.push(Caveat::RefusedFlag { engine, written: "-c".into(), why });

@@ -183,7 +183,7 @@ impl Pasted {
             return Ok((self, Field::default()));
         };
         let (words, field) =
-            config_file::read(file, flags(), |it| !self.parsed.arguments.overrides(it))?;
+            config_file::read(file, flags, |it| !self.parsed.arguments.overrides(it))?;
         let words: Vec<_> = words.iter().map(Word::new).collect();
         let Redacted { text, variables } =
             redact(&format!("config {}", Shell::Posix.words(&words)), Shell::Posix)

@@ -143,7 +143,7 @@ impl Project<'_, '_> {
             let mut change = FlagChange::at(&file.place(node.line), key, [Some("\\".into()), None]);
             change.in_short[0] = Some("each \\ that ends a line".into());
             container.refuse(
-                "The server",
+                "the server",
                 "no shell reads the command, so a backslash continues no line and becomes a word",
                 change,
             );

@@ -22,7 +22,7 @@ pub(super) const CAPABILITIES: Capabilities = Capabilities {
         picks_gpus: &[],
         context: Some("--context-length"),
         share: Some(&settings::MEM_FRACTION_STATIC),
-        config: Some(("sglang serve", || &parse::FLAGS)),
+        config: Some(("sglang serve", &parse::FLAGS)),
     }),
     ..serving::CAPABILITIES
 };

@@ -30,7 +30,7 @@ pub(super) const CAPABILITIES: Capabilities = Capabilities {
         picks_gpus: &[],
         context: Some("--max-model-len"),
         share: Some(&settings::GPU_MEMORY_UTILIZATION),
-        config: Some(("vllm serve", || &parse::FLAGS)),
+        config: Some(("vllm serve", &parse::FLAGS)),
     }),
     ..serving::CAPABILITIES
 };
