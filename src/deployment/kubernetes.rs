@@ -184,12 +184,13 @@ impl Reading<'_> {
         if let Some((name, value)) =
             counted.filter(|(name, _)| limits.is_none_or(|it| it.get(name).is_none()))
         {
-            let mut change = FlagChange::at(
+            let request = format!("the request for {name}");
+            let change = FlagChange::in_words(
                 &self.file.place(value.line),
                 "resources",
-                [Some(name.into()), None],
+                &request,
+                "a limit",
             );
-            change.in_short = [Some(format!("the request for {name}")), Some("a limit".into())];
             container.refuse(Platform::Kubernetes, "a GPU is asked for under `limits`", change);
         }
         let part = asked().find(|(name, _)| !WHOLE_GPUS.contains(name) || count.is_none());

@@ -127,6 +127,14 @@ impl FlagChange {
         }
     }
 
+    /// A change that is more than one text in the place of another.
+    pub(super) fn in_words(place: &Place, field: &str, from: &str, to: &str) -> Self {
+        Self {
+            in_short: [Some(from.into()), Some(to.into())],
+            ..Self::at(place, field, [None, None])
+        }
+    }
+
     pub(crate) fn place(&self) -> Option<Place> {
         Some(Place { file: self.file.clone(), line: self.line? })
     }

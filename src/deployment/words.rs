@@ -20,7 +20,7 @@ pub(super) enum Platform {
 impl Container {
     /// Notes something that `who` stops at, and the change that mends it.
     pub(super) fn refuse(&mut self, who: impl ToString, why: &str, change: FlagChange) {
-        let written = change.written.clone().unwrap_or_default();
+        let written = change.written.clone().or(change.in_short[0].clone()).unwrap_or_default();
         let caveat = Caveat::RefusedFlag { engine: who.to_string(), written, why: why.into() };
         self.service.warnings.extend(change.place().map(|place| (place, caveat)));
         self.service.mends.push(change);
@@ -164,8 +164,7 @@ fn whole_script(script: &str, rest: &[String], container: &mut Container) -> Str
         container.warn(place, Caveat::Misread { written: "sh -c".into(), why: why.into() });
         return script.to_owned();
     }
-    let mut change = FlagChange::at(&place, "", [Some("sh -c".into()), None]);
-    change.in_short = [Some("the words after sh -c".into()), Some("one item of a list".into())];
+    let change = FlagChange::in_words(&place, "", "the words after sh -c", "one item of a list");
     container.refuse("the container", why, change);
     rest.iter()
         .fold(script.to_owned(), |line, word| line + " " + &crate::shell::quoted_as_it_is(word))
@@ -194,15 +193,16 @@ fn note_literal_variables(container: &mut Container) {
         else {
             continue;
         };
-        let texts = if is_pod {
-            [found[0].to_owned(), format!("$({name})")]
-        } else {
-            [format!("$${name}"), "its value".into()]
+        let change = match is_pod {
+            true => {
+                FlagChange::at(&place, "", [Some(found[0].to_owned()), Some(format!("$({name})"))])
+            }
+            false => FlagChange::in_words(&place, "", &format!("$${name}"), "its value"),
         };
         container.refuse(
             "the server",
             "no shell reads the command, so the variable stays text",
-            FlagChange::at(&place, "", texts.map(Some)),
+            change,
         );
         container.arguments[at] = word.replacen(&found[0], &value, 1);
     }

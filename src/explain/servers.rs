@@ -22,6 +22,8 @@ const MOST_PATH_BYTES: usize = 4096;
 const ENGINES: &str =
     "explain reads llama-server, llama-cli, vllm serve, sglang, ollama run and mlx_lm";
 
+const SET_IT: &str = "your shell's variables are not read: give it a default, or set it in the file or in a .env beside it";
+
 pub(crate) struct Servers {
     /// There is at least one.
     pub list: Vec<Server>,
@@ -31,7 +33,7 @@ pub(crate) struct Servers {
     pub(super) given: Options,
 }
 
-/// A container with GPUs that runs none of the engines, or no model that is known.
+/// A container that runs none of the engines, or no model that is known.
 pub(super) struct OtherService {
     pub name: String,
     pub invocation: Invocation,
@@ -63,9 +65,12 @@ impl Servers {
 
     pub(crate) fn of_file(file: &SourceFile, given: &Options, folder: &Folder) -> Result<Self> {
         if !deployment::is_yaml(file) {
-            let commands = Commands::read(std::slice::from_ref(&file.text), given);
-            let commands =
-                commands.map_err(|it| if file.name.is_some() { it.within(file) } else { it })?;
+            let (text, shell) = (&file.text, Shell::of(given).of_text(&file.text));
+            // In a file, `#` is never a prompt that was copied with the command.
+            let commands = match file.name {
+                Some(_) => Commands::in_text(text, shell, given).map_err(|it| it.within(file))?,
+                None => Commands::read(std::slice::from_ref(text), given)?,
+            };
             return Self::of_script(commands, file, given, folder);
         }
         let wanted = given.get(&SERVICE)?.unwrap_or_default();
@@ -236,12 +241,8 @@ impl Servers {
         let is_named = self.list.len() > 1;
         for mut server in std::mem::take(&mut self.list) {
             server.is_named = is_named || server.layout.place.is_some();
-            let hint = |error: Error| {
-                match server.layout.is_a_container() {
-    true => error.with_hint("your shell's variables are not read: give it a default, or set it in the file or in a .env beside it"),
-    false => error,
-}
-            };
+            let is_a_container = server.layout.is_a_container();
+            let hint = |it: Error| if is_a_container { it.with_hint(SET_IT) } else { it };
             server.pasted.check_values().map_err(|it| server.within(hint(it)))?;
             all.extend((0..server.service.replicas).map(|replica| Server {
                 name: if replica == 0 {

@@ -127,6 +127,8 @@ fn what_cannot_be_read_gets_an_error_with_its_cause() {
         user.write("d.yaml", content);
         user.run("explain d.yaml -g l40s").exits(2, words);
     }
+    user.write("off.sh", with_ids("# vllm serve SMALL\n"));
+    user.run("explain off.sh").exits(2, &["no command that starts a model"]);
     user.run("explain absent.yaml -g l40s").exits(2, &["absent.yaml"]);
 }
 

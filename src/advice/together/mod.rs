@@ -23,6 +23,7 @@ use crate::planner::sharing::{self, Tenant};
 use crate::planner::{Finding, selection};
 use crate::query::Query;
 use crate::shell::{Action, Shell};
+use crate::speed::traffic::PRICE;
 use crate::text::with_commas;
 
 pub(crate) const TOGETHER: NamedOption<bool> = NamedOption::switch(
@@ -65,6 +66,7 @@ pub(crate) fn plan(models: &[&Model], query: &Query) -> Result<Together> {
         .collect::<Result<_>>()?;
 
     let found = Packer { ladders: &ladders, machine: &machine }.best();
+    caveats.no_effect_of(&query.options.only(&[&PRICE]), "the plan gives no speed, and so no cost");
     let is_planned = found.is_some();
     let plan = found.map_or_else(|| ladders.iter().map(|it| it.least(&machine)).collect(), Ok)?;
 

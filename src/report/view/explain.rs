@@ -73,7 +73,7 @@ struct CorrectedCommand {
     /// container of a file as a `docker run` with only what bears on the answer.
     command: String,
     /// How it differs from what was written. These are the flags to blame.
-    changes: Vec<FlagChange>,
+    changes: Vec<Change>,
     /// Whether the changes are to be made in YAML, and not by running `command`.
     in_yaml: bool,
     /// The worst among the servers.
@@ -86,6 +86,16 @@ struct CorrectedCommand {
     quant: Option<String>,
     /// Sentences that go with the command.
     notes: Vec<String>,
+}
+
+/// One difference between a command and its correction.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "FlagChange")]
+struct Change {
+    #[serde(flatten)]
+    change: FlagChange,
+    /// The change in words. It is all there is where `written` and `corrected` are both `null`.
+    summary: String,
 }
 
 impl Explanation {
@@ -212,7 +222,10 @@ impl View for Explanation {
                 (&remedy.servers[0], remedy.servers.iter().flat_map(|it| words::notes(&it.notes)));
             CorrectedCommand {
                 command: remedy.command.clone(),
-                changes: remedy.changes().cloned().collect(),
+                changes: remedy
+                    .changes()
+                    .map(|it| Change { change: it.clone(), summary: change(it) })
+                    .collect(),
                 in_yaml: self.is_in_yaml,
                 verdict: remedy.verdict(),
                 context: first.tenant.trial.setup.context,

@@ -183,6 +183,7 @@ export interface FlagChange {
   field: string | null;
   server: string | null;
   shared_with: string[];
+  summary: string;
 }
 
 export interface ExplainedServer {

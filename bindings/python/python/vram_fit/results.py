@@ -688,6 +688,10 @@ class FlagChange(Record):
     """The key that it stands under, such as `command` or `environment`."""
     server: str | None
     """The server that it is for, if there are several."""
+    shared_with: list[str]
+    """The other services that use that line and must keep it, so that the change is for a copy of it."""
+    summary: str
+    """The change in words. It is all there is where `written` and `corrected` are both `null`."""
 
 
 class Correction(Record):

@@ -53,7 +53,15 @@ export function serverList(servers) {
 /** @param {FlagChange[]} changes */
 export function changeList(changes) {
   const item = (
-    /** @type {FlagChange} */ { line, field, server, shared_with: others, written, corrected },
+    /** @type {FlagChange} */ {
+      line,
+      field,
+      server,
+      shared_with: others,
+      written,
+      corrected,
+      summary,
+    },
     /** @type {number} */ index,
   ) =>
     html(
@@ -61,9 +69,10 @@ export function changeList(changes) {
       {},
       html("b", {}, line === null ? "In the command" : `Line ${line}`),
       field && `, under ${field}`,
-      others.length > 0 && `, in a copy for ${server ?? "this service"} (${others.join(", ")} must keep it)`,
+      others.length > 0 &&
+        `, in a copy for ${server ?? "this service"} (${others.join(", ")} must keep it)`,
       written === null
-        ? ": add"
+        ? `: ${corrected === null ? summary : "add"}`
         : [
             corrected === null ? ": leave out" : ": in the place of",
             html("pre", { class: "written" }, written),
