@@ -251,6 +251,12 @@ def test_a_dropped_deployment_is_summed_and_stays_out_of_the_address(calculator,
     assert page.evaluate("navigator.clipboard.readText()") == change["corrected"]
     assert "command" not in calculator.state() and "madeUp" not in calculator.details.inner_html()
 
+    with page.expect_file_chooser() as chooser:
+        calculator.button("Open a deployment").click()
+    one = COMPOSE.split("  second:")[0].encode("utf-16")
+    chooser.value.set_files({"name": "compose.yaml", "mimeType": "text/yaml", "buffer": one})
+    calculator.says(["llm (line 5) starts"])
+
 
 def test_the_address_of_a_pasted_command_has_no_secret_and_gives_the_same_answer(calculator):
     command = "llama-server -hf someone/unlisted-GGUF:F16 -c 4096"

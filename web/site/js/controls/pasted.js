@@ -76,7 +76,6 @@ export function commandBox() {
         { type: "button", class: "link", onclick: () => chooser.click() },
         "Open a deployment",
       ),
-      chooser,
     ),
   );
   takeDroppedFiles(element);
