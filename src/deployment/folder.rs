@@ -89,6 +89,7 @@ impl Folder {
     pub(crate) fn find(&self, path: &str) -> Option<PathBuf> {
         let relative = Path::new(path).strip_prefix(".").unwrap_or(Path::new(path));
         let path = self.base.as_ref()?.join(relative);
+        let path = if path.as_os_str().is_empty() { ".".into() } else { path };
         let is_inside = |root| {
             // A checkout keeps its token in Git's own folder.
             let is_open = |rest: &Path| rest.iter().all(|part| part != ".git");

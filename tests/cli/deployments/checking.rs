@@ -1,6 +1,7 @@
 //! `check` of deployment files, and of claims that refer to files.
 
 use super::{user, with_ids};
+use crate::support::repo::Repo;
 
 fn compose(share: &str, more: &str) -> String {
     with_ids(&format!(
@@ -54,4 +55,17 @@ fn a_checked_file_reaches_neither_gits_folder_nor_past_a_link() {
     user.write(".git/config", "header = madeUp\n");
     user.write("c.yaml", compose("0.3", "    env_file: .git/config\n"));
     user.run("check c.yaml -g l40s").exits(1, &[".git/config", "cannot be read"]);
+}
+
+#[test]
+fn a_model_that_is_mounted_from_the_checkout_is_read_there() {
+    let user = user();
+    Repo::of(super::SMALL, 1).write_to(&user.path("."));
+    user.write(
+        "c.yaml",
+        "services: {a: {image: vllm/vllm-openai, gpus: all, volumes: ['.:/m'], command: /m}}",
+    );
+    for job in ["check", "explain --strict"] {
+        user.run(&format!("{job} c.yaml -g l40s")).exits(0, &["40K"]);
+    }
 }
