@@ -7,6 +7,7 @@ use super::Place;
 use crate::error::{Error, Result, usage};
 use crate::format::yaml::{self, Flaw, Yaml};
 use crate::limits;
+use crate::text::with_unix_lines;
 
 /// The text of a file, with `\n` between its lines.
 #[derive(Clone, Debug, Default)]
@@ -15,7 +16,7 @@ pub(crate) struct SourceFile {
     pub name: Option<String>,
     pub text: String,
     /// The lines before it, if it is a part of another file, as a ConfigMap's entry is.
-    pub(super) lines_before: usize,
+    lines_before: usize,
 }
 
 /// Where relative paths start. The default one has no files, as is right for a web request.
@@ -33,8 +34,12 @@ impl SourceFile {
         if text.len() as u64 > limit.get() {
             return Err(usage!("{file} is longer than the limit of {limit}"));
         }
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-        Ok(Self { text, ..file })
+        Ok(Self { text: with_unix_lines(text), ..file })
+    }
+
+    /// A file whose text is written out in this one, from `line` on.
+    pub(super) fn part(&self, line: usize, text: String) -> Self {
+        Self { name: self.name.clone(), text, lines_before: line - 1 }
     }
 
     pub(crate) fn place(&self, line: usize) -> Place {

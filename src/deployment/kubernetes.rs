@@ -3,7 +3,7 @@
 use super::container::Container;
 use super::layout::{Field, FlagChange, Grant, GrantForm, Shape};
 use super::words::Platform;
-use super::{Reading, Service, SourceFile};
+use super::{Reading, Service};
 use crate::caveat::Caveat;
 use crate::error::Result;
 use crate::format::yaml::Node;
@@ -253,14 +253,7 @@ impl Reading<'_> {
                 if words.contains(program_name(&path)) {
                     self.substitutions.spend(value.weight())?;
                     let text = value.text().unwrap_or_default().into();
-                    container.service.files.push((
-                        path,
-                        SourceFile {
-                            text,
-                            lines_before: value.line - 1,
-                            name: self.file.name.clone(),
-                        },
-                    ));
+                    container.service.files.push((path, self.file.part(value.line, text)));
                 }
             }
         }

@@ -67,7 +67,7 @@ impl<'p, 'a> Rollout<'p, 'a> {
         for (position, &index) in order.iter().enumerate() {
             let (server, (pasted, other_files)) = (&self.servers.list[index], launches[index]);
             let clash = self.port_clash(launches, index, &order[..position]);
-            let written = AsWritten { other_files, ..self.written(index, &occupancy) };
+            let written = self.written(index, &occupancy).naming(other_files);
             let judged = written.judge(pasted, clash).map_err(|it| server.within(it))?;
             occupancy.admit(&judged.0);
             started.push(judged);

@@ -19,7 +19,8 @@ pub(crate) struct Server {
     /// The options of `explain`, with the `--model` that is this server's.
     pub given: Options,
     pub layout: Layout,
-    /// Its model, if the command names a path of a container's and that was followed to the host.
+    /// Its model, if the command names a path of a container's and that was followed to the host,
+    /// or if it is an Ollama server and a client's command names the model.
     pub mounted_model: Option<String>,
     /// It is one of several, or stands in a file, so a message must say which is meant.
     pub(super) is_named: bool,

@@ -71,7 +71,7 @@ impl Checker<'_> {
         Ok(judgement)
     }
 
-    /// Adds a check for each server of a file, and one more for each line that has to change.
+    /// Adds a check for each server of a file, at the first line that has to change.
     pub(super) fn deployment(&mut self, path: &str, typed: &Options) {
         let (explanation, expected) = match self.explain_file(path, typed) {
             Ok(found) => found,

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use super::Flaw;
 use crate::format::yaml::{self, Node, Yaml};
+use crate::text::with_unix_lines;
 
 /// A card's lines. Indices start at 0, and the line numbers of messages at 1.
 pub(super) struct Card {
@@ -16,8 +17,7 @@ pub(super) struct Card {
 
 impl Card {
     pub(super) fn new(text: &str) -> Self {
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
-        let lines: Vec<_> = text.lines().map(str::to_owned).collect();
+        let lines: Vec<_> = with_unix_lines(text).lines().map(str::to_owned).collect();
         let front_matter = match lines.iter().position(|line| !line.trim().is_empty()) {
             Some(first) if lines[first].trim() == "---" => {
                 let closes = |line: &String| {

@@ -74,7 +74,7 @@ impl Reading<'_> {
         let services = root.get("services").unwrap_or(root);
         let names: Vec<_> = services.entries().map(|(name, _)| name).collect();
         self.check_names(&names)?;
-        self.note_other_files(documents)?;
+        self.note_other_files(documents);
         let all: Vec<_> = services
             .pairs()
             .iter()
@@ -95,7 +95,7 @@ impl Reading<'_> {
     }
 
     /// Compose merges these into the file, and they may change any service.
-    fn note_other_files(&mut self, documents: &[Node]) -> Result<()> {
+    fn note_other_files(&mut self, documents: &[Node]) {
         let name = self.file.name.as_deref().map(crate::shell::program_name).unwrap_or_default();
         let stem = name
             .rsplit_once('.')
@@ -110,7 +110,6 @@ impl Reading<'_> {
         );
         others.extend((documents.len() > 1).then(|| "a second document".into()));
         self.warnings.extend(others.into_iter().map(|it| Caveat::unmodelled(it, NOT_MERGED)));
-        Ok(())
     }
 }
 

@@ -3,11 +3,11 @@
 use super::split::{Split, split};
 use super::{Definition, NOT_MERGED, Project};
 use crate::caveat::Caveat;
+use crate::deployment::Service;
 use crate::deployment::container::Container;
 use crate::deployment::layout::{Field, FlagChange, Grant, GrantForm, Shape};
 use crate::deployment::variables::Syntax;
 use crate::deployment::words::Platform;
-use crate::deployment::{Service, SourceFile};
 use crate::error::{Error, Result};
 use crate::format::yaml::{Flaw, Node};
 
@@ -296,14 +296,7 @@ impl Project<'_, '_> {
             let declared = all.and_then(|it| it.get(name));
             if let Some(content) = declared.and_then(|it| it.get("content")) {
                 let text = self.text(Some(content))?;
-                container.service.files.push((
-                    at,
-                    SourceFile {
-                        text,
-                        lines_before: content.line - 1,
-                        name: self.reading.file.name.clone(),
-                    },
-                ));
+                container.service.files.push((at, self.reading.file.part(content.line, text)));
             } else if let Some(path) = declared.and_then(|it| it.get("file")) {
                 container.mounts.push((self.aside(Some(path))?, at));
             }
