@@ -13,7 +13,8 @@ macro_rules! usage {
 pub(crate) use usage;
 
 /// Whose fault a failure is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, schemars::JsonSchema)]
+#[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// The request makes no sense.
@@ -33,11 +34,30 @@ pub struct Error {
     hint: Option<String>,
     /// The file and the line that the message starts with.
     place: Option<Box<(String, usize)>>,
+    /// The hint for someone who has the calculator page, and no flags, variables or paths.
+    page_hint: Option<Box<str>>,
+    lack: Option<Box<Lack>>,
+}
+
+/// What someone could supply to mend an error, so that a form can ask for it.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Lack {
+    Token,
+    /// The right name for the one that was `typed`, which is probably one of these.
+    Spelling {
+        typed: String,
+        names: Vec<String>,
+    },
+    /// The model of a pasted command, or of this one of its servers.
+    Model {
+        server: Option<String>,
+    },
 }
 
 impl Error {
     fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
-        Self { kind, message: text::printable(&message.to_string()), hint: None, place: None }
+        let message = text::printable(&message.to_string());
+        Self { kind, message, hint: None, place: None, page_hint: None, lack: None }
     }
 
     pub(crate) fn usage(message: impl fmt::Display) -> Self {
@@ -58,6 +78,23 @@ impl Error {
 
     pub(crate) fn with_hint(self, hint: impl fmt::Display) -> Self {
         Self { hint: Some(text::printable(&hint.to_string())), ..self }
+    }
+
+    pub(crate) fn with_page_hint(self, hint: impl fmt::Display) -> Self {
+        Self { page_hint: Some(text::printable(&hint.to_string()).into()), ..self }
+    }
+
+    /// The same error, with the next step that can be taken on the calculator page.
+    pub(crate) fn on_a_page(self) -> Self {
+        Self { hint: self.page_hint.map(String::from).or(self.hint), page_hint: None, ..self }
+    }
+
+    pub(crate) fn for_lack_of(self, lack: Lack) -> Self {
+        Self { lack: Some(Box::new(lack)), ..self }
+    }
+
+    pub(crate) fn lack(&self) -> Option<&Lack> {
+        self.lack.as_deref()
     }
 
     /// Says where it happened: in which model, or at which line of a card.

@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use crate::format::{Parsed, gguf, json, safetensors};
 use crate::model::{self, GgufRecords, Origin, Overrides, Records, Source, StoredWeights};
-use crate::model_card::marker::Marker;
-use crate::model_card::staleness::{BlockText, Writer};
+use crate::model_card::marker::{Marker, TableFormat};
+use crate::model_card::staleness::{BlockText, Comparison};
 use crate::model_card::{block, claims};
 use crate::options::Options;
 use crate::report::{self, Format, Unit};
@@ -60,8 +60,11 @@ pub fn card(bytes: &[u8]) {
     let _ = (claims::read(&text), claims::base_model(&text));
     let (stored, fresh) =
         (BlockText::parse(&text), BlockText::parse("| a | b | c |\n| d | e | 1 |"));
-    stored.differences(&fresh, Writer::ThisVersion);
-    stored.differences(&fresh, Writer::OtherVersion { rigs: &[] });
+    for (format, is_same_release) in [(TableFormat::One, false), (TableFormat::Two, true)] {
+        let rigs = &["c".to_owned()];
+        stored
+            .differences(&fresh, Comparison { format, is_same_release, rigs, holds: &|_, _| true });
+    }
     let new = block::compose(&Marker::asking(Options::default(), Vec::new(), None), "| a | b |\n");
     let Ok(once) = block::splice(bytes, &new) else { return };
     match block::find(bytes) {

@@ -50,7 +50,7 @@ fn the_keywords_are_the_long_options() {
         write!(text, "\n\nclass {name}Options(TypedDict, total=False):\n").unwrap();
         for option in command.options().iter().flat_map(|group| &group.options) {
             // A result is rendered by its own methods.
-            if ["format", "json"].contains(&option.name) {
+            if ["format", "json", "csv", "markdown", "html"].contains(&option.name) {
                 continue;
             }
             for name in [option.name].iter().chain(option.aliases) {

@@ -22,6 +22,8 @@ pub(crate) struct Sizing {
     /// The rigs, which every table has.
     pub machines: Vec<Arc<Machine>>,
     pub tables: Vec<EngineTable>,
+    /// The first uploaded file of each of the model's own GGUF quantizations.
+    pub gguf_paths: Vec<String>,
     pub has_default_rigs: bool,
     pub has_default_contexts: bool,
     /// Every row is the checkpoint as it is stored, and no modelled engine loads that.

@@ -87,6 +87,11 @@ impl<'q, 'a> Asked<'q, 'a> {
             caveats,
             machines: self.machines.clone(),
             tables,
+            gguf_paths: model
+                .gguf_files
+                .iter()
+                .map(|it| it.pieces.first().unwrap_or(&it.path).clone())
+                .collect(),
             has_default_rigs: query.has_default_rigs,
             has_default_contexts: query.contexts.is_empty(),
             is_unloadable: is_as_stored && model.unloadable_format().is_some(),

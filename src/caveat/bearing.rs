@@ -54,7 +54,7 @@ impl Code {
             | NoBf16 | NotCuda | Preset | PresetUnchecked | Cached | TokenRejected | Trending
             | UploadsUnknown | LeftOut | WeightsLeftOut | DanglingLinks | DraftsLeftOut | OtherModels | Incomplete
             | Subfolder | OneFile | StaleIndex | UnreadableConfig | CardElsewhere | CardCatalog
-            | ServicesLeftOut | DriverFault | GpusLeftOut | GpuSize | TwoRigs
+            | ServicesLeftOut | NameCompleted | DriverFault | GpusLeftOut | GpuSize | TwoRigs
             | DamagedMarker | VisibleGpus | UnstatedContext | UnboundedContext => Bearing::Alert,
             // The verdict itself is `no` past the limit, unless the command really extends it.
             AssumedWeights | AssumedCache | AssumedCompute | NewerEngine | PastTheLimit | UnstatedQuant => Bearing::Doubt,

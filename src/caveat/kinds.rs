@@ -105,6 +105,8 @@ pub(crate) enum Caveat {
     /// Training is sized for CUDA, and the rig is not NVIDIA's
     NotCuda,
 
+    /// The name has no owner, and was taken for the only model of that name
+    NameCompleted { typed: String, id: String, in_ollama: Option<String> },
     /// The Hub could not be read, so a built-in preset answered
     Preset(Error),
     /// That preset was not checked against the published config

@@ -7,6 +7,7 @@ use super::flag::flag;
 use super::{doctor, housekeeping, serve};
 use crate::quant::quality;
 use crate::request::Command;
+use crate::training;
 
 /// The id of the arguments that have no flag.
 pub(super) const OPERANDS: &str = "operands";
@@ -29,6 +30,31 @@ Examples:
 {usage-heading} {usage}
 
 {all-args}{after-help}";
+
+const SHORT_HELP: &str = "\
+{about}
+
+Start with one of these:
+  vram-fit Qwen/Qwen3-32B --gpu rtx4090       does it fit, and how to start it?
+  vram-fit llama3.1:8b --gpu auto             an Ollama model, on this machine
+  vram-fit recommend --gpu 12GB               the best models for a GPU
+  vram-fit hardware Qwen/Qwen3-32B            what to buy or rent for a model
+  vram-fit train Qwen/Qwen3-8B --gpu 24GB     does fine-tuning fit?
+  vram-fit explain -g 4090 -- vllm serve ID   will this command start?
+  vram-fit check .                            is a model card true?
+  vram-fit serve                              all of it in a browser
+
+{usage-heading} vram-fit [COMMAND] [MODEL]... [OPTIONS]
+
+MODEL is a Hugging Face id or address, an Ollama name, a folder or a file.
+
+The usual options:
+{options}
+
+--help lists every command and option, and `vram-fit COMMAND -h` describes one.{after-help}";
+
+/// The options that short help lists, beside a command's own.
+const USUAL_OPTIONS: [&str; 7] = ["gpu", "quant", "context", "batch", "engine", "ram", "json"];
 
 const EXIT_CODES: &str = "Exit codes: 0 answered (also when nothing fits), 1 a check failed, \
     2 bad arguments or a broken model, 3 the Hub failed or refused.";
@@ -54,6 +80,29 @@ pub(super) fn program() -> clap::Command {
         .subcommand(serve::subcommand())
         .subcommand(doctor::subcommand())
         .subcommands(housekeeping::subcommands())
+}
+
+/// The same program, whose help is one screen for each command.
+pub(super) fn with_short_help() -> clap::Command {
+    let shortened = |job: clap::Command, command: Command| {
+        // A subcommand's own options are those that `vram-fit MODEL` lacks.
+        let common = Command::Estimate.declared_options();
+        let is_own = |name: &str| common.iter().all(|it| it.info().name != name);
+        let is_listed =
+            |name: &str| USUAL_OPTIONS.contains(&name) || name == OPERANDS || is_own(name);
+        let echoes = training::options::TRAINERS_SWITCHES.iter().map(|it| it.info().name);
+        job.mut_args(|arg| {
+            let name = arg.get_id().as_str();
+            let is_echo = command == Command::Train && echoes.clone().any(|it| it == name);
+            let is_hidden = is_echo || !is_listed(name);
+            arg.hide(is_hidden).help_heading(None)
+        })
+    };
+    let main = shortened(program(), Command::Estimate).help_template(SHORT_HELP);
+    main.after_help(quality::CREDIT).mut_subcommands(|job| match job.get_name().parse() {
+        Ok(command) => shortened(job, command).after_help("--help lists every option."),
+        Err(_) => job,
+    })
 }
 
 fn job(command: Command) -> clap::Command {
@@ -123,5 +172,6 @@ mod tests {
     #[test]
     fn the_flag_definitions_are_consistent() {
         super::program().debug_assert();
+        super::with_short_help().debug_assert();
     }
 }

@@ -21,7 +21,63 @@ pub(super) fn tidied(mut arguments: Vec<OsString>) -> Vec<OsString> {
         at += 1;
     }
     move_quoted_command_last(&mut arguments);
+    // What follows `explain` may be an engine's command, whose spelling is being judged.
+    if arguments.get(1).is_some_and(|it| it != "explain") {
+        respell_python_flags(&mut arguments);
+    }
     arguments
+}
+
+fn flags(arguments: &[OsString]) -> impl Iterator<Item = &str> + Clone {
+    arguments.iter().skip(1).filter_map(|it| it.to_str()).take_while(|it| *it != "--")
+}
+
+pub(super) fn asks_for_short_help(arguments: &[OsString]) -> bool {
+    arguments.len() == 1 || flags(arguments).any(|it| it == "-h")
+}
+
+/// For arguments that clap has refused, and so has not read.
+pub(super) fn asks_for_json(arguments: &[OsString]) -> bool {
+    let words = flags(arguments).flat_map(|it| it.splitn(2, '='));
+    let mut pairs = words.clone().zip(words.clone().skip(1));
+    words.clone().any(|it| it == "--json")
+        || pairs.any(|(flag, value)| flag == "--format" && value.eq_ignore_ascii_case("json"))
+}
+
+/// Takes a trainer's `--lora_r 8`, `--bf16 True` and `--model_name_or_path ID` as ours.
+fn respell_python_flags(arguments: &mut Vec<OsString>) {
+    let command = arguments[1].to_str().and_then(|it| it.parse().ok()).unwrap_or(Command::Estimate);
+    let options: Vec<_> = command.options().into_iter().flat_map(|group| group.options).collect();
+    let find = |name: &str| options.iter().find(|it| it.is_named(name));
+    let mut typed = std::mem::take(arguments).into_iter().peekable();
+    while let Some(word) = typed.next_if(|it| it != "--") {
+        let flag = word.to_str().and_then(|it| it.strip_prefix("--")).unwrap_or_default();
+        let (name, value) = flag.split_once('=').map_or((flag, None), |it| (it.0, Some(it.1)));
+        let name = name.replace('_', "-");
+        match find(&name) {
+            None if name == "model-name-or-path" => arguments.extend(value.map(Into::into)),
+            None => arguments.push(word),
+            Some(option) if !option.is_switch() => {
+                let value = value.map(|it| format!("={it}")).unwrap_or_default();
+                arguments.push(format!("--{name}{value}").into());
+            }
+            Some(option) => {
+                let truth = |it: &str| it.to_lowercase().parse::<bool>().ok();
+                let next = || typed.next_if(|it| it.to_str().and_then(truth).is_some());
+                let stated = value.map(OsString::from).or_else(next);
+                let opposite = format!("no-{}", option.name);
+                match stated.map_or(Some(true), |it| it.to_str().and_then(truth)) {
+                    Some(true) => arguments.push(format!("--{name}").into()),
+                    // As in the library, a switch that is off is the same as none.
+                    Some(false) => {
+                        arguments.extend(find(&opposite).map(|_| format!("--{opposite}").into()))
+                    }
+                    None => arguments.push(word),
+                }
+            }
+        }
+    }
+    arguments.extend(typed);
 }
 
 /// All that follows the start of `explain`'s command is part of it. One that is quoted, or a

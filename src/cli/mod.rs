@@ -19,6 +19,7 @@ use clap::ArgMatches;
 use self::flag::with_typed_options;
 use self::progress::Meter;
 use crate::error::{Error, ErrorKind, Result, usage};
+use crate::report::{FORMAT, Format};
 use crate::request::{Body, Command, Request};
 use crate::{limits, text};
 
@@ -51,11 +52,19 @@ pub fn run() -> ExitCode {
 /// Runs the command with these arguments, the program's name first, and gives its exit code. This
 /// is the Python wheel's entry, and no part of the API.
 pub fn run_with(arguments: Vec<OsString>) -> u8 {
-    let matches = match definition::program().try_get_matches_from(habits::tidied(arguments)) {
+    let arguments = habits::tidied(arguments);
+    let program = match habits::asks_for_short_help(&arguments) {
+        true => definition::with_short_help(),
+        false => definition::program(),
+    };
+    let matches = match program.try_get_matches_from(&arguments) {
         Ok(matches) => matches,
         Err(help_or_error) => {
             // With the stream closed there is nobody left to tell.
             let _ = help_or_error.print();
+            if help_or_error.use_stderr() && habits::asks_for_json(&arguments) {
+                output::error_as_json(&as_error(&help_or_error));
+            }
             return help_or_error.exit_code() as u8;
         }
     };
@@ -70,17 +79,39 @@ pub fn run_with(arguments: Vec<OsString>) -> u8 {
             }
         },
     };
-    outcome.unwrap_or_else(|error| Exit::reporting(&error)) as u8
+    outcome.unwrap_or_else(|error| {
+        if wants_json(matches.subcommand().map_or(&matches, |(_, own)| own)) {
+            output::error_as_json(&error);
+        }
+        Exit::reporting(&error)
+    }) as u8
+}
+
+fn wants_json(matches: &ArgMatches) -> bool {
+    let format = matches.try_get_one::<String>(FORMAT.name()).ok().flatten();
+    matches!(matches.try_get_one("json"), Ok(Some(true)))
+        || format.is_some_and(|it| it.trim().parse() == Ok(Format::Json))
+}
+
+/// clap's message is its first paragraph, and any tip its second.
+fn as_error(refusal: &clap::Error) -> Error {
+    let text = refusal.to_string();
+    let mut paragraphs = text.split("\n\n").map(str::trim);
+    let error = Error::usage(paragraphs.next().unwrap_or_default().trim_start_matches("error: "));
+    match paragraphs.next().and_then(|it| it.strip_prefix("tip: ")) {
+        Some(tip) => error.with_hint(tip),
+        None => error,
+    }
 }
 
 fn answer(command: Command, matches: &ArgMatches) -> Result<Exit> {
     let request = request(command, matches)?;
+    let layout = output::Appearance::of(&request.options)?;
     let answer = {
         let (mut loader, progress) = (request.loader()?, Meter::new());
         loader.observer = progress.observer();
         request.run_with(&loader)?
     };
-    let layout = output::Appearance::of(&request.options)?;
     match &answer.body {
         Body::Check(results) => model_card::show(&answer, results, layout),
         // Each model that was named is still owed an answer, though the others have theirs.

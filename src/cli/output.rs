@@ -7,7 +7,7 @@ use anstyle::{AnsiColor, Style};
 use crate::caveat::Caveats;
 use crate::error::{Error, Result, usage};
 use crate::options::Options;
-use crate::report::{self, FORMAT, Format, JSON, UNITS, Unit, View, words};
+use crate::report::{self, Format, UNITS, Unit, View, words};
 use crate::request::Answer;
 
 const USUAL_WIDTH: usize = 80;
@@ -21,15 +21,7 @@ pub(super) struct Appearance {
 
 impl Appearance {
     pub(super) fn of(options: &Options) -> Result<Self> {
-        let format = match (options.get(&FORMAT)?, options.is_on(&JSON)) {
-            (None | Some(Format::Json), true) => Format::Json,
-            (Some(_), true) => {
-                return Err(
-                    usage!("--json contradicts --format").with_hint("leave one of them out")
-                );
-            }
-            (format, false) => format.unwrap_or_default(),
-        };
+        let format = Format::of(options)?;
         if options.has(&UNITS) && matches!(format, Format::Json | Format::Csv) {
             warning("--units has no effect: JSON and CSV are always in bytes");
         }
@@ -88,6 +80,12 @@ pub(super) fn error(error: &Error) {
     if let Some(hint) = error.hint() {
         labelled("next", Style::new(), hint);
     }
+}
+
+/// A program that asked for JSON gets JSON whatever happens.
+pub(super) fn error_as_json(error: &Error) {
+    // The error is on stderr too, so nothing is lost if stdout is closed.
+    let _ = print(&report::json_text(&report::json::Failure::from(error)));
 }
 
 /// Wrapped for a person, and on one line for a log.

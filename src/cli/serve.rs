@@ -36,5 +36,6 @@ pub(super) fn machine_request(matches: &ArgMatches, more: OptionList) -> Result<
 pub(super) fn run(matches: &ArgMatches) -> Result<()> {
     let request = machine_request(matches, &[])?;
     let (port, opens) = (matches.get_one("port").copied(), !matches.get_flag("no-open"));
-    crate::serve::run(port, opens, request.loader()?, request.catalog()?)
+    let catalog = request.catalog()?;
+    crate::serve::run(port, opens, move || request.loader(), catalog)
 }

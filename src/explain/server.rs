@@ -6,8 +6,8 @@ use super::container::ANY_ADDRESS;
 use super::options::MODEL;
 use super::pasted::Pasted;
 use crate::caveat::Caveat;
-use crate::deployment::{FlagChange, Layout, Place, Service};
-use crate::error::{Error, Result};
+use crate::deployment::{FlagChange, Folder, Layout, Place, Service};
+use crate::error::{Error, Lack, Result};
 use crate::load::Target;
 use crate::load::request::ModelRequest;
 use crate::options::Options;
@@ -45,7 +45,9 @@ impl Server {
 
     /// An error that `--model` would mend.
     pub(crate) fn needs_model(&self, why: impl std::fmt::Display) -> Error {
-        self.within(Error::usage(why)).with_hint(self.model_hint())
+        let error = self.within(Error::usage(why)).with_hint(self.model_hint());
+        let server = self.is_named.then(|| self.name.clone());
+        error.with_page_hint("say which model it is").for_lack_of(Lack::Model { server })
     }
 
     /// The model that it needs.
@@ -70,13 +72,14 @@ impl Server {
     }
 
     /// Why its model could not be read, with what to do about a file that is not on this machine.
-    #[cfg(feature = "native")]
-    pub(crate) fn unread(&self, error: Error, request: &ModelRequest) -> Error {
-        match request.name() {
-            Some(name) if !self.given.has(&MODEL) && Target::parse(name).is_err() => self
-                .needs_model(format_args!("the command's model, {name}, is not on this machine")),
-            _ => self.within(error),
-        }
+    pub(crate) fn unread(&self, error: Error, request: &ModelRequest, folder: &Folder) -> Error {
+        let name = request.name().filter(|_| !self.given.has(&MODEL));
+        let why = match name.filter(|it| Target::parse_name(it).is_err()) {
+            Some(_) if folder.is_closed() => "is a path, which cannot be read from here",
+            Some(name) if Target::parse(name).is_err() => "is not on this machine",
+            _ => return self.within(error),
+        };
+        self.needs_model(format_args!("the command's model, {}, {why}", name.unwrap_or_default()))
     }
 
     /// The line that a warning is about, if it is known.

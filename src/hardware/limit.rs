@@ -15,7 +15,7 @@ pub(crate) enum LimitSetting {
 }
 
 impl Gpu {
-    pub(super) fn has_adjustable_limit(&self) -> bool {
+    pub(crate) fn has_adjustable_limit(&self) -> bool {
         self.is_apple() || (self.unified && self.vendor == Some(Vendor::Amd))
     }
 

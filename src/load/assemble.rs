@@ -11,7 +11,7 @@ use super::repository::{self, Found};
 use super::selection::{Pick, Selection};
 use super::target::Target;
 use super::uploads::UploadLookup;
-use super::{Loader, gguf};
+use super::{Loader, gguf, suggestions};
 use crate::caveat::{Caveat, Code};
 use crate::error::{Error, ErrorKind, Result, usage};
 use crate::model::{self, Model, Origin, Overrides, Records, Source};
@@ -31,6 +31,22 @@ impl Loader {
             }
             Err(error) => Err(error),
         }
+    }
+
+    pub(super) async fn model_or_its_match(&self, http: &dyn Http, name: &str) -> Result<Model> {
+        let error = match self.model_named(http, name).await {
+            Err(error) => error,
+            found => return found,
+        };
+        let (name, typed) = (name.trim(), name.trim().to_owned());
+        let id = suggestions::only_match(name, &error).ok_or(error)?;
+        let mut model = Box::pin(self.model_named(http, &id)).await?;
+        model.caveats.add(Caveat::NameCompleted {
+            typed,
+            id,
+            in_ollama: suggestions::in_ollama(name),
+        });
+        Ok(model)
     }
 
     pub(super) async fn model(&self, http: &dyn Http, target: &Target) -> Result<Model> {
@@ -71,21 +87,29 @@ impl Loader {
         Ok(model)
     }
 
-    /// The model in files that the caller reads. One file alone is taken as if it had been named.
+    /// The model in files that the caller reads. One file alone is taken as if it had been named,
+    /// and several as the folder that they are in.
     pub(super) async fn model_in_files(
         &self,
         http: &dyn Http,
         files: &dyn LocalFiles,
     ) -> Result<Model> {
-        let files = GivenFiles(files);
+        let files = GivenFiles::new(files);
         let listing = files.listing();
-        let name = listing.paths().next().ok_or_else(|| usage!("no file was given"))?;
-        let origin = Origin::new(name, Source::Local, None);
-        let pick = if listing.files.len() == 1 { Some(Pick::File(name.into())) } else { None };
+        let (name, pick) = match (files.folder(), &Vec::from_iter(listing.paths())[..]) {
+            (_, []) => return Err(usage!("no file was given")),
+            (None, &[only]) => (only.to_owned(), Some(Pick::File(only.into()))),
+            (None, _) => (".".into(), None),
+            (Some(folder), _) => (format!("./{folder}"), None),
+        };
+        let origin = Origin::new(&name, Source::Local, None);
         let selection = Selection { pick: pick.as_ref(), ..self.selection() };
         let reader = Reader::new(listing, &files, Memo::new(), &self.observer);
         let found = repository::read(&reader, origin, &selection).await?;
         let mut records = self.with_base(http, found, false).await?;
+        if let Some(subfolder) = records.origin.subfolder.take() {
+            records.origin.id = format!("{name}/{subfolder}");
+        }
         self.add_named_projector(&mut records).await?;
         self.with_draft(http, None, async { model::build(records, &self.overrides) }).await
     }

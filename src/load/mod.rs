@@ -54,6 +54,7 @@ pub struct Loader {
     pub(crate) presets: bool,
     reads_paths: bool,
     finds_uploads: bool,
+    is_for_a_page: bool,
     pub(crate) overrides: Overrides,
     /// The quantizations that will be asked for, so that their own GGUF headers are read.
     pub(crate) quants: Vec<String>,
@@ -80,6 +81,7 @@ impl Default for Loader {
             presets: true,
             reads_paths: true,
             finds_uploads: true,
+            is_for_a_page: false,
             overrides: Overrides::default(),
             quants: Vec::new(),
             draft: None,
@@ -135,6 +137,13 @@ impl Loader {
     #[must_use]
     pub fn without_paths(self) -> Self {
         Self { reads_paths: false, ..self }
+    }
+
+    /// Reads no path, and words its warnings for someone who has the calculator page.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn for_a_page(self) -> Self {
+        Self { is_for_a_page: true, ..self.without_paths() }
     }
 
     /// Does not look for a model's quantized uploads, so that no estimate names a download.

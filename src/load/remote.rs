@@ -50,6 +50,7 @@ impl Loader {
                 Ok((records, needs))
             }
             (Err(cause), Some(preset)) if cause.kind() == ErrorKind::Hub => {
+                let cause = if self.is_for_a_page { cause.on_a_page() } else { cause };
                 Ok((preset.records(Origin::new(id, Source::Preset, None), &cause), None))
             }
             (Err(error), _) => Err(error),
@@ -73,7 +74,10 @@ impl Loader {
         let online = async {
             if self.offline {
                 let error = Error::hub("it is in no cache, and offline mode forbids a request");
-                return Err(error.with_hint("run once without --offline and HF_HUB_OFFLINE"));
+                let error = error.with_hint("run once without --offline and HF_HUB_OFFLINE");
+                return Err(
+                    error.with_page_hint("start `vram-fit serve` again without offline mode")
+                );
             }
             let hub = self.hub(http, has_preset || remembered.is_some())?;
             let listing = hub.list(id, revision).await;

@@ -9,6 +9,7 @@ use super::base::{self, ADAPTER_CONFIG, NeedsBase};
 use super::paths::split;
 use super::reader::Reader;
 use super::selection::{Pick, Selection};
+use super::shards::{FileSet, file_sets};
 use super::{checkpoint, gguf, left_out, pipeline};
 use crate::caveat::{Caveat, Caveats};
 use crate::error::{Error, ErrorKind, Result, usage};
@@ -211,7 +212,12 @@ fn with_model_type(mut config: Object) -> Object {
 
 async fn read_single_file(reader: &Reader<'_>, file: &str, records: &mut Records) -> Result<()> {
     if file.ends_with(checkpoint::SAFETENSORS) {
-        records.weights = checkpoint::records(reader, &[file.to_owned()]).await?;
+        // A shard is no model, so it stands for all of its set.
+        let sets = file_sets(reader.listing().paths(), checkpoint::SAFETENSORS);
+        let (set, alone) =
+            (sets.iter().find(|set| set.files.iter().any(|it| it == file)), [file.to_owned()]);
+        records.weights =
+            checkpoint::records(reader, set.map_or(Ok(&alone[..]), FileSet::complete)?).await?;
         records.caveats.add(Caveat::OneFile);
     } else if file.to_lowercase().ends_with(".json") {
         let config = reader.config_if_present(file).await?;

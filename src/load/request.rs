@@ -70,13 +70,24 @@ pub struct ModelRequest {
     name: Option<String>,
     /// Only the options that change what is read.
     options: Options,
+    /// A name with no owner may stand for the only model of that name.
+    takes_a_match: bool,
 }
 
 impl ModelRequest {
     /// With no name, the typed dimensions are the model.
     pub(crate) fn new(name: Option<&str>, options: &Options) -> Self {
         let bearing = [DIMENSION_OPTIONS, &[&REVISION, &QUANT, &DRAFT, &MMPROJ]].concat();
-        Self { name: name.map(str::to_owned), options: options.only(&bearing) }
+        Self {
+            name: name.map(str::to_owned),
+            options: options.only(&bearing),
+            takes_a_match: false,
+        }
+    }
+
+    /// For a name that a person typed. In a command or a claim, a name must be right as it stands.
+    pub(crate) fn typed(name: Option<&str>, options: &Options) -> Self {
+        Self { takes_a_match: true, ..Self::new(name, options) }
     }
 
     /// The id, address or path as it was typed; `None` if only dimensions were.
@@ -133,6 +144,7 @@ impl Loader {
     pub async fn load_with(&self, http: &dyn Http, request: &ModelRequest) -> Result<Model> {
         let loader = self.for_request(request)?;
         let mut model = match request.name() {
+            Some(name) if request.takes_a_match => loader.model_or_its_match(http, name).await?,
             Some(name) => loader.model_named(http, name).await?,
             None if loader.overrides.is_empty() => {
                 return Err(usage!("no model was given")

@@ -1,12 +1,13 @@
-//! "Did you mean": the ids nearest to a name that the Hub does not have.
+//! Names that are not quite a Hub id: the one model that is meant, "did you mean", and the
+//! suggestions for a name that is still being typed.
 
 use std::time::Duration;
 
 use super::{Loader, preset};
-use crate::error::Error;
+use crate::error::{Error, ErrorKind, Lack};
 use crate::format::names::words;
-use crate::source::Http;
-use crate::source::http::within;
+use crate::source::http::{IN_BROWSER, within};
+use crate::source::{Http, SearchHit};
 
 const MOST_SUGGESTIONS: usize = 3;
 const SEARCH_RESULTS: usize = 20;
@@ -18,7 +19,43 @@ const LIKENESS_OF_ALL_WORDS: f64 = 0.75;
 /// The longest that an error waits for the Hub's search.
 const LONGEST_WAIT: Duration = Duration::from_millis(450);
 
+/// The longest that someone who is typing waits for it.
+const LONGEST_WAIT_FOR_COMPLETIONS: Duration = Duration::from_millis(1500);
+
 impl Loader {
+    /// At most `limit` ids that have the words typed so far: the Hub's, or if it does not answer
+    /// soon, those of the presets. A model of exactly that name comes first.
+    #[doc(hidden)]
+    pub async fn completions_with(
+        &self,
+        http: &dyn Http,
+        typed: &str,
+        limit: usize,
+    ) -> Vec<SearchHit> {
+        let has_words = |id: &&str| words(typed).all(|word| id.to_lowercase().contains(&word));
+        let presets = || {
+            let ids = preset::ids().into_iter().filter(has_words);
+            ids.map(|id| SearchHit { id: id.into(), downloads: 0 }).collect()
+        };
+        let found = self.hits(http, typed.trim(), limit, LONGEST_WAIT_FOR_COMPLETIONS).await;
+        let mut hits: Vec<_> = found.unwrap_or_else(presets);
+        hits.sort_by_key(|hit| !is_named(&hit.id, typed));
+        hits.truncate(limit);
+        hits
+    }
+
+    async fn hits(
+        &self,
+        http: &dyn Http,
+        words: &str,
+        limit: usize,
+        wait: Duration,
+    ) -> Option<Vec<SearchHit>> {
+        let hub =
+            self.hub_through(self.client(http).without_retries()).ok().filter(|_| !self.offline)?;
+        within(http, wait, hub.search(words, limit)).await?.ok()
+    }
+
     /// Adds the nearest ids to the error's hint, from the presets and the Hub's search.
     pub(super) async fn with_suggestions(
         &self,
@@ -30,20 +67,58 @@ impl Loader {
             return error;
         }
         let mut ids: Vec<String> = preset::ids().into_iter().map(Into::into).collect();
-        if !self.offline
-            && let Ok(hub) = self.hub(http, false)
-            && let Some(Ok(hits)) =
-                within(http, LONGEST_WAIT, hub.search(name_of(typed), SEARCH_RESULTS)).await
-        {
-            ids.extend(hits.into_iter().map(|hit| hit.id));
-        }
-        let nearest = nearest(typed, ids);
-        if nearest.is_empty() {
+        let hits = self.hits(http, name_of(typed), SEARCH_RESULTS, LONGEST_WAIT).await;
+        ids.extend(hits.into_iter().flatten().map(|hit| hit.id));
+        let (nearest, in_ollama) = (nearest(typed, ids), in_ollama(typed));
+        if nearest.is_empty() && in_ollama.is_none() {
             return error;
         }
-        let otherwise = error.hint().map(|hint| format!(" If not, {hint}")).unwrap_or_default();
-        error.with_hint(format_args!("did you mean {}?{otherwise}", nearest.join(" or ")))
+        let ollama =
+            in_ollama.iter().map(|name| format!("for Ollama's model, write {name}. On the Hub, "));
+        let ollama = String::from_iter(ollama);
+        let question = match (&nearest[..], error.hint()) {
+            ([], hint) => hint.unwrap_or_default().to_owned(),
+            (_, Some(hint)) => format!("did you mean {}? If not, {hint}", nearest.join(" or ")),
+            (_, None) => format!("did you mean {}?", nearest.join(" or ")),
+        };
+        // The page has a button for each name.
+        let on_a_page = error.clone().on_a_page().hint().unwrap_or_default().to_owned();
+        let names = in_ollama.into_iter().chain(nearest).collect();
+        error
+            .with_hint(ollama + &question)
+            .with_page_hint(on_a_page)
+            .for_lack_of(Lack::Spelling { typed: typed.into(), names })
     }
+}
+
+/// The one model that a name with no owner stands for, after the Hub did not take it as an id.
+///
+/// A preset is its publisher's own model, so other people's copies of that name do not count.
+pub(super) fn only_match(typed: &str, error: &Error) -> Option<String> {
+    if typed.contains('/') || !could_be_a_name(typed) || error.kind() == ErrorKind::Broken {
+        return None;
+    }
+    let mut named: Vec<_> = preset::ids().into_iter().filter(|id| is_named(id, typed)).collect();
+    if let ([], Some(Lack::Spelling { names: ids, .. })) = (&named[..], error.lack()) {
+        named = ids
+            .iter()
+            .map(String::as_str)
+            .filter(|id| id.contains('/') && is_named(id, typed))
+            .collect();
+    }
+    if let [id] = named[..] { Some(id.to_owned()) } else { None }
+}
+
+/// The name as Ollama would take it, if it looks like one of its library's, which are in lower case.
+pub(super) fn in_ollama(typed: &str) -> Option<String> {
+    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || ".-".contains(c);
+    (!IN_BROWSER && typed.chars().all(is_plain)).then(|| format!("{typed}:latest"))
+}
+
+/// Whether the id has this name, apart from case and separators. A dot counts: 1.5B is not 15B.
+fn is_named(id: &str, typed: &str) -> bool {
+    let plain = |name: &str| name_of(name).to_lowercase().replace([' ', '-', '_'], "");
+    plain(id) == plain(typed)
 }
 
 /// False for a mistyped path or an address, which must not be sent to the Hub's search.

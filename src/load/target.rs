@@ -137,7 +137,7 @@ fn has_drive_letter(text: &str) -> bool {
 fn neither_path_nor_id(text: &str) -> Error {
     usage!("`{text}` is neither an existing path nor a model's Hub id").with_hint(
         "give owner/name, a model's Hub address, a folder, or a .json, .safetensors or .gguf file",
-    )
+    ).with_page_hint("search for the model by its name, or paste its Hugging Face address")
 }
 
 #[cfg(test)]

@@ -1,15 +1,17 @@
 //! Checks the claims and tables of model cards.
 
+use std::cell::RefCell;
+
 use super::block::{self, CardBlock};
 use super::commands::without_secrets;
 use super::file::is_card;
 use super::judge::{self, Expectation, Judgement, Wanted};
-use super::marker::{Marker, Unreadable};
+use super::marker::{Marker, TableFormat, Unreadable};
 use super::models::{ModelToRead, Models, Repository};
 use super::recorded::{self, COMMAND, EXPECT, MAX_VRAM, MODEL, STRICT, THIS_REPOSITORY};
 use super::results::Position;
-use super::staleness::{BlockText, Writer};
-use super::{FILE_NAME, Flaw, Results, as_flow, claims, table};
+use super::staleness::{BlockText, CellPlace, Comparison};
+use super::{FILE_NAME, Flaw, Results, as_flow, claims, format_1, table};
 use crate::caveat::Caveat;
 use crate::error::{Error, Result, usage};
 use crate::hardware::Catalog;
@@ -21,6 +23,7 @@ use crate::placement::Verdict;
 use crate::report::{UNITS, Unit};
 use crate::shell::{Run, Shell};
 use crate::source::folder::folder_of;
+use crate::units::Tokens;
 use crate::{advice, deployment, explain};
 
 /// A stale table lists this many of its differences.
@@ -194,12 +197,29 @@ impl Checker<'_> {
         })?;
         let (options, stored) = (recorded::read(&marker.options)?, BlockText::parse(&block.body));
         let reports = self.models.tables(repository, &marker, &stored)?;
-        let fresh =
-            BlockText::parse(&table::render(&reports, options.get(&UNITS)?.unwrap_or_default()));
-        let rigs = &options.get(&GPU)?.unwrap_or_default();
-        let is_own = marker.is_of_this_version();
-        let writer = if is_own { Writer::ThisVersion } else { Writer::OtherVersion { rigs } };
-        let differences = stored.differences(&fresh, writer);
+        let unit = options.get(&UNITS)?.unwrap_or_default();
+        let fresh = BlockText::parse(&match marker.format {
+            TableFormat::One => format_1::render(&reports, unit),
+            TableFormat::Two => table::render(&reports, &marker, unit),
+        });
+        let models = RefCell::new(&mut self.models);
+        let holds = |CellPlace { table, row, rig }, context: Tokens| {
+            let mut at_context = marker.clone();
+            at_context.remove(&[CONTEXT.name()]);
+            at_context.options.set(CONTEXT.name(), context);
+            let sizings =
+                models.borrow_mut().tables(repository, &at_context, &stored).unwrap_or_default();
+            let table = sizings.iter().flat_map(|it| &it.tables).nth(table);
+            let finding = table.and_then(|it| it.rows.get(row)?.first()?.0.get(rig));
+            finding.is_some_and(|it| it.verdict().is_held())
+        };
+        let how = Comparison {
+            format: marker.format,
+            is_same_release: marker.is_of_this_version(),
+            rigs: &reports.first().map_or(Vec::new(), |it| recorded_rigs(&options, it)),
+            holds: &holds,
+        };
+        let differences = stored.differences(&fresh, how);
 
         let mut judgement = judge::judge_tables(&reports, &options, self.unit);
         judgement.facts.push("it is up to date".into());
@@ -217,4 +237,11 @@ impl Checker<'_> {
         }
         Ok(judgement.under(self.strict))
     }
+}
+
+/// The name that a marker has for each rig of its tables.
+fn recorded_rigs(options: &Options, sizing: &advice::Sizing) -> Vec<String> {
+    let present = || sizing.machines.iter().map(|it| it.rig.name()).collect();
+    let recorded = options.get(&GPU).ok().flatten();
+    recorded.filter(|names| names.len() == sizing.machines.len()).unwrap_or_else(present)
 }

@@ -6,7 +6,7 @@ use std::path::{Component, Path};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::first_release;
+use super::format_1;
 use super::staleness::BlockText;
 use crate::advice::{Sizing, TableCell};
 use crate::engine::ENGINE;
@@ -14,13 +14,22 @@ use crate::hardware::options::GPU;
 use crate::options::Options;
 use crate::options::workload::{BATCH, CONTEXT, QUANT};
 use crate::report::{UNITS, Unit};
+use crate::units::Tokens;
 
-/// The format of the marker and the table. Every later release reads this one.
-const FORMAT: u64 = 1;
+/// A table that names no context is about the longest of the usual ones up to this.
+const USUAL_CONTEXT: Tokens = Tokens::new(8192);
 const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// The layout of a block's tables. Every later release reads these.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum TableFormat {
+    One = 1,
+    Two = 2,
+}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Marker {
+    pub format: TableFormat,
     /// The release that wrote it.
     version: String,
     pub options: Options,
@@ -28,8 +37,6 @@ pub(crate) struct Marker {
     tables: Vec<Options>,
     /// The file or subfolder that was sized, from the card's folder, if not that folder itself.
     pub path: Option<String>,
-    /// It was read from a card. What it leaves out then has the defaults of the first release.
-    is_stored: bool,
 }
 
 /// Why a marker cannot be used.
@@ -67,11 +74,13 @@ impl Marker {
         let damaged = |cause: &dyn Display| Unreadable::Damaged(cause.to_string());
         let json: Value = serde_json::from_str(text).map_err(|cause| damaged(&cause))?;
         // Another format may have other fields, so this is asked before they are read.
-        if let Some(format) = json.get("format")
-            && *format != FORMAT
-        {
-            return Err(Unreadable::OtherFormat(format.to_string()));
-        }
+        let format = match json.get("format") {
+            Some(number) if *number == TableFormat::One as u64 => TableFormat::One,
+            Some(number) if *number != TableFormat::Two as u64 => {
+                return Err(Unreadable::OtherFormat(number.to_string()));
+            }
+            _ => TableFormat::Two,
+        };
         let json: Json = serde_json::from_value(json).map_err(|cause| damaged(&cause))?;
         if json.path.as_deref().is_some_and(|path| !stays_inside(path)) {
             return Err(damaged(&"its path leaves the card's folder"));
@@ -82,14 +91,14 @@ impl Marker {
             options: options(json.options)?,
             tables: json.tables.into_iter().map(options).collect::<Result<_, _>>()?,
             path: json.path,
-            is_stored: true,
+            format,
         })
     }
 
     /// One line of JSON, in which no value can close the comment around it.
     pub(crate) fn to_json(&self) -> String {
         let json = Json {
-            format: FORMAT,
+            format: self.format as u64,
             version: VERSION.into(),
             options: to_json(&self.options),
             tables: self.tables.iter().map(to_json).collect(),
@@ -99,11 +108,11 @@ impl Marker {
     }
 
     pub(super) fn is_of_this_version(&self) -> bool {
-        self.version == VERSION
+        self.version == VERSION && self.format == TableFormat::Two
     }
 
     pub(crate) fn asking(options: Options, tables: Vec<Options>, path: Option<String>) -> Self {
-        Self { version: VERSION.into(), options, tables, path, is_stored: false }
+        Self { version: VERSION.into(), options, tables, path, format: TableFormat::Two }
     }
 
     pub(super) fn remove(&mut self, names: &[&str]) {
@@ -137,8 +146,13 @@ impl Marker {
             options.set(BATCH.name(), cell.first().setup.users);
         }
         options.set(QUANT.name(), quants(cells().collect()));
-        options
-            .set(CONTEXT.name(), distinct(cells().map(|it| it.first().setup.context.to_string())));
+        let contexts = || cells().map(|it| it.first().setup.context);
+        let pinned = if options.has(&CONTEXT) {
+            contexts().collect()
+        } else {
+            Vec::from_iter(contexts().filter(|&it| it <= USUAL_CONTEXT).max().or(contexts().min()))
+        };
+        options.set(CONTEXT.name(), distinct(pinned.iter().map(Tokens::to_string)));
         options.set(UNITS.name(), <&str>::from(unit));
         if let [only] = &tables[..] {
             overlay(&mut options, only);
@@ -151,15 +165,15 @@ impl Marker {
     pub(super) fn options_of_each_table(&self, stored: &BlockText) -> Vec<Options> {
         let mut tables = self.tables.clone();
         if tables.is_empty() {
-            tables = first_release::unrecorded_tables(&self.options, stored)
-                .filter(|_| self.is_stored)
+            tables = format_1::unrecorded_tables(&self.options, stored)
+                .filter(|_| self.format == TableFormat::One)
                 .unwrap_or_else(|| vec![Options::default()]);
         }
         let complete = |own: &Options| {
             let mut options = self.options.clone();
             overlay(&mut options, own);
-            if self.is_stored {
-                first_release::add_unrecorded_version(&mut options);
+            if self.format == TableFormat::One {
+                format_1::add_unrecorded_version(&mut options);
             }
             options
         };

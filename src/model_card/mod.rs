@@ -12,7 +12,7 @@ mod commands;
 mod fence;
 #[cfg(feature = "native")]
 mod file;
-mod first_release;
+mod format_1;
 mod front_matter;
 mod judge;
 pub(crate) mod marker;
@@ -20,6 +20,7 @@ pub(crate) mod marker;
 mod models;
 pub(crate) mod recorded;
 mod results;
+mod rig_cell;
 pub(crate) mod staleness;
 mod table;
 #[cfg(feature = "native")]

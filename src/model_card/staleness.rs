@@ -2,9 +2,13 @@
 
 use strum::VariantArray;
 
-use super::table::{FIRST_VERDICT_COLUMN, KEY_COLUMNS, METHOD};
+use super::format_1;
+use super::marker::TableFormat;
+use super::rig_cell::RigCell;
+use super::table::{self, METHOD};
 use crate::engine::Engine;
 use crate::report::view::{ASSUMED, ASSUMED_LEGEND};
+use crate::units::Tokens;
 
 /// A figure may drift this far before the table is stale.
 const TOLERANCE: f64 = 0.02;
@@ -27,13 +31,24 @@ struct StoredTable {
     rows: Vec<Words>,
 }
 
-/// What is known of the release that wrote a block.
+/// How a stored block is held against a fresh one.
 #[derive(Clone, Copy)]
-pub(crate) enum Writer<'a> {
-    /// This release, so the whole block counts.
-    ThisVersion,
-    /// Another release, whose figures and sentences may differ. It called the rigs by these names.
-    OtherVersion { rigs: &'a [String] },
+pub(crate) struct Comparison<'a> {
+    pub format: TableFormat,
+    /// Under the release that wrote it, the whole block counts. Another's figures and sentences may differ.
+    pub is_same_release: bool,
+    /// The rigs, as that release called them. They are the last columns.
+    pub rigs: &'a [String],
+    /// Whether a rig holds a row at a context.
+    pub holds: &'a dyn Fn(CellPlace, Tokens) -> bool,
+}
+
+/// The numbers of a fresh table, of its row, and of a rig.
+#[derive(Clone, Copy)]
+pub(crate) struct CellPlace {
+    pub table: usize,
+    pub row: usize,
+    pub rig: usize,
 }
 
 impl BlockText {
@@ -43,7 +58,7 @@ impl BlockText {
             let line = line.trim().replace("\\|", "/").replace('\\', "");
             let cells: Words =
                 line.trim_matches('|').split('|').map(|cell| cell.trim().to_owned()).collect();
-            let is_row = cells.len() >= KEY_COLUMNS;
+            let is_row = cells.len() > 1;
             let is_rule = line.chars().all(|c| "|-: ".contains(c));
             match body.tables.last_mut() {
                 _ if !is_row => {
@@ -74,27 +89,25 @@ impl BlockText {
     }
 
     /// Each way in which this stored text is out of date.
-    pub(crate) fn differences(&self, fresh: &Self, writer: Writer) -> Vec<String> {
+    pub(crate) fn differences(&self, fresh: &Self, how: Comparison) -> Vec<String> {
         if self.tables.len() != fresh.tables.len() {
             let asked = crate::text::counted(fresh.tables.len() as u64, "table");
             return vec![format!("its marker asks for {asked}, and it has {}", self.tables.len())];
         }
-        let tables = self.tables.iter().zip(&fresh.tables);
+        let tables = self.tables.iter().zip(&fresh.tables).enumerate();
         let mut found: Vec<_> =
-            tables.flat_map(|(old, new)| old.differences(new, writer)).collect();
-        match writer {
-            // The legend follows from the rows, so it is mentioned only if they are right.
-            Writer::ThisVersion if found.is_empty() => found.extend(self.prose_difference(fresh)),
-            Writer::ThisVersion => {}
-            Writer::OtherVersion { .. } => {
-                for (old, new) in self.engines().into_iter().zip(fresh.engines()) {
-                    if let (Some(old), Some(new)) = (old, new)
-                        && old != new
-                    {
-                        found.push(format!("the card says {old}, and the figures are {new}'s"));
-                    }
+            tables.flat_map(|(at, (old, new))| old.differences(new, at, how)).collect();
+        if !how.is_same_release {
+            for (old, new) in self.engines().into_iter().zip(fresh.engines()) {
+                if let (Some(old), Some(new)) = (old, new)
+                    && old != new
+                {
+                    found.push(format!("the card says {old}, and the figures are {new}'s"));
                 }
             }
+        } else if found.is_empty() {
+            // The legend follows from the rows, so it is mentioned only if they are right.
+            found.extend(self.prose_difference(fresh));
         }
         found
     }
@@ -119,27 +132,40 @@ impl BlockText {
 }
 
 impl StoredTable {
-    fn differences(&self, fresh: &Self, writer: Writer) -> Vec<String> {
-        let name = |row: &Words| row[..KEY_COLUMNS].join(" at ");
-        let is_same_row = |a: &Words, b: &Words| a[..KEY_COLUMNS] == b[..KEY_COLUMNS];
-        let mut found = self.header_differences(fresh, writer);
-        for new in &fresh.rows {
-            if !self.rows.iter().any(|old| is_same_row(old, new)) {
-                found.push(format!("the row for {} is missing", name(new)));
-            }
+    fn differences(&self, fresh: &Self, table: usize, how: Comparison) -> Vec<String> {
+        let keys = match how.format {
+            TableFormat::One => format_1::KEY_COLUMNS,
+            TableFormat::Two => table::KEY_COLUMNS,
+        };
+        let name =
+            |row: &Words| row[..keys].iter().map(|it| label(it)).collect::<Vec<_>>().join(" at ");
+        let first_rig = fresh.header.len().saturating_sub(how.rigs.len());
+        let mut found = self.header_differences(fresh, first_rig, how);
+        for new in
+            fresh.rows.iter().filter(|new| self.rows.iter().all(|old| name(old) != name(new)))
+        {
+            found.push(format!("the row for {} is missing", name(new)));
         }
         for old in &self.rows {
-            let Some(new) = fresh.rows.iter().find(|new| is_same_row(old, new)) else {
+            let Some(row) = fresh.rows.iter().position(|new| name(old) == name(new)) else {
                 found
                     .push(format!("the row for {} is not one that the marker asks for", name(old)));
                 continue;
             };
-            for column in KEY_COLUMNS..old.len().max(new.len()) {
+            let new = &fresh.rows[row];
+            for column in 0..old.len().max(new.len()) {
                 let (was, is) = (cell(old, column), cell(new, column));
-                let agrees = match writer {
-                    _ if column >= FIRST_VERDICT_COLUMN => was == is,
-                    Writer::ThisVersion => is_close(was, is),
-                    Writer::OtherVersion { .. } => true,
+                let agrees = match (column.checked_sub(first_rig), how.format) {
+                    _ if was == is => true,
+                    (Some(_), TableFormat::One) => false,
+                    (Some(rig), TableFormat::Two) => {
+                        let holds = |context| (how.holds)(CellPlace { table, row, rig }, context);
+                        let cells = RigCell::parse(was).zip(RigCell::parse(is));
+                        cells.is_some_and(|(was, is)| was.agrees_with(&is, holds))
+                    }
+                    // The row's link leads to another file, or to one that is gone.
+                    (None, _) if column < keys => false,
+                    (None, _) => !how.is_same_release || is_close(was, is),
                 };
                 if !agrees {
                     let (row, heading) = (name(new), cell(&fresh.header, column));
@@ -152,22 +178,24 @@ impl StoredTable {
         found
     }
 
-    fn header_differences(&self, fresh: &Self, writer: Writer) -> Vec<String> {
+    fn header_differences(&self, fresh: &Self, first_rig: usize, how: Comparison) -> Vec<String> {
         let mut found = Vec::new();
         for column in 0..self.header.len().max(fresh.header.len()) {
             let (was, is) = (cell(&self.header, column), cell(&fresh.header, column));
-            let is_excused = match (writer, column.checked_sub(FIRST_VERDICT_COLUMN)) {
-                (Writer::ThisVersion, _) => false,
-                (Writer::OtherVersion { .. }, None) => true,
-                // The catalog may have renamed the GPU since.
-                (Writer::OtherVersion { rigs }, Some(rig)) => cell(rigs, rig) == was,
-            };
+            // The catalog may have renamed the GPU since.
+            let is_excused = !how.is_same_release
+                && column.checked_sub(first_rig).is_none_or(|rig| cell(how.rigs, rig) == was);
             if was != is && !is_excused {
                 found.push(format!("a column is headed {was}, and it is about {is}"));
             }
         }
         found
     }
+}
+
+/// A cell's text without its link.
+fn label(cell: &str) -> &str {
+    cell.strip_prefix('[').and_then(|it| it.rsplit_once("](")).map_or(cell, |(label, _)| label)
 }
 
 fn cell(row: &[String], column: usize) -> &str {

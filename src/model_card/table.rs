@@ -1,35 +1,47 @@
-//! The table that a card shows. Users store it, so its cells and sentences are part of format 1.
+//! The table that a card shows, in format 2. Users store it, so its columns are part of the format.
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+use super::marker::Marker;
+use super::recorded::{MODEL, THIS_REPOSITORY};
+use super::rig_cell::RigCell;
 use crate::advice::{EngineTable, Sizing, TableCell};
 use crate::caveat::{Basis, Code};
+use crate::model::Source;
+use crate::options::workload::REVISION;
 use crate::planner::Finding;
+use crate::quant::Quant;
+use crate::quant::quality::CREDIT;
 use crate::report::document::{Block, Cell, Column, Document, Table};
 use crate::report::view::fit::conditions;
-use crate::report::view::{CardCount, marked};
+use crate::report::view::{ASSUMED_LEGEND, marked, quality_cell};
 use crate::report::{Unit, markdown, words};
+use crate::source::hub::{DEFAULT_ENDPOINT, MAIN};
 
 /// The sentence under each table starts with these words, and goes on with the engine's name.
 pub(super) const METHOD: &str = "Estimated by vram-fit for ";
-/// A row starts with the quantization and the context, which together name it.
-pub(super) const KEY_COLUMNS: usize = 2;
-/// The weights and the total follow, and then a verdict for each rig.
-pub(super) const FIRST_VERDICT_COLUMN: usize = 4;
+/// A row is named by its quantization.
+pub(super) const KEY_COLUMNS: usize = 1;
+
+/// Nothing else in a file's name can end a link, or lead it to another site.
+const ESCAPED_IN_A_PATH: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 /// A table for each engine, and then what was assumed.
-pub(super) fn render(sizings: &[Sizing], unit: Unit) -> String {
+pub(super) fn render(sizings: &[Sizing], marker: &Marker, unit: Unit) -> String {
     let mut document = Document::new();
-    for own in sizings.iter().flat_map(|sizing| &sizing.tables) {
-        document.push(Block::Table(table(own, unit)));
-        document.push(Block::Text(format!(
-"{METHOD}{}, with {}, on idle cards unless memory was reserved. The total includes the cache, working memory and an allowance for the runtime.",
-own.engine.with_its_version(&own.rows[0][0].first().profile.version),
-conditions(own.cells()).join(" and "),
-)));
-        let counts: Vec<_> = own.cells().flat_map(|cell| &cell.0).map(card_count).collect();
-        document.extend(CardCount::legend(
-            &counts,
-            own.cells().any(|it| it.first().basis().is_guess()),
-        ));
+    for sizing in sizings {
+        for own in &sizing.tables {
+            document.push(Block::Table(table(own, unit, |it| link(sizing, marker, it))));
+            document.push(Block::Text(legend(own, unit)));
+        }
+    }
+    let mut firsts = sizings.iter().flat_map(Sizing::cells).map(TableCell::first);
+    if firsts.clone().any(|it| it.quality.is_some_and(|quality| quality.kld.is_some())) {
+        document.push(Block::Note(CREDIT.into()));
+    }
+    if firsts.any(|it| it.basis().is_guess()) {
+        document.push(Block::Note(ASSUMED_LEGEND.into()));
     }
     let mut assumptions = Vec::new();
     for caveat in sizings.iter().flat_map(|sizing| sizing.caveats.iter()) {
@@ -45,31 +57,89 @@ conditions(own.cells()).join(" and "),
     markdown::render(&document)
 }
 
-/// A row for each cell, and a column for each rig.
-fn table(table: &EngineTable, unit: Unit) -> Table {
+/// A row for each quantization, with its total at each context and a column for each rig.
+fn table(table: &EngineTable, unit: Unit, link: impl Fn(&Finding) -> Option<String>) -> Table {
+    let (first_row, symbol) = (&table.rows[0], unit.symbol());
     let mut columns = vec![
-        Column::words("quant"),
-        Column::figures("context"),
-        Column::figures("weights"),
-        Column::figures(format!("total {}", unit.symbol())),
+        Column::words("Quant"),
+        Column::figures(format!("Size ({symbol})")),
+        Column::words("Quality"),
     ];
-    columns.extend(table.rows[0][0].0.iter().map(|it| Column::words(it.setup.machine.rig.name())));
-    let row = |cell: &TableCell| {
-        let it = cell.first();
-        let own = [
-            it.setup.quant.to_string(),
-            it.setup.context.to_string(),
-            marked(unit.figure(it.footprint.weights()), it.basis().weights == Basis::Assumed),
-            marked(unit.figure(it.total()), it.basis().is_guess()),
-        ];
-        own.into_iter()
-            .map(Cell::from)
-            .chain(cell.0.iter().map(|it| card_count(it).cell()))
-            .collect()
+    columns.extend(first_row.iter().map(TableCell::first).map(|it| match it.has_context() {
+        true => Column::figures(format!("VRAM at {}", it.setup.context)),
+        false => Column::figures("VRAM"),
+    }));
+    columns.extend(first_row[0].0.iter().map(|it| Column::words(it.setup.machine.rig.name())));
+    let row = |row: &Vec<TableCell>| {
+        let first = row[0].first();
+        let size =
+            marked(unit.figure(first.footprint.weights()), first.basis().weights == Basis::Assumed);
+        let name = Cell { link: link(first), ..first.setup.quant.to_string().into() };
+        let totals = row.iter().map(|it| unit.figure(it.first().total()));
+        let on_rigs = shortest(row).0.iter().map(|it| RigCell::of(it, unit).to_string());
+        let figures = totals.chain(on_rigs).map(|it| marked(it, first.basis().is_guess()).into());
+        [name, size.into(), quality_cell(first.quality)].into_iter().chain(figures).collect()
     };
-    Table::new(columns, table.cells().map(row).collect(), KEY_COLUMNS)
+    Table::new(columns, table.rows.iter().map(row).collect(), KEY_COLUMNS)
 }
 
-fn card_count(finding: &Finding) -> CardCount {
-    CardCount(finding.verdict(), finding.more_cards_needed())
+fn shortest(row: &[TableCell]) -> &TableCell {
+    row.iter().min_by_key(|it| it.first().setup.context).unwrap_or(&row[0])
+}
+
+fn legend(table: &EngineTable, unit: Unit) -> String {
+    let base = shortest(&table.rows[0]).first();
+    let cells = table.rows.iter().flat_map(|row| &shortest(row).0).map(|it| RigCell::of(it, unit));
+    let cells: Vec<_> = cells.collect();
+    let at = if base.has_context() { format!(" at {}", base.setup.context) } else { String::new() };
+    let mut sentences = vec![format!(
+        "{METHOD}{}, with {}, on idle GPUs unless memory was reserved.",
+        table.engine.with_its_version(&base.profile.version),
+        conditions(table.cells()).join(" and "),
+    )];
+    sentences.push(format!(
+        "VRAM is the {} needed on one GPU, with the cache and the runtime.",
+        unit.symbol()
+    ));
+    if base.has_context() {
+        sentences.push("Under each GPU is the longest context that fits.".into());
+    }
+    if cells
+        .iter()
+        .any(|it| matches!(it, RigCell::Takes { cards, ram } if cards.is_some() || ram.is_some()))
+    {
+        sentences.push(format!(
+            "Where it does not fit, the cell has what it takes{at}: that many such cards, or that much system RAM to offload to, which is slower."
+        ));
+    }
+    if cells.contains(&RigCell::Tight) {
+        sentences.push(format!("tight: it fits{at}, with little to spare."));
+    }
+    sentences.join(" ")
+}
+
+/// The row's own file, if it has one. In the model's own card the link is relative, so that it
+/// holds in a checkout, on the Hub and in a fork.
+fn link(sizing: &Sizing, marker: &Marker, finding: &Finding) -> Option<String> {
+    let Quant::File(index, _) = finding.setup.quant else { return None };
+    let file = sizing.gguf_paths.get(index)?;
+    let path = match (sizing.model.source, marker.options.text(MODEL.name())) {
+        (Source::Local, _) => {
+            let folder = marker.path.as_deref().and_then(|it| it.rsplit_once('/'));
+            folder.map_or(file.clone(), |(folder, _)| format!("{folder}/{file}"))
+        }
+        (Source::Hub, None | Some(THIS_REPOSITORY)) => file.clone(),
+        (Source::Hub, Some(_)) => {
+            let revision = marker.options.text(REVISION.name()).unwrap_or(MAIN);
+            let [id, revision, file] = [&sizing.model.id, revision, file].map(encoded);
+            let revision = revision.replace('/', "%2F");
+            return Some(format!("{DEFAULT_ENDPOINT}/{id}/blob/{revision}/{file}"));
+        }
+        _ => return None,
+    };
+    Some(format!("./{}", encoded(&path)))
+}
+
+fn encoded(path: &str) -> String {
+    utf8_percent_encode(path, ESCAPED_IN_A_PATH).to_string()
 }

@@ -80,7 +80,7 @@ pub(crate) fn card(
     // The tables are made from the marker as `check` will read it, so that they pass.
     let pinned = Marker::pinning(recorded::read(&asked.options)?, &reports, unit, asked.path);
     let marker = Marker::parse(&pinned.to_json()).map_err(Error::usage)?;
-    let tables = table::render(&models.tables(&repository, &marker, &no_body)?, unit);
+    let tables = table::render(&models.tables(&repository, &marker, &no_body)?, &marker, unit);
     let block = block::compose(&pinned, &tables);
 
     let warnings = caveats;

@@ -6,7 +6,7 @@ use super::values;
 use crate::error::{Error, Result, usage};
 
 /// What a program needs in order to offer an option: in help, a form or a keyword argument.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct OptionInfo {
     /// The long name, without dashes.

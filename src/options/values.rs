@@ -7,9 +7,10 @@ use strum::VariantNames;
 
 use crate::limits;
 
-/// One of an enum's names.
+/// One of an enum's names. Python libraries write `_` where ours have `-`.
 pub(crate) fn choice<T: VariantNames + FromStr>(text: &str) -> Result<T, String> {
-    text.trim().parse().map_err(|_| format!("write one of {}", T::VARIANTS.join(", ")))
+    let parsed = text.trim().replace('_', "-").parse();
+    parsed.map_err(|_| format!("write one of {}", T::VARIANTS.join(", ")))
 }
 
 /// Any text that is not empty.

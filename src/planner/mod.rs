@@ -411,6 +411,24 @@ impl Finding {
         gpus.map(|(budget, usage)| budget.device(usage)).collect()
     }
 
+    /// What it needs of the rig as a whole, if the rig does not hold it and `devices` would hide that.
+    pub(crate) fn unmet_need(&self) -> Option<Device> {
+        let machine = &self.setup.machine;
+        let overflows = |it: &Device| it.total_bytes + it.reserved_bytes > it.capacity_bytes;
+        let is_hidden = match self.verdict() {
+            Verdict::Fits | Verdict::Tight => false,
+            Verdict::Offload => self.total() > machine.free(),
+            Verdict::No => !self.devices().iter().any(overflows),
+        };
+        let first = machine.budgets.first().filter(|_| is_hidden && !machine.rig.is_cpu())?;
+        Some(Device {
+            gpu: machine.rig.name(),
+            capacity_bytes: machine.budgets.iter().map(|it| it.gpu.capacity).sum(),
+            reserved_bytes: machine.budgets.iter().map(|it| it.reserved).sum(),
+            ..first.device(&self.footprint.gpu)
+        })
+    }
+
     pub(crate) fn caveats(&self) -> Caveats {
         let mut caveats = self.profile.caveats.clone();
         caveats.extend(self.outcome.caveats.iter().cloned());

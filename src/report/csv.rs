@@ -25,6 +25,9 @@ const OPTIONAL_OBJECTS: [(&str, &[&str]); 5] = [
     ("list_price", &["provider", "region", "date", "instance", "usd_per_hour"]),
 ];
 
+/// The fields of a fit that follow from other columns, and from the rig's name.
+const LEFT_OUT: [&str; 3] = ["need", "prompt_seconds", "available_bytes"];
+
 /// Scripts count columns, so those that were added inside an object go last, in this order.
 const LAST_COLUMNS: [&str; 8] = [
     "download.bytes",
@@ -121,6 +124,7 @@ fn flattened(mut row: Row, prefix: &str, object: &Value, fit: &Value) -> Row {
     for (name, value) in object.as_object().into_iter().flatten() {
         let optional = OPTIONAL_OBJECTS.iter().find(|(known, _)| known == name);
         match (value, optional) {
+            _ if LEFT_OUT.contains(&name.as_str()) && object.get("need").is_some() => {}
             (Value::Object(_), _) if name == "estimate" => row = flattened(row, prefix, value, fit),
             (Value::Object(_), _) => row = flattened(row, &format!("{prefix}{name}."), value, fit),
             (Value::Array(_), _) if name == "fits" => {

@@ -41,6 +41,8 @@ pub(crate) struct Column {
 pub(crate) struct Cell {
     pub text: String,
     pub verdict: Option<(Verdict, String)>,
+    /// Where it leads in Markdown. It must be percent-encoded.
+    pub link: Option<String>,
 }
 
 pub(crate) struct Item {
@@ -84,6 +86,9 @@ impl Column {
 }
 
 impl Cell {
+    pub(crate) fn of_verdict(verdict: Verdict, words: String) -> Self {
+        Self { verdict: Some((verdict, words)), ..Self::default() }
+    }
     pub(crate) fn plain(&self) -> String {
         match &self.verdict {
             Some((_, word)) => format!("{} {word}", self.text).trim_start().to_owned(),
@@ -94,7 +99,7 @@ impl Cell {
 
 impl<T: Into<String>> From<T> for Cell {
     fn from(text: T) -> Self {
-        Self { text: text.into(), verdict: None }
+        Self { text: text.into(), ..Self::default() }
     }
 }
 

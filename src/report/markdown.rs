@@ -31,8 +31,11 @@ fn table(table: &Table) -> String {
     let header = line(table.columns.iter().map(|column| escaped(&column.name)).collect());
     let dashes = table.columns.iter().map(|it| if it.is_numeric { "---:" } else { "---" });
     let rule = line(dashes.map(str::to_owned).collect());
-    let rows =
-        table.rows.iter().map(|row| line(row.iter().map(|cell| escaped(&cell.plain())).collect()));
+    let cell = |cell: &Cell| match &cell.link {
+        Some(link) => format!("[{}]({link})", escaped(&cell.plain())),
+        None => escaped(&cell.plain()),
+    };
+    let rows = table.rows.iter().map(|row| line(row.iter().map(cell).collect()));
     [header, rule].into_iter().chain(rows).collect::<Vec<_>>().join("\n")
 }
 

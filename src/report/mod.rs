@@ -31,7 +31,13 @@ pub(crate) const UNITS: NamedOption<Unit> = NamedOption::choice(
 );
 pub(crate) const JSON: NamedOption<bool> =
     NamedOption::switch("json", "The same as --format json").local();
-pub(crate) const OPTIONS: OptionList = &[&FORMAT, &JSON, &UNITS];
+const CSV: NamedOption<bool> = NamedOption::switch("csv", "The same as --format csv").local();
+const MARKDOWN: NamedOption<bool> =
+    NamedOption::switch("markdown", "The same as --format markdown")
+        .hidden_aliases(&["md"])
+        .local();
+const HTML: NamedOption<bool> = NamedOption::switch("html", "The same as --format html").local();
+pub(crate) const OPTIONS: OptionList = &[&FORMAT, &JSON, &CSV, &MARKDOWN, &HTML, &UNITS];
 
 /// The forms that an answer can take.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::EnumString, strum::VariantNames)]
@@ -50,6 +56,25 @@ pub enum Format {
     Csv,
     /// One page that loads nothing from elsewhere.
     Html,
+}
+
+#[cfg(feature = "cli")]
+impl Format {
+    /// The one that `--format`, or a switch of the format's name, asks for.
+    pub(crate) fn of(options: &crate::options::Options) -> crate::error::Result<Self> {
+        let switches =
+            [(JSON, Self::Json), (CSV, Self::Csv), (MARKDOWN, Self::Markdown), (HTML, Self::Html)];
+        let switched =
+            switches.iter().filter(|it| options.is_on(&it.0)).map(|it| (it.0.name(), it.1));
+        let asked: Vec<_> =
+            switched.chain(options.get(&FORMAT)?.map(|it| (FORMAT.name(), it))).collect();
+        let Some(&(first, format)) = asked.first() else { return Ok(Self::default()) };
+        match asked.iter().find(|it| it.1 != format) {
+            Some((other, _)) => Err(crate::error::usage!("--{first} contradicts --{other}")
+                .with_hint("leave one of them out")),
+            None => Ok(format),
+        }
+    }
 }
 
 /// What a subcommand answers.
@@ -99,7 +124,7 @@ pub(crate) fn render<A: View>(answer: &A, format: Format, unit: Unit, width: usi
 }
 
 /// JSON escapes only the first 32 control characters, and a terminal obeys more.
-fn json_text(value: &impl Serialize) -> String {
+pub(crate) fn json_text(value: &impl Serialize) -> String {
     let json = serde_json::to_string_pretty(value).expect("answers have only string keys") + "\n";
     if json.bytes().all(|byte| byte < 0x7f) {
         return json;

@@ -147,10 +147,17 @@ mod tests {
 
     use super::*;
 
+    fn schema_with_errors(mut generator: schemars::SchemaGenerator) -> serde_json::Value {
+        let failure = generator.subschema_for::<crate::report::json::Failure>();
+        let mut schema = generator.into_root_schema_for::<Body>().to_value();
+        schema["anyOf"].as_array_mut().unwrap().push(failure.to_value());
+        schema
+    }
+
     #[test]
     fn the_published_schema_is_that_of_the_types() {
         let generator = SchemaSettings::default().for_serialize().into_generator();
-        let schema = serde_json::to_string_pretty(&generator.into_root_schema_for::<Body>());
+        let schema = serde_json::to_string_pretty(&schema_with_errors(generator));
         crate::harness::assert_published("docs/schema.json", &(schema.unwrap() + "\n"));
     }
 }

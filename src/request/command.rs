@@ -43,7 +43,7 @@ pub enum Command {
 }
 
 /// Options that help shows under one heading.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct OptionGroup {
     /// What the options are about.
@@ -152,8 +152,10 @@ impl Command {
             Self::Inspect => [model(), output()].concat(),
             Self::Train => {
                 let workload = vec![OptionGroup::what_to_size(&query::workload_options())];
-                [workload, group("Training", training::options::OPTIONS), model(), output()]
-                    .concat()
+                let own = group("Training", training::options::OPTIONS);
+                let theirs =
+                    group("The trainers' own switches", training::options::TRAINERS_SWITCHES);
+                [workload, own, theirs, model(), output()].concat()
             }
             Self::Rules => {
                 let step = group("Training", training::options::STEP_OPTIONS);

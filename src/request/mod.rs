@@ -74,7 +74,7 @@ impl Request {
             Command::Check | Command::Card | Command::Gpus | Command::Recommend => Ok(Vec::new()),
             Command::Explain => self.servers(&Folder::default())?.models(),
             Command::Estimate if self.operands.len() > 1 => Ok(self.requests(&self.operands)),
-            _ => Ok(vec![ModelRequest::new(self.only_operand()?, &self.options)]),
+            _ => Ok(vec![ModelRequest::typed(self.only_operand()?, &self.options)]),
         }
     }
 
@@ -90,7 +90,10 @@ impl Request {
     /// As [`answer`](Self::answer), where some of the models could not be read.
     pub(crate) fn answer_read(&self, read: &[Result<&Model>], catalog: &Catalog) -> Result<Answer> {
         let query = self.query(catalog)?;
-        if self.job() != Command::Estimate || read.len() < 2 {
+        if self.command == Command::Explain {
+            let folder = Folder::default();
+            return Self::explain_read(&self.servers(&folder)?, read, &folder, catalog);
+        } else if self.job() != Command::Estimate || read.len() < 2 {
             return self.answer_query(
                 &query,
                 &read.iter().cloned().collect::<Result<Vec<_>>>()?,
@@ -98,6 +101,22 @@ impl Request {
             );
         }
         Ok(Body::Comparison(comparison::compare(read, &query)?).into())
+    }
+
+    /// A model that could not be read fails the answer, and the error names its server.
+    fn explain_read(
+        servers: &Servers,
+        read: &[Result<&Model>],
+        folder: &Folder,
+        catalog: &Catalog,
+    ) -> Result<Answer> {
+        let requests = servers.models()?;
+        let read = read.iter().cloned().zip(servers.originals().zip(&requests));
+        let read = read.map(|(model, (server, request))| {
+            model.map_err(|it| server.unread(it, request, folder))
+        });
+        let models: Vec<_> = read.collect::<Result<_>>()?;
+        Ok(Body::Explain(explain::explain(servers, &models, catalog)?).into())
     }
 
     /// The job to do. Asked about a rig and no model, the main job recommends models for it.
@@ -174,7 +193,7 @@ impl Request {
     }
 
     fn requests(&self, names: &[String]) -> Vec<ModelRequest> {
-        names.iter().map(|name| ModelRequest::new(Some(name), &self.options)).collect()
+        names.iter().map(|name| ModelRequest::typed(Some(name), &self.options)).collect()
     }
 
     fn only_operand(&self) -> Result<Option<&str>> {

@@ -11,7 +11,7 @@ use crate::hardware::{self, Catalog};
 use crate::load::request::ModelRequest;
 use crate::load::{Loader, ollama};
 use crate::model::Model;
-use crate::{explain, model_card, recommend};
+use crate::{model_card, recommend};
 
 impl Request {
     /// Does the job as the command would, and blocks until it is done.
@@ -115,13 +115,10 @@ impl Request {
     }
 
     fn explain(&self, loader: &Loader, catalog: &Catalog) -> Result<Answer> {
-        let servers = self.servers(&Folder::here())?;
-        let requests = servers.models()?;
-        let read = fetch(loader, &requests).into_iter().zip(servers.originals().zip(&requests));
-        let read =
-            read.map(|(model, (server, request))| model.map_err(|it| server.unread(it, request)));
-        let models: Vec<_> = read.collect::<Result<_>>()?;
-        Ok(Body::Explain(explain::explain(&servers, &Vec::from_iter(&models), catalog)?).into())
+        let folder = Folder::here();
+        let servers = self.servers(&folder)?;
+        let read = fetch(loader, &servers.models()?);
+        Self::explain_read(&servers, &borrowed(&read), &folder, catalog)
     }
 }
 

@@ -3,31 +3,21 @@
 use std::sync::Arc;
 
 use futures_util::future::join_all;
+use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::{Map, Value, json};
-use strum::VariantArray;
 
+use super::form::{COMMANDS, Described, RigFacts, is_for_the_web};
 use super::loaded::LoadedModels;
+use super::wording::add_words;
 use crate::error::{Result, usage};
 use crate::recommend::{TRENDING_MODELS, Trending};
+use crate::report::json::Failure;
 use crate::request::Body;
 use crate::shell::Shell;
-use crate::{
-    Catalog, Command, Engine, Error, ErrorKind, Model, ModelRequest, OptionInfo, Request,
-    SearchHit, explain,
-};
+use crate::{Catalog, Command, Error, Model, ModelRequest, Request, SearchHit, explain};
 
-/// The commands that the page may run. The others read and write files.
-const COMMANDS: [Command; 8] = [
-    Command::Estimate,
-    Command::Hardware,
-    Command::Train,
-    Command::Rules,
-    Command::Recommend,
-    Command::Explain,
-    Command::Inspect,
-    Command::Gpus,
-];
+/// The parameter that adds the library's words for each value to a reply.
+const WORDS: (&str, &str) = ("words", "true");
 const SUGGESTED_MODELS: usize = 8;
 
 /// How a [`Calculator`] reaches the Hub.
@@ -35,11 +25,21 @@ pub trait ModelReader {
     /// Reads a model. It must not take the name for a path on this machine.
     fn load(&self, request: &ModelRequest) -> impl Future<Output = Result<Model>>;
 
-    /// Finds at most `limit` models whose ids have these words.
+    /// Finds at most `limit` models whose ids have these words, and does not wait long for the Hub.
     fn search(&self, words: &str, limit: usize) -> impl Future<Output = Result<Vec<SearchHit>>>;
 
     /// Lists at most `limit` text generators that are trending.
     fn trending(&self, limit: usize) -> impl Future<Output = Result<Vec<SearchHit>>>;
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Found {
+    models: Vec<SearchHit>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Redacted {
+    command: String,
 }
 
 /// Answers the page, and keeps the models that it has read.
@@ -59,40 +59,56 @@ impl Calculator {
         self.models.clear();
     }
 
-    /// The JSON for a command, `options`, `search` or `redact`, given the parameters of a URL's query.
-    ///
-    /// # Errors
-    /// As the command would fail. [`error_json`](Self::error_json) writes the error for the page.
+    /// The JSON for a call, given the parameters of a URL's query, and the error if that is what it holds.
     pub async fn reply(
         &self,
         call: &str,
         query: &str,
         reader: &impl ModelReader,
+    ) -> (String, Option<Error>) {
+        let parameters = url::form_urlencoded::parse(query.as_bytes()).into_owned();
+        let (words, parameters): (Vec<_>, Vec<_>) =
+            parameters.partition(|it| (&*it.0, &*it.1) == WORDS);
+        let (json, error) =
+            match self.json(call, &parameters, reader).await.map_err(Error::on_a_page) {
+                Ok(json) => (json, None),
+                Err(error) => (Self::error_json(&error), Some(error)),
+            };
+        if words.is_empty() {
+            return (json, error);
+        }
+        let mut value = serde_json::from_str(&json).expect("it was just written");
+        add_words(&mut value);
+        (value.to_string(), error)
+    }
+
+    async fn json(
+        &self,
+        call: &str,
+        parameters: &[(String, String)],
+        reader: &impl ModelReader,
     ) -> Result<String> {
-        let parameters: Vec<_> =
-            url::form_urlencoded::parse(query.as_bytes()).into_owned().collect();
-        match (call, &parameters[..]) {
-            ("options", []) => Ok(to_json(&described_options())),
+        match (call, parameters) {
+            ("options", []) => Ok(to_json(&Described::new())),
+            ("rig", [(name, rig)]) if name == "gpu" => {
+                Ok(to_json(&RigFacts::of(rig, &self.catalog)?))
+            }
+            ("forget", []) => {
+                self.forget_models();
+                Ok("{}".into())
+            }
             ("search", [(name, words)]) if name == "text" => {
-                Ok(to_json(&json!({ "models": reader.search(words, SUGGESTED_MODELS).await? })))
+                Ok(to_json(&Found { models: reader.search(words, SUGGESTED_MODELS).await? }))
             }
-            ("redact", [(name, command)]) if name == "command" => {
-                let safe = explain::without_secrets(command, Shell::Posix)?;
-                Ok(to_json(&json!({ "command": safe.text })))
-            }
-            _ => self.answer(command_named(call)?, &parameters, reader).await,
+            ("redact", [(name, command)]) if name == "command" => Ok(to_json(&Redacted {
+                command: explain::without_secrets(command, Shell::Posix)?.text,
+            })),
+            _ => self.answer(command_named(call)?, parameters, reader).await,
         }
     }
 
-    /// `{ "error": { "kind", "message", "hint" } }`.
-    pub fn error_json(error: &Error) -> String {
-        let kind = match error.kind() {
-            ErrorKind::Usage => "usage",
-            ErrorKind::Broken => "broken",
-            ErrorKind::Hub => "hub",
-        };
-        let error = json!({ "kind": kind, "message": error.to_string(), "hint": error.hint() });
-        to_json(&json!({ "error": error }))
+    pub(super) fn error_json(error: &Error) -> String {
+        to_json(&Failure::from(error))
     }
 
     async fn answer(
@@ -160,7 +176,7 @@ fn command_named(name: &str) -> Result<Command> {
     COMMANDS.into_iter().find(|command| command.to_string() == name).ok_or_else(|| {
         let names = COMMANDS.map(|command| command.to_string()).join(", ");
         usage!("`{name}` is not a call of this page").with_hint(format_args!(
-            "the calls are {names}, options, search?text=WORDS and redact?command=TEXT"
+            "the calls are {names}, options, forget, rig?gpu=RIG, search?text=WORDS and redact?command=TEXT"
         ))
     })
 }
@@ -186,25 +202,6 @@ fn request<'a>(
         }
         if name == operand { Ok(request.operand(value)) } else { request.option(name, value) }
     })
-}
-
-/// JSON is always in bytes, so `--units` would have no effect.
-fn is_for_the_web(option: &OptionInfo) -> bool {
-    !option.is_local && option.name != "units"
-}
-
-/// The engines, and for each command the groups of options that the page may set.
-fn described_options() -> Value {
-    let describe = |command: Command| {
-        let mut groups = command.options();
-        for group in &mut groups {
-            group.options.retain(is_for_the_web);
-        }
-        groups.retain(|group| !group.options.is_empty());
-        (command.to_string(), json!(groups))
-    };
-    let commands: Map<_, _> = COMMANDS.into_iter().map(describe).collect();
-    json!({ "engines": Engine::VARIANTS, "commands": commands })
 }
 
 fn to_json(value: &impl Serialize) -> String {

@@ -15,6 +15,7 @@ use rust_embed::Embed;
 
 use super::{Calculator, ModelReader, guard};
 use crate::error::{Result, usage};
+use crate::source::http::block_on;
 use crate::{Catalog, ErrorKind, Loader, Model, ModelRequest, SearchHit, limits};
 
 /// A fixed port keeps bookmarks working.
@@ -34,21 +35,23 @@ struct Site;
 
 struct Server {
     calculator: Calculator,
-    loader: Loader,
+    /// It is made anew for each call, so that a login since the start takes effect.
+    loader: Box<dyn Fn() -> Result<Loader> + Send + Sync>,
 }
 
-/// Both methods block, so the server calls the calculator on a thread that may.
+/// The methods block, so the server calls the calculator on a thread that may.
 impl ModelReader for Server {
     async fn load(&self, request: &ModelRequest) -> Result<Model> {
-        self.loader.fetch(request)
+        (self.loader)()?.for_a_page().fetch(request)
     }
 
     async fn search(&self, words: &str, limit: usize) -> Result<Vec<SearchHit>> {
-        self.loader.search(words, limit)
+        let loader = (self.loader)()?;
+        block_on(async |http| Ok(loader.completions_with(http, words, limit).await))
     }
 
     async fn trending(&self, limit: usize) -> Result<Vec<SearchHit>> {
-        self.loader.trending(limit)
+        (self.loader)()?.trending(limit)
     }
 }
 
@@ -56,11 +59,11 @@ impl ModelReader for Server {
 pub(crate) fn run(
     port: Option<u16>,
     open_browser: bool,
-    loader: Loader,
+    loader: impl Fn() -> Result<Loader> + Send + Sync + 'static,
     catalog: Catalog,
 ) -> Result<()> {
     let listener = listen(port)?;
-    let server = Server { calculator: Calculator::new(catalog), loader: loader.without_paths() };
+    let server = Server { calculator: Calculator::new(catalog), loader: Box::new(loader) };
     serve(listener, open_browser, server).map_err(|cause| usage!("cannot serve the page: {cause}"))
 }
 
@@ -120,11 +123,11 @@ async fn call(
         runtime.block_on(server.calculator.reply(&call, &query.unwrap_or_default(), &*server))
     });
     match reply.await {
-        Ok(Ok(answer)) => json(StatusCode::OK, answer),
-        Ok(Err(error)) if error.kind() == ErrorKind::Hub => {
-            json(StatusCode::BAD_GATEWAY, Calculator::error_json(&error))
+        Ok((answer, None)) => json(StatusCode::OK, answer),
+        Ok((answer, Some(error))) if error.kind() == ErrorKind::Hub => {
+            json(StatusCode::BAD_GATEWAY, answer)
         }
-        Ok(Err(error)) => json(StatusCode::BAD_REQUEST, Calculator::error_json(&error)),
+        Ok((answer, Some(_))) => json(StatusCode::BAD_REQUEST, answer),
         Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
     }
 }

@@ -75,7 +75,7 @@ impl Cache {
 
     /// Removes this program's files and no others. Returns their size.
     pub(crate) fn clear(&self) -> io::Result<Bytes> {
-        self.files()?.into_iter().map(|file| fs::remove_file(file.path).map(|()| file.size)).sum()
+        self.files()?.into_iter().map(Stored::remove).sum()
     }
 
     fn path(&self, key: &[&str]) -> Option<PathBuf> {
@@ -91,7 +91,7 @@ impl Cache {
         for file in files {
             kept += file.size;
             if kept > self.capacity || (file.unfinished && file.age > ABANDONED_AFTER) {
-                fs::remove_file(file.path)?;
+                file.remove()?;
             }
         }
         Ok(())
@@ -119,6 +119,16 @@ struct Stored {
     size: Bytes,
     age: Duration,
     unfinished: bool,
+}
+
+impl Stored {
+    /// Gives the size that was freed, which is none if another run removed it first.
+    fn remove(self) -> io::Result<Bytes> {
+        match fs::remove_file(self.path) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(Bytes::ZERO),
+            removed => removed.map(|()| self.size),
+        }
+    }
 }
 
 fn write(folder: &Path, path: &Path, key: &[&str], value: &impl Serialize) -> io::Result<()> {
@@ -165,6 +175,16 @@ mod tests {
         cache.put(&["new"], &value);
         let kept = ["used", "unused", "new"].map(|key| cache.get::<String>(&[key]).is_some());
         assert_eq!(kept, [true, false, true]);
+    }
+
+    #[test]
+    fn a_file_that_another_run_removed_meanwhile_is_no_error() {
+        let folder = tempfile::tempdir().unwrap();
+        let cache = Cache { folder: Some(folder.path().into()), capacity: CAPACITY };
+        cache.put(&["key"], &1);
+        let listed = cache.files().unwrap().remove(0);
+        cache.clear().unwrap();
+        assert_eq!(listed.remove().unwrap(), Bytes::ZERO);
     }
 
     #[test]

@@ -1,8 +1,8 @@
 //! The training options as they were given, and each library's defaults for the others.
 
 use super::options::{
-    CHECKPOINTING, FUSED_LOSS, LORA_RANK, LORA_TARGETS, METHOD, NO_CHECKPOINTING, OPTIMIZER,
-    PRECISION, SHARDING, TRAINER,
+    BF16, CHECKPOINTING, FP16, FULL_FINETUNING, FUSED_LOSS, LOAD_IN_4BIT, LORA_RANK, LORA_TARGETS,
+    METHOD, NO_CHECKPOINTING, OPTIMIZER, PRECISION, SHARDING, TRAINER, USE_PEFT,
 };
 use super::settings::{Method, Optimizer, Precision, Sharding, Targets, TrainSettings, Trainer};
 use crate::engine::transformers::{ATTENTION, AttentionKernel};
@@ -31,6 +31,8 @@ pub(crate) struct Choices {
     /// The sequences on each GPU.
     pub batch: u64,
     pub default_context: u64,
+    /// 16 bits means float16, even on a GPU that has bfloat16.
+    pub shuns_bf16: bool,
 }
 
 impl Choices {
@@ -56,8 +58,9 @@ impl Choices {
         };
         Ok(Self {
             trainer,
-            method: options.get(&METHOD)?.or(method),
-            precision: options.get(&PRECISION)?,
+            method: options.get(&METHOD)?.or(switched_method(options)?).or(method),
+            precision: precision(options)?,
+            shuns_bf16: options.is_on(&FP16),
             optimizer: options.get(&OPTIMIZER)?.unwrap_or(optimizer),
             attention: options.get(&ATTENTION)?.unwrap_or_default(),
             checkpointing,
@@ -77,7 +80,7 @@ impl Choices {
         context: Tokens,
         has_bf16: bool,
     ) -> TrainSettings {
-        let has_adapters = method != Method::Full;
+        let (has_adapters, has_bf16) = (method != Method::Full, has_bf16 && !self.shuns_bf16);
         let usual = match self.trainer {
             // TRL loads a model that it is given by name in float32, even under adapters.
             Trainer::Trl => Precision::Mixed,
@@ -106,4 +109,28 @@ impl Choices {
             has_bf16,
         }
     }
+}
+
+/// The method that the trainers' own switches ask for.
+pub(super) fn switched_method(options: &Options) -> Result<Option<Method>> {
+    match [&FULL_FINETUNING, &USE_PEFT, &LOAD_IN_4BIT].map(|it| options.is_on(it)) {
+        [false, false, false] => Ok(None),
+        [true, false, false] => Ok(Some(Method::Full)),
+        [false, true, false] => Ok(Some(Method::Lora)),
+        [false, _, true] => Ok(Some(Method::Qlora)),
+        [true, ..] => Err(usage!("--full-finetuning contradicts --use-peft and --load-in-4bit")),
+    }
+}
+
+/// `--bf16` and `--fp16` turn autocast on, and leave the weights as wide as they are.
+fn precision(options: &Options) -> Result<Option<Precision>> {
+    let (bf16, fp16) = (options.is_on(&BF16), options.is_on(&FP16));
+    if bf16 && fp16 {
+        return Err(usage!("--bf16 contradicts --fp16"));
+    }
+    Ok(options.get(&PRECISION)?.map(|given| match given.weight_bytes() {
+        _ if !bf16 && !fp16 => given,
+        2 => Precision::half(bf16),
+        _ => Precision::Mixed,
+    }))
 }

@@ -167,7 +167,10 @@ impl Script<'_> {
         };
         let optimizer = match settings.optimizer {
             Optimizer::Adamw => r#"optim="adamw_torch_fused""#,
+            Optimizer::AdamwTorch => r#"optim="adamw_torch""#,
             Optimizer::Adamw8bit => r#"optim="adamw_8bit""#,
+            Optimizer::PagedAdamw8bit => r#"optim="paged_adamw_8bit""#,
+            Optimizer::PagedAdamw32bit => r#"optim="paged_adamw_32bit""#,
             Optimizer::Sgd => r#"optim="sgd""#,
             Optimizer::SgdMomentum => r#"optim="sgd", optim_args="momentum=0.9""#,
         };

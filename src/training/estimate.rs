@@ -3,9 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::answer::{TrainEstimate, TrainFit, TrainSetup, Training};
-use super::choices::Choices;
+use super::choices::{Choices, switched_method};
 use super::fit::{Run, StepVerdict};
-use super::options::{CHECKPOINTING, FUSED_LOSS, LORA_RANK, LORA_TARGETS, METHOD, SHARDING};
+use super::options::{
+    BF16, CHECKPOINTING, FULL_FINETUNING, FUSED_LOSS, LOAD_IN_4BIT, LORA_RANK, LORA_TARGETS,
+    METHOD, SHARDING, USE_PEFT,
+};
 use super::settings::{Method, Precision};
 use super::{code, remedy};
 use crate::caveat::{Caveat, Caveats};
@@ -70,6 +73,10 @@ fn check_options(
         let of_a_step = query.options.only(&[&CONTEXT, &BATCH, &CHECKPOINTING, &FUSED_LOSS]);
         caveats.no_effect_of(&of_a_step, "this model's activations are not estimated");
     }
+    if switched_method(&query.options)?.is_some_and(|it| Some(it) != choices.method) {
+        let switches = query.options.only(&[&USE_PEFT, &LOAD_IN_4BIT, &FULL_FINETUNING]);
+        caveats.no_effect_of(&switches, "--method replaces it");
+    }
     let tunes_in_full = choices.method.is_none_or(|method| method == Method::Full);
     if choices.precision == Some(Precision::Fp16Autocast) && tunes_in_full {
         caveats.no_effect(
@@ -92,7 +99,9 @@ fn check_rigs(
             return Err(usage!("--gpu cpu: fine-tuning is sized for GPUs only")
                 .with_hint("name a GPU, or a size such as 24GB"));
         }
-        if choices.precision.is_some_and(Precision::needs_bf16) && !device::has_bf16(rig) {
+        let needs_bf16 =
+            choices.precision.is_some_and(Precision::needs_bf16) || query.options.is_on(&BF16);
+        if needs_bf16 && !device::has_bf16(rig) {
             caveats.extend([device::no_bf16(rig, "--precision fp16-autocast")]);
         }
         if choices.attention == AttentionKernel::Flash && !device::has_flash_attention(rig) {

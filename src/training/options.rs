@@ -17,7 +17,8 @@ pub(super) const PRECISION: NamedOption<Precision> = NamedOption::choice(
     "mixed is fp32 weights under 16-bit autocast [default: mixed; bf16-autocast for LoRA]",
 );
 pub(super) const OPTIMIZER: NamedOption<Optimizer> =
-    NamedOption::choice("optimizer", "OPTIMIZER", "The optimizer [default: adamw]");
+    NamedOption::choice("optimizer", "OPTIMIZER", "The optimizer [default: adamw]")
+        .hidden_aliases(&["optim"]);
 pub(crate) const METHOD: NamedOption<Method> = NamedOption::choice(
     "method",
     "METHOD",
@@ -31,15 +32,18 @@ pub(super) const NO_CHECKPOINTING: NamedOption<bool> = NamedOption::switch(
     "Turn off the checkpointing that TRL and Unsloth default to",
 );
 pub(super) const FUSED_LOSS: NamedOption<bool> =
-    NamedOption::switch("fused-loss", "Compute the loss in chunks, as Liger does");
+    NamedOption::switch("fused-loss", "Compute the loss in chunks, as Liger does")
+        .hidden_aliases(&["use-liger-kernel"]);
 pub(super) const LORA_RANK: NamedOption<u64> =
-    NamedOption::up_to::<LARGEST_RANK>("lora-rank", "The adapters' rank [default: 16]");
+    NamedOption::up_to::<LARGEST_RANK>("lora-rank", "The adapters' rank [default: 16]")
+        .hidden_aliases(&["lora-r"]);
 pub(super) const LORA_TARGETS: NamedOption<Targets> = NamedOption::new(
     "lora-targets",
     "LIST",
     "all-linear, qv, or module names [default: all-linear]",
     str::parse,
-);
+)
+.hidden_aliases(&["target-modules", "lora-target-modules"]);
 pub(super) const SHARDING: NamedOption<Sharding> = NamedOption::choice(
     "sharding",
     "SHARDING",
@@ -50,6 +54,20 @@ pub(crate) const OPTIONS: OptionList = &[
     &TRAINER, &PRECISION, &OPTIMIZER, &METHOD, &ATTENTION, &CHECKPOINTING, &NO_CHECKPOINTING,
     &FUSED_LOSS, &LORA_RANK, &LORA_TARGETS, &SHARDING,
 ];
+
+pub(super) const BF16: NamedOption<bool> =
+    NamedOption::switch("bf16", "Autocast to bfloat16, as is the default where the GPU can");
+pub(super) const FP16: NamedOption<bool> = NamedOption::switch("fp16", "Autocast to float16");
+pub(super) const USE_PEFT: NamedOption<bool> =
+    NamedOption::switch("use-peft", "The same as --method lora");
+pub(super) const LOAD_IN_4BIT: NamedOption<bool> =
+    NamedOption::switch("load-in-4bit", "The same as --method qlora");
+pub(super) const FULL_FINETUNING: NamedOption<bool> =
+    NamedOption::switch("full-finetuning", "The same as --method full");
+
+/// The switches of Trainer, TRL and Unsloth for what `OPTIONS` has values for.
+pub(crate) const TRAINERS_SWITCHES: OptionList =
+    &[&BF16, &FP16, &USE_PEFT, &LOAD_IN_4BIT, &FULL_FINETUNING];
 
 /// The options that `rules` shares with `train`.
 pub(crate) const STEP_OPTIONS: OptionList = &[&PRECISION, &OPTIMIZER];

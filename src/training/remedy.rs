@@ -84,7 +84,10 @@ impl Tuner<'_> {
                 !settings.checkpointing && !run.options.is_on(&NO_CHECKPOINTING),
                 Tweak::set(&CHECKPOINTING, true),
             ),
-            (settings.optimizer == Optimizer::Adamw, Tweak::set(&OPTIMIZER, Optimizer::Adamw8bit)),
+            (
+                settings.optimizer.moments() == 2 && !settings.optimizer.is_8bit(),
+                Tweak::set(&OPTIMIZER, Optimizer::Adamw8bit),
+            ),
             (
                 settings.precision.weight_bytes() > 2,
                 Tweak::set(&PRECISION, Precision::half(!lacks_bf16)),

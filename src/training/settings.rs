@@ -39,7 +39,7 @@ pub(crate) enum Trainer {
     /// transformers' own `Trainer`.
     #[default]
     #[serde(rename = "trainer")]
-    #[strum(to_string = "trainer")]
+    #[strum(to_string = "trainer", serialize = "transformers")]
     Transformers,
     /// TRL's `SFTTrainer`.
     Trl,
@@ -76,11 +76,22 @@ pub(crate) enum Precision {
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub(crate) enum Optimizer {
+    /// PyTorch's fused AdamW.
     #[default]
+    #[strum(to_string = "adamw", serialize = "adamw-torch-fused")]
     Adamw,
+    /// PyTorch's plain AdamW, whose step takes one more copy of the trained weights.
+    AdamwTorch,
     #[serde(rename = "adamw-8bit")]
-    #[strum(to_string = "adamw-8bit")]
+    #[strum(to_string = "adamw-8bit", serialize = "adamw-bnb-8bit")]
     Adamw8bit,
+    /// bitsandbytes pages a state out only once the GPU is full, so all of it is counted there.
+    #[serde(rename = "paged-adamw-8bit")]
+    #[strum(to_string = "paged-adamw-8bit")]
+    PagedAdamw8bit,
+    #[serde(rename = "paged-adamw-32bit")]
+    #[strum(to_string = "paged-adamw-32bit")]
+    PagedAdamw32bit,
     Sgd,
     SgdMomentum,
 }
@@ -94,6 +105,7 @@ pub(crate) enum Sharding {
     Zero1,
     Zero2,
     Zero3,
+    #[strum(to_string = "fsdp", serialize = "full-shard")]
     Fsdp,
 }
 
@@ -116,6 +128,16 @@ impl TrainSettings {
     /// Whether the run computes in bfloat16, as against float16 or float32.
     pub(super) fn uses_bf16(&self) -> bool {
         self.precision.needs_bf16() || (self.precision == Precision::Mixed && self.has_bf16)
+    }
+}
+
+impl Trainer {
+    pub(crate) fn in_words(self) -> &'static str {
+        match self {
+            Self::Transformers => "Trainer",
+            Self::Trl => "TRL",
+            Self::Unsloth => "Unsloth",
+        }
     }
 }
 
@@ -158,19 +180,23 @@ impl Optimizer {
     /// The values that it keeps for each parameter.
     pub(crate) fn moments(self) -> u64 {
         match self {
-            Self::Adamw | Self::Adamw8bit => 2,
-            Self::SgdMomentum => 1,
             Self::Sgd => 0,
+            Self::SgdMomentum => 1,
+            _ => 2,
         }
+    }
+
+    pub(super) fn is_8bit(self) -> bool {
+        matches!(self, Self::Adamw8bit | Self::PagedAdamw8bit)
     }
 
     pub(super) fn state(self, parameters: u64, parameter_bytes: u64) -> Bytes {
         let values = Bytes::product(&[parameters, self.moments()]);
-        // bitsandbytes keeps a byte for each value, and a float for each block of 256.
-        if self == Self::Adamw8bit {
-            values.scaled(1.0 + 4.0 / 256.0)
-        } else {
-            values * parameter_bytes
+        match self {
+            // bitsandbytes keeps a byte for each value, and a float for each block of 256.
+            Self::Adamw8bit | Self::PagedAdamw8bit => values.scaled(1.0 + 4.0 / 256.0),
+            Self::PagedAdamw32bit => values * 4,
+            _ => values * parameter_bytes,
         }
     }
 }

@@ -27,6 +27,8 @@ pub(crate) enum Moment {
     InALayer,
     #[strum(to_string = "the end of the backward pass")]
     EndOfBackward,
+    #[strum(to_string = "the optimizer's step")]
+    OptimizerStep,
 }
 
 /// The tensors that are allocated on a GPU at one moment.
@@ -150,7 +152,7 @@ impl TrainStep {
         })
     }
 
-    fn moments(&self, batch: u64, cluster: Option<Cluster>) -> [LiveMemory; 5] {
+    fn moments(&self, batch: u64, cluster: Option<Cluster>) -> [LiveMemory; 6] {
         let (settings, per_token, trainable) = (&self.settings, &self.activations, &self.trainable);
         let tokens = batch as f64 * settings.context.get() as f64;
         let for_batch = |bytes_per_token: f64| Bytes::rounded(bytes_per_token * tokens);
@@ -208,7 +210,16 @@ impl TrainStep {
             activations_bytes: Bytes::ZERO,
             ..in_first_layer
         };
-        [end_of_forward, start_of_backward, in_last_layer, in_first_layer, end_of_backward]
+        // The plain AdamW takes the roots of all second moments at once, which is half of its state.
+        let roots =
+            if settings.optimizer == Optimizer::AdamwTorch { optimizer / 2 } else { Bytes::ZERO };
+        let step = LiveMemory {
+            moment: Moment::OptimizerStep,
+            gradients_bytes: buffers + gradients,
+            optimizer_bytes: optimizer + roots,
+            ..end_of_backward
+        };
+        [end_of_forward, start_of_backward, in_last_layer, in_first_layer, end_of_backward, step]
     }
 }
 
@@ -265,7 +276,8 @@ fn flag_assumptions(model: &Model, settings: &TrainSettings, caveats: &mut Cavea
         ));
     }
     if settings.method == Method::Qlora
-        || settings.optimizer == Optimizer::Adamw8bit
+        || settings.optimizer.is_8bit()
+        || settings.optimizer == Optimizer::PagedAdamw32bit
         || settings.fused_loss
     {
         caveats.weights_modelled();

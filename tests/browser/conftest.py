@@ -66,6 +66,7 @@ def command_line(hub, tmp_path_factory):
 
 @pytest.fixture
 def served(hub, tmp_path):
+    """Its home folder is the test's `tmp_path`."""
     command = [BINARY, "serve", "--port", "0", "--no-open"]
     with subprocess.Popen(command, env=environment(hub, tmp_path), stdout=subprocess.PIPE, text=True) as server:
         yield re.search(r"http://[\d.:]+", server.stdout.readline())[0] + "/"

@@ -40,8 +40,8 @@ class Hub:
 
 
 def figure(size):
-    """Bytes as GiB, to three digits. JavaScript rounds a tie up, so half a byte is added."""
-    gib = (size + 0.5) / 2**30
+    """Bytes as GiB, to three digits."""
+    gib = size / 2**30
     return f"{gib:.2f}" if gib < 9.995 else f"{gib:.1f}" if gib < 99.95 else f"{gib:,.0f}"
 
 
@@ -70,6 +70,7 @@ class Calculator:
 
     def settle(self):
         expect(self.page.locator("#workspace")).to_have_attribute("aria-busy", "false")
+        expect(self.page.locator("[aria-busy=true]")).to_have_count(0)
 
     def state(self):
         return dict(parse_qsl(urlsplit(self.page.url).fragment))
@@ -84,6 +85,28 @@ class Calculator:
     def button(self, name):
         return self.page.get_by_role("button", name=name)
 
+    def tab(self, name):
+        self.page.get_by_role("link", name=name, exact=True).click()
+        self.settle()
+
+    def chips(self):
+        return self.page.get_by_role("group", name="Options in force").get_by_role("button")
+
+    def command(self):
+        return self.answer.locator("pre").first
+
+    def copied(self, what="the command"):
+        """Presses Copy as slowly as a person does, so that a redraw could come between down and up."""
+        self.button(f"Copy {what}").click(delay=400)
+        expect(self.button("Copied")).to_be_visible()
+        return self.page.evaluate("navigator.clipboard.readText()")
+
+    def drop(self, *paths):
+        drag = {"x": 300, "y": 300, "data": {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}}
+        session = self.page.context.new_cdp_session(self.page)
+        for step in ("dragEnter", "dragOver", "drop"):
+            session.send("Input.dispatchDragEvent", {"type": step, **drag})
+
     def says(self, headline):
         for sentence in headline:
             expect(self.answer).to_contain_text(sentence)
@@ -93,7 +116,7 @@ class Calculator:
         """Checks the verdict, the total and the first GPU's bar against the command line's report."""
         self.says(report["headline"])
         estimate = advised(report)
-        device = estimate["fit"]["devices"][0]
+        device = estimate["fit"]["need"] or estimate["fit"]["devices"][0]
         expect(self.answer.locator(".figures")).to_contain_text(f"{figure(estimate['weights_bytes'])} GiB")
         bar = self.answer.locator("figure").first
         expect(bar).to_contain_text(f"{figure(device['total_bytes'])} of {figure(device['capacity_bytes'])} GiB")

@@ -7,7 +7,7 @@ mod support;
 
 use serde_json::{Value, json};
 use support::gguf::llama_8b_file;
-use support::hub::{Fault, Hub, TOKEN};
+use support::hub::{Fault, Hub, LISTS, TOKEN};
 use support::repo::Repo;
 
 /// A model that no preset stands in for, so that the Hub's failures reach the page.
@@ -26,6 +26,7 @@ fn main() {
     hub.publish("someone/markup", Repo::configured(&config));
 
     let folder = tempfile::tempdir().unwrap();
+    llama.write_to(&folder.path().join("Llama"));
     llama.write_to(folder.path());
     gguf.write_to(folder.path());
     println!("{}", json!({"url": hub.url, "token": TOKEN, "files": folder.path()}));
@@ -41,6 +42,7 @@ fn obey(hub: &Hub, word: &str) -> Value {
         "gate" => state.gated = true,
         "limit" => state.faults.push((Fault::RateLimit { seconds: 300 }, usize::MAX, UNLISTED)),
         "stall" => state.faults.push((Fault::Stall, 1, UNLISTED)),
+        "stall-lists" => state.faults.push((Fault::Stall, usize::MAX, LISTS)),
         "reset" => (state.gated, state.faults) = (false, Vec::new()),
         "log" => {
             let requests = state.log.drain(..);

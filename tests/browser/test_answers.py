@@ -18,9 +18,7 @@ def test_a_newcomer_searches_picks_a_gpu_and_copies_the_command(calculator, comm
 
     report = command_line(QWEN, "--gpu", "3090ti")
     calculator.shows(report)
-    calculator.button("Copy the command").click()
-    expect(calculator.button("Copied")).to_be_visible()
-    assert page.evaluate("navigator.clipboard.readText()") == advised(report)["fit"]["command"]
+    assert calculator.copied() == advised(report)["fit"]["command"]
 
 
 def test_a_pasted_address_needs_no_enter(calculator, command_line):
@@ -33,8 +31,8 @@ def test_a_pasted_address_needs_no_enter(calculator, command_line):
 def test_dimensions_can_be_typed(calculator, command_line):
     calculator.open()
     calculator.page.get_by_text("Type dimensions").click()
-    calculator.enter("--params", "13B")
-    calculator.enter("--layers", "40")
+    calculator.enter("Parameters", "13B")
+    calculator.enter("Layers", "40")
     calculator.shows(command_line("--params", "13B", "--layers", "40", "--gpu", "4090"))
     expect(calculator.answer.locator(".warning").first).to_contain_text("assumed")
     expect(calculator.answer.locator(".legend li", has_text="KV cache")).to_contain_text("assumed")
@@ -81,7 +79,7 @@ def test_what_does_not_run_as_asked_is_shown_beside_the_nearest_command(calculat
     report = command_line(QWEN, "--gpu", "4090", "--context", "128k")
     calculator.shows(report)
     expect(calculator.answer).to_contain_text("as asked")
-    expect(calculator.details.locator("pre")).to_have_text(report["advice"][0]["choice"]["fit"]["command"])
+    expect(calculator.command()).to_have_text(report["advice"][0]["choice"]["fit"]["command"])
 
 
 def test_every_way_out_applies_on_a_click(calculator, command_line):
@@ -91,26 +89,26 @@ def test_every_way_out_applies_on_a_click(calculator, command_line):
     for way in ways:
         calculator.button(way["label"]).click()
         calculator.settle()
-        expect(calculator.details.locator("pre")).to_have_text(way["fit"]["command"])
+        expect(calculator.command()).to_have_text(way["fit"]["command"])
         calculator.page.go_back()
 
 
 def test_an_engines_own_options_are_folded_away_and_go_with_it(calculator, command_line):
     calculator.open(model=QWEN, gpu="h100")
-    expect(calculator.field("--ubatch")).to_be_hidden()
+    expect(calculator.field("Micro-batch")).to_be_hidden()
     calculator.page.get_by_text("More options").click()
-    expect(calculator.field("--enforce-eager")).to_be_hidden()
-    calculator.enter("--ubatch", "2048")
+    expect(calculator.field("No CUDA graphs")).to_be_hidden()
+    calculator.enter("Micro-batch", "2048")
     calculator.shows(command_line(QWEN, "--gpu", "h100", "--ubatch", "2048"))
 
     calculator.field("Engine").select_option("vllm")
-    calculator.field("--enforce-eager").check()
+    calculator.field("No CUDA graphs").check()
     calculator.field("Quantization").select_option("fp8")
     calculator.enter("Users at once", "4")
     calculator.shows(
         command_line(QWEN, "--gpu", "h100", "--engine", "vllm", "--enforce-eager", "--quant", "fp8", "--batch", "4")
     )
-    expect(calculator.field("--ubatch")).to_be_hidden()
+    expect(calculator.field("Micro-batch")).to_be_hidden()
 
 
 @pytest.mark.parametrize("engine", ["ollama", "mlx", "sglang", "transformers"])
@@ -133,27 +131,24 @@ def test_a_gguf_repositorys_files_are_the_quantizations(calculator, command_line
 def test_a_dropped_file_is_read_in_the_browser(calculator, command_line, hub, name):
     calculator.open()
     # The GGUF file is 8 GB of mostly nothing, which the browser could not hold.
-    drag = {"x": 300, "y": 300, "data": {"items": [], "files": [str(hub.files / name)], "dragOperationsMask": 1}}
-    session = calculator.page.context.new_cdp_session(calculator.page)
-    for step in ("dragEnter", "dragOver", "drop"):
-        session.send("Input.dispatchDragEvent", {"type": step, **drag})
+    calculator.drop(hub.files / name)
     estimate = advised(command_line(str(hub.files / name), "--gpu", "4090"))
     expect(calculator.answer.locator("figure")).to_contain_text(f"{figure(estimate['total_bytes'])} of")
     assert hub.say("log") == []
 
     calculator.page.reload()
     calculator.fails("drop it on the page again")
-    calculator.page.locator("input[type=file]").set_input_files(hub.files / name)
+    calculator.page.locator("input[accept]").set_input_files(hub.files / name)
     expect(calculator.answer.locator("figure")).to_contain_text(f"{figure(estimate['total_bytes'])} of")
 
 
 def test_a_plan_for_many_users_applies_on_a_click(calculator, command_line):
     calculator.open(model=LLAMA_70B, gpu="h100", engine="vllm", batch="32")
     plans = command_line(LLAMA_70B, "--gpu", "h100", "--engine", "vllm", "--users", "32")["plans"]
-    buttons = calculator.details.locator(".card", has_text="Plans for 32 users").get_by_role("button")
-    expect(buttons).to_contain_text([plan["fit"]["gpu"] for plan in plans])
+    buttons = calculator.answer.locator(".card", has_text="Plans for 32 users").get_by_role("button")
+    expect(buttons).to_contain_text([plan["label"] for plan in plans])
     buttons.first.click()
-    expect(calculator.details.locator("pre")).to_have_text(plans[0]["fit"]["command"])
+    expect(calculator.command()).to_have_text(plans[0]["fit"]["command"])
 
 
 def test_fine_tuning(calculator, command_line):
@@ -202,12 +197,12 @@ def test_each_proposed_rig_leads_to_its_command(calculator, command_line):
     report = command_line("hardware", QWEN, "--min-speed", "30")
     calculator.says(report["headline"])
     expect(calculator.field("GPU")).to_be_hidden()
-    rigs = calculator.details.locator(".way")
+    rigs = calculator.answer.locator(".way")
     expect(rigs.locator("b")).to_have_text([f"{rig['gpu']}: {rig['label']}" for rig in report["rigs"]])
 
     rigs.first.click()
     expect(calculator.field("GPU")).to_have_value(report["rigs"][0]["gpu"])
-    expect(calculator.details).to_contain_text(report["rigs"][0]["fit"]["command"])
+    expect(calculator.command()).to_have_text(report["rigs"][0]["fit"]["command"])
 
 
 def test_the_figures_of_speed_are_those_of_the_headline(calculator, command_line):
@@ -227,7 +222,7 @@ def test_a_pasted_command_is_judged_and_corrected(calculator, command_line, hub)
     calculator.button("Check it").click()
     report = command_line("explain", "--gpu", "4090", pasted=[command])
     calculator.says(report["headline"])
-    expect(calculator.details.locator("pre").first).to_contain_text(
+    expect(calculator.command()).to_contain_text(
         report["corrected_command"].split("llama-server")[1]
     )
     assert calculator.state()["command"] == f'HF_TOKEN="$HF_TOKEN" {command}'
@@ -247,9 +242,8 @@ def test_a_dropped_deployment_is_summed_and_stays_out_of_the_address(calculator,
     for server in report["rigs"][0]["gpus"][0]["servers"]:
         expect(calculator.answer.locator(".legend")).to_contain_text(f"{server['name']} {figure(server['bytes'])}")
     change = report["rigs"][0]["corrections"][0]["changes"][0]
-    calculator.button("Copy change 1").click()
-    assert page.evaluate("navigator.clipboard.readText()") == change["corrected"]
-    assert "command" not in calculator.state() and "madeUp" not in calculator.details.inner_html()
+    assert calculator.copied("change 1") == change["corrected"]
+    assert "command" not in calculator.state() and "madeUp" not in calculator.answer.inner_html()
 
     with page.expect_file_chooser() as chooser:
         calculator.button("Open a deployment").click()

@@ -92,7 +92,7 @@ def test_a_bad_option_in_a_link_is_named_and_can_be_reset(calculator):
 def test_a_gated_model_links_to_its_terms(calculator, hub):
     hub.say("gate")
     calculator.open(model=UNLISTED)
-    calculator.fails("gated.*HF_TOKEN")
+    calculator.fails("gated.*hf auth login")
     expect(calculator.answer.get_by_role("link").first).to_have_attribute("href", f"https://huggingface.co/{UNLISTED}")
 
 

@@ -82,6 +82,8 @@ pub struct Request {
     pub range: Option<(u64, u64)>,
     pub token: Option<String>,
     takes_gzip: bool,
+    /// It asks whether a copy in its cache is still good.
+    is_conditional: bool,
     method: String,
 }
 
@@ -132,6 +134,12 @@ impl Hub {
         while let Some(request) = read_request(&mut reader) {
             if request.method == "OPTIONS" {
                 stream.write_all(format!("HTTP/1.1 204 -\r\n{CORS}\r\n").as_bytes())?;
+                continue;
+            }
+            // As some hosts do, it exposes fewer headers in a 304 than in the reply that was cached.
+            if request.is_conditional {
+                let cors = "access-control-allow-origin: *\r\naccess-control-expose-headers: etag";
+                stream.write_all(format!("HTTP/1.1 304 -\r\n{cors}\r\n\r\n").as_bytes())?;
                 continue;
             }
             let (fault, latency) = self.state().admit(&request);
@@ -338,6 +346,7 @@ fn read_request(reader: &mut impl BufRead) -> Option<Request> {
         range: range.and_then(|(first, last)| first.parse().ok().zip(last.parse().ok())),
         token: header("authorization").map(|value| value.trim_start_matches("Bearer ").into()),
         takes_gzip: header("accept-encoding").is_some_and(|value| value.contains("gzip")),
+        is_conditional: header("if-none-match").is_some(),
         method: request.method?.into(),
     })
 }

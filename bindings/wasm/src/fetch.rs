@@ -10,7 +10,7 @@ use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{
     AbortController, Headers, ReadableStreamDefaultReader, ReadableStreamReadResult,
-    ReferrerPolicy, RequestCredentials, RequestInit, Response, WorkerGlobalScope,
+    ReferrerPolicy, RequestCache, RequestCredentials, RequestInit, Response, WorkerGlobalScope,
 };
 
 pub(crate) struct Fetch;
@@ -51,6 +51,8 @@ async fn send(request: &HttpRequest) -> Result<HttpResponse, JsValue> {
     settings.set_headers(&headers);
     settings.set_signal(Some(&abort.0.signal()));
     settings.set_credentials(RequestCredentials::Omit);
+    // After a 304 that does not expose `Content-Range`, a browser hides it from its cached reply too.
+    settings.set_cache(RequestCache::NoStore);
     // The Hub refuses requests from some referrers.
     settings.set_referrer_policy(ReferrerPolicy::NoReferrer);
 

@@ -3,6 +3,9 @@
 mod fetch;
 mod files;
 
+use std::cell::RefCell;
+
+use futures_util::future::{AbortHandle, abortable};
 use vram_fit::{Calculator, Catalog, Error, Loader, Model, ModelReader, ModelRequest, SearchHit};
 use wasm_bindgen::prelude::wasm_bindgen;
 
@@ -19,6 +22,8 @@ pub struct Session {
     loader: Loader,
     files: OpenedFiles,
     files_name: String,
+    /// Ends the latest search. A browser has few connections to a host, and searches must not use them up.
+    search: RefCell<Option<AbortHandle>>,
 }
 
 #[wasm_bindgen]
@@ -28,7 +33,8 @@ impl Session {
     pub fn new(hub: &str, token: &str, files: Vec<web_sys::File>, files_name: String) -> Self {
         Self {
             calculator: Calculator::new(Catalog::built_in()),
-            loader: Loader::new().endpoint(hub).token(token),
+            loader: Loader::new().endpoint(hub).token(token).for_a_page(),
+            search: RefCell::default(),
             files: OpenedFiles(files),
             files_name,
         }
@@ -36,8 +42,7 @@ impl Session {
 
     /// The JSON that `vram-fit serve` gives for `/api/CALL?QUERY`, errors included.
     pub async fn reply(&self, call: String, query: String) -> String {
-        let reply = self.calculator.reply(&call, &query, self).await;
-        reply.unwrap_or_else(|error| Calculator::error_json(&error))
+        self.calculator.reply(&call, &query, self).await.0
     }
 }
 
@@ -51,7 +56,11 @@ impl ModelReader for Session {
     }
 
     async fn search(&self, words: &str, limit: usize) -> Result<Vec<SearchHit>, Error> {
-        self.loader.search_with(&Fetch, words, limit).await
+        let (search, handle) = abortable(self.loader.completions_with(&Fetch, words, limit));
+        if let Some(earlier) = self.search.replace(Some(handle)) {
+            earlier.abort();
+        }
+        Ok(search.await.unwrap_or_default())
     }
 
     async fn trending(&self, limit: usize) -> Result<Vec<SearchHit>, Error> {

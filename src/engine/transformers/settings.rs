@@ -10,7 +10,8 @@ use crate::model::Model;
 use crate::options::NamedOption;
 
 pub(crate) const ATTENTION: NamedOption<AttentionKernel> =
-    NamedOption::choice("attention", "KERNEL", "The attention kernel [default: sdpa]");
+    NamedOption::choice("attention", "KERNEL", "The attention kernel [default: sdpa]")
+        .hidden_aliases(&["attn-implementation"]);
 
 /// How transformers computes attention.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -21,6 +22,7 @@ pub(crate) enum AttentionKernel {
     #[default]
     Sdpa,
     Eager,
+    #[strum(to_string = "flash", serialize = "flash-attention-2", serialize = "flash-attention-3")]
     Flash,
 }
 

@@ -108,6 +108,13 @@ pub struct Fit {
     pub load: Option<Load>,
     /// Says which of the speeds no published run backs; `None` if all are backed.
     pub untested: Option<String>,
+    /// The time that the prompt takes.
+    pub prompt_seconds: Option<f64>,
+    /// All that the set-up needs, against the rig's GPUs as one. It is given where the rig does not
+    /// hold the set-up, and `devices` have only the part that was placed, or nothing.
+    pub need: Option<Device>,
+    /// The memory of all of the rig's GPUs, less what other programs hold.
+    pub available_bytes: Bytes,
 }
 
 impl Estimate {
@@ -164,6 +171,9 @@ impl Fit {
             prompt_tokens_per_second: outcome.prompt_speed().map(|it| it.per_second),
             load: outcome.load().map(|it| it.at_price(setup.price_per_hour())),
             untested: words::untested([finding].into_iter()),
+            prompt_seconds: outcome.prompt_speed().map(|it| it.seconds()),
+            need: finding.unmet_need(),
+            available_bytes: setup.machine.free(),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The JSON's view of an answer. `docs/schema.json` is generated from these types.
 
 mod estimate;
+mod failure;
 
 use std::collections::BTreeMap;
 
@@ -8,6 +9,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 pub use self::estimate::{Estimate, Fit};
+pub(crate) use self::failure::Failure;
 use super::Unit;
 use super::view::sharing::TogetherReport;
 use super::words::{self, Warning};
@@ -105,6 +107,8 @@ struct ServingPlan {
     change: Change,
     #[serde(flatten)]
     servers: Servers,
+    /// The plan in words.
+    label: String,
 }
 
 /// One or more like servers, and what they run.
@@ -255,6 +259,7 @@ impl ServingPlan {
             asked_rig: usual.machine.rig.name(),
             change: *change,
             servers: Servers::of(finding, usual),
+            label: words::way(finding, usual, Unit::default()),
         }
     }
 }

@@ -102,7 +102,7 @@ fn row(
 ) -> Vec<Cell> {
     let mark =
         |it: &RigAdvice| if it.choice.is_some() && it.as_asked().is_none() { "*" } else { "" };
-    let verdict = |it: Verdict| Cell { text: String::new(), verdict: Some((it, it.to_string())) };
+    let verdict = |it: Verdict| Cell::of_verdict(it, it.to_string());
     let mut cells =
         vec![words::model(&sizing.model).into(), words::parameters(sizing.model.parameters).into()];
     // An offload that nobody would advise is no choice, and is only in the model's own table.

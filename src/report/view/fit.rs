@@ -44,25 +44,42 @@ impl View for Sizing {
         let mut document = vec![Block::Headline(words::headline(self, unit))];
         document.extend(how_to_run(self, unit));
         document.extend(self.tables.iter().flat_map(|table| tables(self, table, unit)));
-        document.push(title(&self.model));
-        document.push(small_print(&self.caveats, self.machines.iter().map(|it| &**it), unit));
-        let findings = || self.cells().flat_map(|cell| &cell.0);
-        let mut notes = Vec::new();
-        if findings().any(|it| it.outcome.speed.is_some()) {
-            let offloads = findings().any(|it| it.verdict() == Verdict::Offload);
-            let ram =
-                format!(", with RAM at {} GB/s (--ram-bandwidth)", self.machines[0].ram_bandwidth);
-            notes.push(format!(
-                "Speeds are estimates from published runs{}.",
-                if offloads { &ram } else { "" }
-            ));
-        }
-        if findings().any(|it| it.quality.is_some_and(|quality| quality.kld.is_some())) {
-            notes.push(quality::CREDIT.into());
-        }
-        document.extend((!notes.is_empty()).then(|| Block::Note(notes.join(" "))));
+        document.extend(footer(self, unit));
         document
     }
+}
+
+/// What a desktop and a browser may hold on a GPU.
+const OTHER_PROGRAMS: Bytes = Bytes::gib(2);
+
+/// Which model this was, and of what the answer takes for granted, that which bears on it.
+fn footer(sizing: &Sizing, unit: Unit) -> Document {
+    let choices =
+        || sizing.advice().map(|it| it.choice.as_ref().map_or(&it.usual, |way| &way.finding));
+    let is_crowded = |it: &&Finding| {
+        let mut devices = it.devices().into_iter();
+        it.verdict() != Verdict::No
+            && devices.any(|it| it.total_bytes + OTHER_PROGRAMS > it.capacity_bytes)
+    };
+    let crowded = choices().filter(is_crowded).map(|it| &*it.setup.machine);
+    let findings = || sizing.cells().flat_map(|cell| &cell.0).chain(choices());
+    let has_speed_from_ram =
+        findings().any(|it| it.verdict() == Verdict::Offload && it.outcome.speed.is_some());
+    let ram = has_speed_from_ram.then(|| {
+        format!(
+            "Offloads assume RAM of {} GB/s (--ram-bandwidth).",
+            sizing.machines[0].ram_bandwidth
+        )
+    });
+    let has_divergence =
+        findings().any(|it| it.quality.is_some_and(|quality| quality.kld.is_some()));
+    let notes: Vec<_> =
+        ram.into_iter().chain(has_divergence.then(|| quality::CREDIT.into())).collect();
+    let notes = (!notes.is_empty()).then(|| Block::Note(notes.join(" ")));
+    [title(&sizing.model), small_print(&sizing.caveats, crowded, unit)]
+        .into_iter()
+        .chain(notes)
+        .collect()
 }
 
 /// The ways and a command for each rig that was named.
@@ -109,7 +126,8 @@ fn tables(sizing: &Sizing, table: &EngineTable, unit: Unit) -> Document {
         table.cells().filter(|cell| shown.is_none_or(|it| cell.first().setup.context == it));
     let findings = cells.flat_map(|cell| &cell.0);
     let has_speed = findings.clone().any(|it| it.outcome.speed.is_some());
-    let speed = "Beside each verdict: tokens a second, for one sequence with that context full.";
+    let speed =
+        "Beside each verdict: estimated tokens a second, for one sequence with that context full.";
     let mut legend = Vec::from_iter(has_speed.then(|| speed.to_owned()));
     legend.extend(words::untested_generation(findings.clone()));
     legend.extend(verdict_legend(findings));

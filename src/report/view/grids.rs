@@ -87,5 +87,5 @@ pub(super) fn memory(table: &EngineTable, unit: Unit) -> Table {
 fn outcome_cell(finding: &Finding) -> Cell {
     let words: Vec<_> =
         [finding.verdict().to_string()].into_iter().chain(words::speed(&finding.outcome)).collect();
-    Cell { text: String::new(), verdict: Some((finding.verdict(), words.join(" "))) }
+    Cell::of_verdict(finding.verdict(), words.join(" "))
 }

@@ -16,15 +16,13 @@ mod speeds;
 pub(crate) mod training;
 mod ways;
 
-use super::Unit;
 use super::document::{Bar, Block, Cell, Segment};
-use super::words::{self, parameters};
+use super::{Unit, words};
 use crate::caveat::{Caveats, Severity};
 use crate::model::{Source, Summary};
 use crate::placement::{Device, Machine, Verdict};
 use crate::planner::Finding;
 use crate::quant::quality::Quality;
-use crate::text;
 use crate::units::Bytes;
 
 /// Marks a figure that rests on an assumption. Stored tables have it and its legend too.
@@ -39,31 +37,19 @@ fn or_dash(text: Option<String>) -> Cell {
 }
 
 fn title(model: &Summary) -> Block {
-    let active = (model.active_parameters < model.parameters)
-        .then(|| format!(" ({} active)", parameters(model.active_parameters)));
-    let heads = model.attention_heads.zip(model.kv_heads).map(|(heads, kv)| match model.head_dim {
-        Some(_) => format!("{heads} heads, {kv} KV"),
-        None => format!("{heads} latent heads"),
-    });
-    let facts = [
-        Some(format!("{} parameters{}", parameters(model.parameters), active.unwrap_or_default())),
-        model.layers.map(|layers| text::counted(layers, "layer")),
-        model.hidden_size.map(|hidden| format!("hidden {hidden}")),
-        heads,
-        model.vocab_size.map(|vocab| format!("vocab {}", text::grouped(vocab))),
-    ];
+    Block::Title(identity(model), words::size(model))
+}
+
+fn identity(model: &Summary) -> String {
     let label = if model.source == Source::Preset { " (built-in preset)" } else { "" };
-    Block::Title(
-        format!("{}{label}", model.id),
-        facts.into_iter().flatten().collect::<Vec<_>>().join(" · "),
-    )
+    format!("{}{label}", model.id)
 }
 
 pub(crate) fn marked(figure: String, is_assumed: bool) -> String {
     if is_assumed { format!("{ASSUMED}{figure}") } else { figure }
 }
 
-fn quality_cell(quality: Option<Quality>) -> Cell {
+pub(crate) fn quality_cell(quality: Option<Quality>) -> Cell {
     or_dash(quality.map(|quality| quality.level.to_string()))
 }
 
@@ -75,8 +61,8 @@ fn verdict_legend<'a>(findings: impl Iterator<Item = &'a Finding> + Clone) -> Ve
     used.map(|it| it.1.into()).collect()
 }
 
-/// A verdict, and the cards that it would take if more of them would do. A model card's table is
-/// made of these, so the words are part of its format.
+/// A verdict, and the cards that it would take if more of them would do. Stored tables of format 1
+/// are made of these, so the words must stay.
 #[derive(Clone, Copy)]
 pub(crate) struct CardCount(pub Verdict, pub Option<usize>);
 
@@ -87,11 +73,11 @@ impl CardCount {
             Self(Verdict::No, Some(needed)) => format!("needs {needed}"),
             Self(verdict, _) => verdict.to_string(),
         };
-        Cell { text: String::new(), verdict: Some((self.0, word)) }
+        Cell::of_verdict(self.0, word)
     }
 
     /// Explains the words and marks that a table uses, and no others.
-    pub(crate) fn legend(all: &[Self], has_assumption: bool) -> Option<Block> {
+    fn legend(all: &[Self], has_assumption: bool) -> Option<Block> {
         let has = |verdict, counts: bool| {
             all.iter().any(|it| it.0 == verdict && it.1.is_some() == counts)
         };
@@ -110,7 +96,8 @@ impl CardCount {
     }
 }
 
-/// What every total takes for granted.
+/// What every total takes for granted. `machines` are those on which another program's memory
+/// could change the answer.
 fn small_print<'a>(
     caveats: &Caveats,
     mut machines: impl Iterator<Item = &'a Machine>,
@@ -119,9 +106,9 @@ fn small_print<'a>(
     let footnotes =
         words::warnings(caveats, unit).into_iter().filter(|it| it.severity == Severity::Footnote);
     let footnotes = footnotes.map(|it| words::sentence(it.message.trim_end_matches('.')));
-    let are_idle =
-        machines.all(|it| it.budgets.iter().all(|budget| budget.reserved == Bytes::ZERO));
-    let idle = are_idle.then(|| "Cards are taken as idle (see --reserve).".to_owned());
+    let is_idle =
+        |it: &Machine| !it.rig.is_cpu() && it.budgets.iter().all(|gpu| gpu.reserved == Bytes::ZERO);
+    let idle = machines.any(is_idle).then(|| "GPUs are taken as idle (see --reserve).".to_owned());
     Block::Note(footnotes.chain(idle).collect::<Vec<_>>().join(" "))
 }
 

@@ -22,6 +22,8 @@ pub(crate) struct SharedGpu {
     reserved_bytes: Bytes,
     /// Those that use it, in the order in which they start.
     servers: Vec<ServerShare>,
+    /// What they take together.
+    total_bytes: Bytes,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -71,13 +73,15 @@ pub(super) fn shared_gpus<'t>(
             capacity_bytes: it.gpu.capacity,
             reserved_bytes: it.reserved,
             servers: Vec::new(),
+            total_bytes: Bytes::ZERO,
         })
         .collect();
     for (name, tenant) in tenants {
         for (number, bytes) in tenant.takes() {
-            gpus.get_mut(number)
-                .into_iter()
-                .for_each(|it| it.servers.push(ServerShare { name: name.into(), bytes }));
+            if let Some(gpu) = gpus.get_mut(number) {
+                gpu.servers.push(ServerShare { name: name.into(), bytes });
+                gpu.total_bytes += bytes;
+            }
         }
     }
     gpus

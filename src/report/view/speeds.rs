@@ -156,7 +156,7 @@ impl<'a> SetupCells<'a> {
         let is_implied = verdict == Verdict::Fits && !says_fits && !figures.is_empty();
         let words =
             if is_implied { figures } else { format!("{verdict} {figures}").trim_end().into() };
-        Cell { text: marked(text, it.basis().is_guess()), verdict: Some((verdict, words)) }
+        Cell { text: marked(text, it.basis().is_guess()), ..Cell::of_verdict(verdict, words) }
     }
 
     pub(super) fn legend(&self) -> Vec<String> {

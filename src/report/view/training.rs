@@ -75,8 +75,7 @@ fn settings_to_paste(setup: &TrainSetup) -> Document {
     }
     let library = match setup.trainer {
         Trainer::Transformers => "transformers' Trainer (--trainer also takes trl and unsloth)",
-        Trainer::Trl => "TRL",
-        Trainer::Unsloth => "Unsloth",
+        other => other.in_words(),
     };
     vec![
         Block::Heading(format!("Settings for {library}")),

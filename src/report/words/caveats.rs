@@ -102,6 +102,10 @@ pub(crate) fn message(caveat: &Caveat, unit: Unit) -> String {
         NoBf16 { rig, instead } => format!("{rig} has no bfloat16; {instead} takes its place"),
         NotCuda => "training is sized for PyTorch on CUDA; on a Mac its kernels differ, and bitsandbytes, Liger and Unsloth may not run".into(),
 
+        NameCompleted { typed, id, in_ollama } => {
+            let other = in_ollama.as_ref().map(|name| format!("; for Ollama's model, write {name}"));
+            format!("`{typed}` is taken as {id}{}", other.unwrap_or_default())
+        }
         Preset(cause) => {
             let next_step = cause.hint().map(|hint| format!(". To read the model itself, {hint}"));
             format!("answered from a built-in preset, because {cause}{}", next_step.unwrap_or_default())

@@ -13,12 +13,12 @@ pub(crate) use self::caveats::{alerts, message, warnings};
 pub(crate) use self::headline::{comparison_headline, headline, loss};
 pub(crate) use self::outcome::{margin, note, notes, reasons};
 pub(crate) use self::setup::{
-    differences, in_layout, in_ram, layout, longest_context, parallelism, servers, way, weights,
-    with_ram, work,
+    context_limit, differences, in_layout, in_ram, layout, longest_context, parallelism, servers,
+    way, weights, with_ram, work,
 };
 pub(crate) use self::speed::{
-    a_prompt, at_speed, beyond_speed, money, pace, rate, requests, speed, speeds, untested,
-    untested_generation, wait,
+    a_prompt, at_speed, beyond_speed, duration, money, pace, rate, requests, speed, speeds,
+    untested, untested_generation, wait,
 };
 use crate::format::names;
 use crate::hardware::Rig;
@@ -34,6 +34,13 @@ pub(crate) fn model(model: &Summary) -> String {
     } else {
         name.into()
     }
+}
+
+/// `30.5B parameters (3.35B active)`.
+pub(crate) fn size(model: &Summary) -> String {
+    let active = (model.active_parameters < model.parameters)
+        .then(|| format!(" ({} active)", parameters(model.active_parameters)));
+    format!("{} parameters{}", parameters(model.parameters), active.unwrap_or_default())
 }
 
 /// `one RTX 4090`, `one 8GB card`, `an Apple M3 Max 64GB`, `2x H100 SXM`.

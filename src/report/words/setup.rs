@@ -116,10 +116,15 @@ pub(crate) fn way(finding: &Finding, usual: &Setup, unit: Unit) -> String {
 
 /// The longest context that fits.
 pub(crate) fn longest_context(finding: &Finding) -> Option<String> {
-    match finding.longest_context?.get() {
+    context_limit(finding.longest_context?)
+}
+
+/// A limit, rounded down; `None` for zero.
+pub(crate) fn context_limit(longest: Tokens) -> Option<String> {
+    match longest.get() {
         0 => None,
         limits::CONTEXT => Some("any".into()),
-        _ => Some(finding.longest_context?.in_whole_k().to_string()),
+        _ => Some(longest.in_whole_k().to_string()),
     }
 }
 

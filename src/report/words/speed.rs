@@ -23,13 +23,16 @@ pub(crate) fn speed(outcome: &Outcome) -> Option<String> {
 
 /// How long the prompt takes: `0.4 s`, `20 s`, `3.5 min`.
 pub(crate) fn wait(outcome: &Outcome) -> Option<String> {
-    let seconds = outcome.prompt_speed()?.seconds();
+    Some(duration(outcome.prompt_speed()?.seconds()))
+}
+
+pub(crate) fn duration(seconds: f64) -> String {
     let (figure, unit) = match seconds {
         ..99.5 => (seconds.max(0.01), "s"),
         ..5970.0 => (seconds / 60.0, "min"),
         _ => (seconds / 3600.0, "h"),
     };
-    Some(format!("{} {unit}", rate(figure)))
+    format!("{} {unit}", rate(figure))
 }
 
 /// An amount in the currency of the price that it comes from.

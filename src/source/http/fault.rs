@@ -140,10 +140,12 @@ impl Fault {
         };
         let is_about_the_line =
             matches!(self, Self::Unreachable(_) | Self::TimedOut { .. } | Self::Foreign);
-        if IN_BROWSER && is_about_the_line {
-            return Error::hub(cause).with_hint("check your connection, and try again");
+        let error = Error::hub(cause).with_hint(hint);
+        if is_about_the_line {
+            error.with_page_hint("check your connection, and try again")
+        } else {
+            error
         }
-        Error::hub(cause).with_hint(hint)
     }
 }
 

@@ -17,8 +17,7 @@ use futures_util::future::{Either, LocalBoxFuture, select};
 use futures_util::stream::{LocalBoxStream, Stream};
 
 pub(crate) use self::client::Client;
-pub(super) use self::fault::IN_BROWSER;
-pub(crate) use self::fault::{Fault, host_of};
+pub(crate) use self::fault::{Fault, IN_BROWSER, host_of};
 #[cfg(feature = "native")]
 pub(crate) use self::native::{SharedHttp, block_on};
 

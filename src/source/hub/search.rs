@@ -15,7 +15,7 @@ const MOST_UPLOADS: usize = 60;
 const TRENDING_ROWS_PER_MODEL: usize = 4;
 
 /// A model that the Hub's search found.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, schemars::JsonSchema)]
 #[non_exhaustive]
 pub struct SearchHit {
     /// The Hub id.

@@ -6,15 +6,16 @@ import { commandBox } from "./controls/pasted.js";
 import { rigPicker } from "./controls/rig.js";
 import { settingsPanel } from "./controls/settings.js";
 import { byId, html } from "./dom.js";
-import { carriedTo, takes } from "./scope.js";
-import { addressOf } from "./state.js";
+import { carrier, takes } from "./scope.js";
+import { addressOf, go } from "./state.js";
 import { VIEWS } from "./views/index.js";
 
-/** @import { Control, Gpu, InEffect, Options, Replies, View } from "./types.js" */
+/** @import { Control, InEffect, Options, View } from "./page.js" */
+/** @import { Described, Listed } from "./types.js" */
 
 /**
- * @param {Replies["options"]} described Each command's options.
- * @param {Gpu[]} gpus
+ * @param {Described} described Each command's options.
+ * @param {Listed[]} gpus
  * @param {HTMLElement[]} modelExtras
  * @returns {(view: View, state: Options, inEffect: InEffect) => void} Brings it up to date.
  */
@@ -22,10 +23,20 @@ export function mountForm(described, gpus, modelExtras) {
   const dimensions = dimensionsOf(described);
   const model = modelPicker(dimensions, modelExtras);
   const command = commandBox();
-  const rig = rigPicker(gpus, !browser);
+  const rig = rigPicker(gpus, described.most_gpus, !browser);
   byId("subject").append(model.element, command.element, rig.element);
 
-  const tabs = VIEWS.map((view) => ({ view, link: html("a", {}, view.tab) }));
+  const carriedTo = carrier(described);
+  const tabs = VIEWS.map((view) => {
+    const tab = { view, link: html("a", {}, view.tab), state: /** @type {Options} */ ({}) };
+    // The link's address would lack a pasted file, and a command's secrets.
+    tab.link.addEventListener("click", (event) => {
+      if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+      event.preventDefault();
+      go(tab.state);
+    });
+    return tab;
+  });
   byId("views").append(...tabs.map(({ link }) => link));
 
   /** @type {{ view: View, settings: Control } | undefined} */
@@ -47,7 +58,8 @@ export function mountForm(described, gpus, modelExtras) {
     if (mounted?.view !== view) mounted = mount(view);
 
     for (const tab of tabs) {
-      tab.link.href = addressOf(tab.view === view ? state : carriedTo(tab.view, state, described));
+      tab.state = carriedTo(view, state, tab.view);
+      tab.link.href = addressOf(tab.state);
       tab.link.ariaCurrent = tab.view === view ? "page" : null;
     }
     for (const control of [model, command, rig, mounted.settings]) control.update(state, inEffect);

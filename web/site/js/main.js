@@ -1,31 +1,28 @@
 // Starts the page, and answers again whenever its state changes.
 
-import { Failure } from "./backend/failure.js";
-import { ask, browser, forgetReplies } from "./backend/index.js";
-import { fileButton } from "./controls/files.js";
+import { asFailure } from "./backend/failure.js";
+import { ask, browser } from "./backend/index.js";
+import { fileButtons } from "./controls/files.js";
 import { dimensionsOf, withoutModel } from "./controls/model.js";
 import { tokenDialog } from "./controls/token.js";
 import { byId, present, redraw } from "./dom.js";
 import { mountForm } from "./form.js";
+import { learnNames } from "./labels.js";
 import { latestOnly } from "./latest.js";
-import { emptyCard, failureCard, loadingCard } from "./parts/notices.js";
-import { modelNames, optionsFor } from "./scope.js";
-import { change, cleared, current, watch } from "./state.js";
+import { actionButton, failureCard, waysOut } from "./parts/failure.js";
+import { emptyCard, loadingCard } from "./parts/notices.js";
+import { optionChips } from "./parts/options.js";
+import { modelNames, optionsFor, settingsOf } from "./scope.js";
+import { attempt, change, cleared, current, go, retry, watch } from "./state.js";
+import { untilReleased } from "./timing.js";
 import { viewNamed } from "./views/index.js";
 
-/** @import { InEffect, Options, Shown } from "./types.js" */
+/** @import { InEffect, Options, Shown } from "./page.js" */
 
 /** An answer that comes sooner than this replaces the last one with no loading card between. */
 const LOADING_DELAY_MS = 200;
 /** The state that decides what is read from the Hub. A change to the rest is answered at once. */
 const SOURCES = ["view", "model", "file", "command", "revision", "draft", "trending"];
-
-/** @param {unknown} error */
-function asFailure(error) {
-  return error instanceof Failure
-    ? error
-    : new Failure({ kind: "backend", message: String(error) });
-}
 
 /**
  * @param {string} summary
@@ -56,20 +53,14 @@ function setBusy(isBusy) {
 
 async function start() {
   const [described, { gpus }] = await Promise.all([ask("options", {}), ask("gpus", {})]);
+  learnNames(described);
   const dimensions = dimensionsOf(described);
   const modelState = modelNames(described);
 
   /** @type {InEffect} */
   let inEffect = {};
-  let attempt = 0;
   let sourcesKey = "";
   let loadingTimer = 0;
-
-  function retry() {
-    forgetReplies();
-    attempt++;
-    refresh();
-  }
 
   const token =
     browser &&
@@ -79,51 +70,47 @@ async function start() {
     });
   const files =
     browser &&
-    fileButton((files) => {
+    fileButtons((files) => {
       const file = browser?.setFiles(files) ?? "";
-      forgetReplies();
-      attempt++;
-      const view =
-        viewNamed(current().view).operand === "model" ? {} : cleared(["view", "command"]);
-      change({
-        ...withoutModel(dimensions),
-        ...view,
-        file,
-      });
+      retry();
+      const { view, gpu = "" } = current();
+      if (viewNamed(view).operand === "model") change({ ...withoutModel(dimensions), file });
+      else go({ gpu, file });
     });
-  const updateForm = mountForm(described, gpus, present([files, token?.button]));
+  const updateForm = mountForm(described, gpus, present([...(files ?? []), token?.button]));
 
   /**
-   * @param {Failure} failure
    * @param {Options} state
+   * @returns {Promise<Shown>}
    */
-  function failed(failure, state) {
-    const isHubs = failure.kind === "hub";
-    const settings = Object.keys(state).filter(
-      (name) => !["view", "gpu", "command", ...modelState].includes(name),
-    );
-    const card = failureCard(failure, [
-      (isHubs || failure.kind === "backend") && ["Try again", retry],
-      isHubs && token && ["Add a token", token.open],
-      !isHubs && settings.length > 0 && ["Reset the settings", () => change(cleared(settings))],
-    ]);
-    return notice(failure.message, card);
-  }
-
-  /** @param {Options} state */
   async function answer(state) {
     const view = viewNamed(state.view);
     const operands = view.operand === "model" ? modelState : present([view.operand]);
     if (view.operand && !operands.some((name) => name in state)) {
       return notice("", emptyCard(view, Boolean(browser)));
     }
-    return view
-      .show(optionsFor(view, state, described), ask)
-      .catch((error) => failed(asFailure(error), state));
+    const options = optionsFor(view, state, described);
+    const settings = settingsOf(view, state, described);
+    const [shown, rig] = await Promise.all([
+      view.show(options, ask).catch((error) => {
+        const failure = asFailure(error);
+        const resettable = Object.keys(settings).filter((name) => !modelState.includes(name));
+        const reset = resettable.length > 0 ? () => change(cleared(resettable)) : undefined;
+        const ways = waysOut(failure, state, { reset, addToken: token?.open });
+        return notice(failure.message, failureCard(failure, ways, view));
+      }),
+      options.gpu ? ask("rig", { gpu: options.gpu }).catch(() => undefined) : undefined,
+    ]);
+    const answer = present([optionChips(settings, view), ...shown.answer]);
+    return { ...shown, answer, inEffect: { ...shown.inEffect, rig } };
   }
 
   const submit = latestOnly(
-    async (/** @type {Options} */ state) => ({ state, shown: await answer(state) }),
+    async (/** @type {Options} */ state) => {
+      const shown = await answer(state);
+      await untilReleased();
+      return { state, shown };
+    },
     ({ state, shown }) => {
       clearTimeout(loadingTimer);
       draw(shown);
@@ -137,17 +124,18 @@ async function start() {
   function refresh() {
     const state = current();
     const view = viewNamed(state.view);
-    const key = JSON.stringify([attempt, ...SOURCES.map((name) => state[name])]);
+    const key = JSON.stringify([attempt(), ...SOURCES.map((name) => state[name])]);
     const name = view.operand === "model" ? (state.model ?? state.file) : undefined;
     if (key !== sourcesKey) {
       sourcesKey = key;
       inEffect = {};
       clearTimeout(loadingTimer);
       const message = name ? `Reading ${name}…` : "Working it out…";
-      loadingTimer = setTimeout(
-        () => draw(notice(message, loadingCard(message))),
-        LOADING_DELAY_MS,
-      );
+      loadingTimer = setTimeout(async () => {
+        await untilReleased();
+        const isAwaited = key === sourcesKey && byId("workspace").ariaBusy === "true";
+        if (isAwaited) draw(notice(message, loadingCard(message)));
+      }, LOADING_DELAY_MS);
     }
     document.title = `${name ?? view.question} · vram-fit`;
     setBusy(true);
@@ -164,5 +152,10 @@ byId("privacy").textContent = browser
 draw(notice("", loadingCard("Loading the calculator…")));
 start().catch((error) => {
   const failure = asFailure(error);
-  draw(notice(failure.message, failureCard(failure, [["Reload", () => location.reload()]])));
+  draw(
+    notice(
+      failure.message,
+      failureCard(failure, [actionButton("Reload", () => location.reload())]),
+    ),
+  );
 });

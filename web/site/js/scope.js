@@ -2,11 +2,14 @@
 
 import { dimensionsOf } from "./controls/model.js";
 import { DEFAULT_RIG } from "./controls/rig.js";
+import { unpinned } from "./state.js";
 
-/** @import { Options, Replies, View } from "./types.js" */
-/** @typedef {Replies["options"]} Described */
+/** @import { Options, View } from "./page.js" */
+/** @import { Described } from "./types.js" */
 
 const RIG_OPTIONS = ["gpu", "macos", "wired-limit", "reserve", "ram", "ram-bandwidth", "shell"];
+/** These are the page's own, or have a box above the answer. */
+const NOT_SETTINGS = ["view", "pinned", "gpu", "file", "command", "beside"];
 const BROWSERS_SHELL = navigator.userAgent.includes("Windows") ? "powershell" : "posix";
 
 /**
@@ -36,44 +39,69 @@ export function modelNames(described) {
 }
 
 /**
- * The state as options of the view's command. A view that is not about one model keeps the model
- * in its address, unused, so that the next view still has it.
+ * The state without what the view keeps in its address unused, so that the next view still has it:
+ * the model where it is about none, and the user's GPU where it looks for one.
+ * @param {View} view
+ * @param {Options} state
+ * @param {Described} described
+ */
+function inUse(view, state, described) {
+  const parked = [...(view.operand === "model" ? [] : modelNames(described)), "gpu"];
+  return only(state, (name) => !parked.includes(name) || takes(view, name, described));
+}
+
+/**
+ * The state as options of the view's command.
  * @param {View} view
  * @param {Options} state
  * @param {Described} described
  * @returns {Options}
  */
 export function optionsFor(view, state, described) {
-  const parked =
-    view.operand === "model"
-      ? []
-      : modelNames(described).filter((name) => !takes(view, name, described));
+  const { view: _view, pinned: _pinned, ...options } = inUse(view, state, described);
   // A correction is written for the shell that the pasted command was.
   const printsCommands = view.operand !== "command" && takes(view, "shell", described);
-  // A view that finds the GPU keeps the user's own in its address in the same way.
-  const hasRig = takes(view, "gpu", described);
-  if (!hasRig) parked.push("gpu");
   return {
-    ...(hasRig && { gpu: DEFAULT_RIG }),
+    ...(takes(view, "gpu", described) && { gpu: DEFAULT_RIG }),
     ...(printsCommands && { shell: BROWSERS_SHELL }),
-    ...only(state, (name) => name !== "view" && !parked.includes(name)),
+    ...options,
   };
 }
 
 /**
- * The state that another view starts with: the rig and the model. The other options stay behind,
- * since they mean something else there, as `context` does in fine-tuning.
+ * The options that bear on the view's answer, beside what it is about.
  * @param {View} view
  * @param {Options} state
  * @param {Described} described
- * @returns {Options}
  */
-export function carriedTo(view, state, described) {
-  const kept = only(state, (name) => {
-    if (RIG_OPTIONS.includes(name)) return name === "gpu" || takes(view, name, described);
-    // In `explain`, a model would replace the one that the pasted command names.
-    const wouldOverride = view.operand !== "model" && takes(view, name, described);
-    return modelNames(described).includes(name) && !wouldOverride;
-  });
-  return { view: view.command, ...kept };
+export function settingsOf(view, state, described) {
+  const isSetting = (/** @type {string} */ name) =>
+    !NOT_SETTINGS.includes(name) && name !== view.operand;
+  return only(inUse(view, state, described), isSetting);
+}
+
+/**
+ * Gives a function for the state that each view starts with when its tab is picked: the rig, and
+ * the last model or pasted command. The other options stay behind, since they mean something else
+ * there, as `context` does in fine-tuning.
+ * @param {Described} described
+ */
+export function carrier(described) {
+  /** @type {Record<"model" | "command", Options>} */
+  const last = { model: {}, command: {} };
+  const kindOf = (/** @type {View} */ view) => (view.operand === "command" ? "command" : "model");
+
+  return (/** @type {View} */ from, /** @type {Options} */ pinnedState, /** @type {View} */ to) => {
+    const state = unpinned(pinnedState);
+    last[kindOf(from)] = only(state, (name) =>
+      kindOf(from) === "model"
+        ? modelNames(described).includes(name)
+        : name !== "view" && !RIG_OPTIONS.includes(name),
+    );
+    const rig = only(
+      state,
+      (name) => name === "gpu" || (RIG_OPTIONS.includes(name) && takes(to, name, described)),
+    );
+    return from === to ? pinnedState : { view: to.command, ...rig, ...last[kindOf(to)] };
+  };
 }

@@ -3,7 +3,7 @@
 import { servedBackend } from "./served.js";
 import { wasmBackend } from "./wasm.js";
 
-/** @import { Ask } from "../types.js" */
+/** @import { Ask } from "../page.js" */
 
 const REMEMBERED_REPLIES = 32;
 
@@ -19,8 +19,11 @@ export const browser = backend.browser;
 
 /** @type {Ask} */
 export function ask(call, options) {
+  const send = () => backend.ask(call, { ...options, words: "true" });
+  // A search may be cut short, or answered without the Hub.
+  if (call === "search") return send();
   const key = JSON.stringify([call, Object.entries(options).sort()]);
-  const reply = replies.get(key) ?? backend.ask(call, options);
+  const reply = replies.get(key) ?? send();
   reply.catch(() => replies.delete(key));
   replies.delete(key);
   replies.set(key, reply);
@@ -28,7 +31,9 @@ export function ask(call, options) {
   return /** @type {ReturnType<typeof backend.ask<typeof call>>} */ (reply);
 }
 
-/** For when the same question may get another answer: after a new token, or another file. */
-export function forgetReplies() {
+/** Has the back end forget its models too, since a preset may have stood in for one. */
+export async function forgetReplies() {
+  replies.clear();
+  await backend.ask("forget", {}).catch(() => {});
   replies.clear();
 }

@@ -1,15 +1,20 @@
 // The back end of the static site: the library runs as WebAssembly in a worker, so that reading
 // a large header never freezes the page.
 
-import { Failure } from "./failure.js";
+import { answerIn, Failure } from "./failure.js";
 
-/** @import { Backend } from "../types.js" */
+/** @import { Backend } from "../page.js" */
 
-const STOPPED = {
-  kind: "backend",
-  message: "the calculator could not be loaded, or has stopped",
-  hint: "check your connection, and reload the page",
-};
+function stopped() {
+  const hint = "Check your connection, and reload the page.";
+  return new Failure("The calculator could not be loaded, or has stopped.", hint);
+}
+
+/** @param {File[]} files */
+function nameOf(files) {
+  const [first, ...more] = new Set(files.map(({ name }) => name.split("/")[0]));
+  return more.length > 0 ? `${first} and ${more.length} more` : (first ?? "");
+}
 
 /**
  * @param {string} hub The Hub's address.
@@ -17,7 +22,7 @@ const STOPPED = {
  */
 export function wasmBackend(hub) {
   const worker = new Worker(new URL("worker.js", import.meta.url), { type: "module" });
-  /** @type {Map<number, (json: string) => void>} */
+  /** @type {Map<number, (json?: string) => void>} */
   const waiting = new Map();
   let lastId = 0;
   let hasStopped = false;
@@ -30,32 +35,30 @@ export function wasmBackend(hub) {
   });
   worker.addEventListener("error", () => {
     hasStopped = true;
-    for (const resolve of waiting.values()) resolve(JSON.stringify({ error: STOPPED }));
+    for (const resolve of waiting.values()) resolve();
     waiting.clear();
   });
 
   return {
     async ask(call, { file, ...options }) {
-      if (hasStopped) throw new Failure(STOPPED);
+      if (hasStopped) throw stopped();
       if (file !== undefined) {
-        if (file !== openedFiles)
-          throw new Failure({
-            kind: "broken",
-            message: `\`${file}\` is a local file, which a link cannot carry`,
-            hint: "drop it on the page again",
-          });
+        if (file !== openedFiles) {
+          const message = `\`${file}\` is on someone's device, and a link cannot carry it.`;
+          throw new Failure(message, "Drop it on the page again.", { kind: "broken" });
+        }
         options.model = file;
       }
       const id = ++lastId;
       worker.postMessage({ id, call, query: new URLSearchParams(options).toString() });
-      const reply = JSON.parse(await new Promise((resolve) => waiting.set(id, resolve)));
-      if (reply.error) throw new Failure(reply.error);
-      return reply;
+      const json = await new Promise((resolve) => waiting.set(id, resolve));
+      if (json === undefined) throw stopped();
+      return answerIn(JSON.parse(json));
     },
     browser: {
       setToken: (token) => worker.postMessage({ settings: { token } }),
       setFiles(files) {
-        openedFiles = files.map(({ name }) => name).join(", ");
+        openedFiles = nameOf(files);
         worker.postMessage({ settings: { files, filesName: openedFiles } });
         return openedFiles;
       },

@@ -1,6 +1,7 @@
 // A text box with suggestions, after the ARIA combobox pattern. Any text can be entered.
 
 import { html } from "../dom.js";
+import { journey } from "../state.js";
 
 /** @typedef {{ value: string, label?: string, note?: string }} Suggestion */
 
@@ -11,7 +12,8 @@ import { html } from "../dom.js";
  * @param {string} settings.placeholder
  * @param {(text: string) => Promise<Suggestion[]>} settings.suggest
  * @param {(value: string) => void} settings.choose
- * @param {(text: string) => boolean} [settings.isComplete] If not, Enter takes the first suggestion.
+ * @param {(text: string) => boolean} [settings.isComplete] If not, the first suggestion is
+ *   highlighted. Enter, Tab and a click elsewhere take the highlighted one.
  */
 export function combobox({ id, label, placeholder, suggest, choose, isComplete = () => true }) {
   /** @type {Suggestion[]} */
@@ -20,6 +22,8 @@ export function combobox({ id, label, placeholder, suggest, choose, isComplete =
   let chosen = "";
   // Counts searches, so that a slow one does not replace a later one or reopen the list.
   let searches = 0;
+  /** @type {Promise<void> | undefined} The search for what was last typed, until it ends. */
+  let pending;
 
   const list = html("div", {
     id: `${id}-list`,
@@ -42,11 +46,13 @@ export function combobox({ id, label, placeholder, suggest, choose, isComplete =
     autocapitalize: "off",
     spellcheck: "false",
     enterkeyhint: "go",
-    oninput: () => search(input.value.trim()),
+    oninput() {
+      pending = search(input.value.trim());
+    },
     onfocus: () => input.select(),
     onclick: () => search(input.value === chosen ? "" : input.value.trim()),
     // A switch to another window, to look a name up, does not end the typing.
-    onblur: () => document.hasFocus() && commit(input.value.trim()),
+    onblur: () => document.hasFocus() && finish(),
   });
   input.addEventListener("keydown", onKey);
   input.addEventListener("paste", () => {
@@ -56,14 +62,33 @@ export function combobox({ id, label, placeholder, suggest, choose, isComplete =
     });
   });
 
+  // What was being typed belongs to the step that Back or Forward has left.
+  addEventListener("popstate", () => {
+    close();
+    input.value = chosen;
+  });
+
   /** @param {string} text */
   async function search(text) {
     const turn = ++searches;
     highlight(-1);
     const found = await suggest(text);
     if (turn !== searches) return;
+    pending = undefined;
     open(found);
-    if (found.length > 0 && !isComplete(text)) highlight(0);
+    if (found.length > 0 && text !== "" && !isComplete(text)) highlight(0);
+  }
+
+  /** Takes the highlighted suggestion, which may be yet to come, or else the text. */
+  async function finish() {
+    const [turn, started] = [searches, journey()];
+    if (pending && !isComplete(input.value.trim())) {
+      input.ariaBusy = "true";
+      await pending;
+      input.ariaBusy = null;
+      if (turn !== searches) return;
+    }
+    if (started === journey()) commit(suggestions[active]?.value ?? input.value.trim());
   }
 
   /** @param {Suggestion[]} found */
@@ -86,6 +111,7 @@ export function combobox({ id, label, placeholder, suggest, choose, isComplete =
 
   function close() {
     searches++;
+    pending = undefined;
     open([]);
   }
 
@@ -114,7 +140,7 @@ export function combobox({ id, label, placeholder, suggest, choose, isComplete =
   function onKey(event) {
     const count = suggestions.length;
     if (event.key === "Enter") {
-      commit(suggestions[active]?.value ?? input.value.trim());
+      finish();
     } else if (event.key === "Escape") {
       if (list.hidden) input.value = chosen;
       close();

@@ -1,11 +1,11 @@
 // The context length: a slider for the usual lengths, and a box for an exact one.
 
 import { html } from "../dom.js";
-import { tokens } from "../format.js";
+import { typedTokens } from "../labels.js";
 import { change, preview } from "../state.js";
 import { setText } from "./fields.js";
 
-/** @import { Control } from "../types.js" */
+/** @import { Control } from "../page.js" */
 
 const SHORTEST = 512;
 /** Where the slider ends when the model states no limit. */
@@ -45,7 +45,7 @@ export function contextControl(label) {
   });
 
   function read() {
-    dragged = tokens(stops[slider.valueAsNumber] ?? SHORTEST);
+    dragged = typedTokens(stops[slider.valueAsNumber] ?? SHORTEST);
     return dragged;
   }
 
@@ -59,7 +59,7 @@ export function contextControl(label) {
       html("small", { id: "context-help" }, "Tokens held at once. 8K is about 6,000 words."),
     ),
     update(options, { context, maxContext }) {
-      const text = options.context ?? (context ? tokens(context) : "");
+      const text = options.context ?? (context ? typedTokens(context) : "");
       setText(exact, text);
       slider.ariaValueText = `${text} tokens`;
 

@@ -1,15 +1,17 @@
 // A form field for any option that the library describes.
 
 import { html } from "../dom.js";
-import { displayName } from "../format.js";
+import { nameOf } from "../labels.js";
 import { change } from "../state.js";
 
-/** @import { Control, OptionInfo } from "../types.js" */
+/** @import { Child } from "../dom.js" */
+/** @import { Control } from "../page.js" */
+/** @import { OptionInfo } from "../types.js" */
 
 /**
  * @param {string} label
  * @param {HTMLElement} input
- * @param {string} [help]
+ * @param {Child | Child[]} [help]
  */
 export function labelled(label, input, help) {
   const note = help && html("small", { id: `${input.id}-help` }, help);
@@ -46,46 +48,77 @@ export function setText(input, value) {
 }
 
 /**
- * @param {OptionInfo} option
- * @param {string} label
- * @returns {Control}
+ * A switch shows what is in force. One that is on by default is turned off by its opposite, or not at all.
+ * @param {string} name
+ * @param {boolean} hasOpposite
+ * @returns {[HTMLInputElement, Control["update"]]}
  */
-export function optionField(option, label) {
-  const { name, help, choices, value_name: valueName } = option;
-  const id = `option-${name}`;
+function switchField(name, hasOpposite) {
+  const box = html("input", { type: "checkbox" });
+  box.addEventListener("change", () => {
+    const off = hasOpposite ? "false" : "";
+    change({ [name]: box.checked ? "true" : off, ...(hasOpposite && { [`no-${name}`]: "" }) });
+  });
+  return [
+    box,
+    (options, { values }) => {
+      const value = options[name] || values?.[name];
+      box.checked = Boolean(value) && value !== "false";
+      box.disabled = !hasOpposite && values?.[name] === "true";
+    },
+  ];
+}
 
-  if (valueName === null) {
-    const box = html("input", { id, type: "checkbox" });
-    box.addEventListener("change", () => change({ [name]: box.checked ? "true" : "" }));
-    const element = labelled(label, box, help);
-    element.classList.add("switch");
-    return {
-      element,
-      update(options) {
-        box.checked = name in options && options[name] !== "false";
-      },
-    };
-  }
+/**
+ * @param {OptionInfo} option
+ * @returns {[HTMLSelectElement, Control["update"]]}
+ */
+function choiceField({ name, choices }) {
+  const select = html("select", { onchange: () => change({ [name]: select.value }) });
+  /** @type {[string, string][]} */
+  const named = choices.map((choice) => [choice, nameOf(choice)]);
+  return [
+    select,
+    (options, { values }) => {
+      const usual = name in options ? undefined : values?.[name];
+      const first = usual ? `Default (${nameOf(usual)})` : "Default";
+      setChoices(select, [["", first], ...named], options[name] ?? "");
+    },
+  ];
+}
 
-  if (choices.length > 0) {
-    const select = html("select", { id, onchange: () => change({ [name]: select.value }) });
-    /** @type {[string, string][]} */
-    const named = choices.map((choice) => [choice, displayName(choice)]);
-    return {
-      element: labelled(label, select, help),
-      update: (options) => setChoices(select, [["", "Default"], ...named], options[name] ?? ""),
-    };
-  }
-
+/**
+ * @param {string} name
+ * @returns {[HTMLInputElement, Control["update"]]}
+ */
+function textField(name) {
   const input = html("input", {
-    id,
     autocomplete: "off",
     autocapitalize: "off",
     spellcheck: "false",
     onchange: () => change({ [name]: input.value.trim() }),
   });
-  return {
-    element: labelled(label, input, help),
-    update: (options) => setText(input, options[name] ?? ""),
-  };
+  return [input, (options, { values }) => setText(input, options[name] ?? values?.[name] ?? "")];
+}
+
+/**
+ * @param {OptionInfo} option
+ * @param {string} label
+ * @param {OptionInfo[]} [others] Those of the same command.
+ * @returns {Control}
+ */
+export function optionField(option, label, others = []) {
+  const { name, help, choices, value_name: valueName } = option;
+  const hasOpposite = others.some((other) => other.name === `no-${name}`);
+  const [input, update] =
+    valueName === null
+      ? switchField(name, hasOpposite)
+      : choices.length > 0
+        ? choiceField(option)
+        : textField(name);
+  input.id = `option-${name}`;
+  // The library's messages, the manual and the address know an option by its flag.
+  const element = labelled(label, input, [help, " ", html("code", {}, `--${name}`)]);
+  element.classList.toggle("switch", valueName === null);
+  return { element, update };
 }

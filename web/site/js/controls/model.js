@@ -2,22 +2,23 @@
 
 import { ask } from "../backend/index.js";
 import { html } from "../dom.js";
+import { labelOf } from "../labels.js";
 import { change, cleared } from "../state.js";
 import { combobox } from "./combobox.js";
 import { optionField } from "./fields.js";
 
-/** @import { Changes, Control, OptionGroup, OptionInfo, Replies } from "../types.js" */
+/** @import { Changes, Control } from "../page.js" */
+/** @import { Described, OptionGroup, OptionInfo } from "../types.js" */
 
 /** A pause in typing, after which the Hub is searched. */
 const SEARCH_DELAY_MS = 150;
-const COMPACT = new Intl.NumberFormat("en", { notation: "compact" });
 
 /** @param {OptionGroup} group */
 export function isDimensions({ heading }) {
   return heading.startsWith("Dimensions");
 }
 
-/** @param {Replies["options"]} described */
+/** @param {Described} described */
 export function dimensionsOf(described) {
   return described.commands.estimate?.find(isDimensions)?.options ?? [];
 }
@@ -33,31 +34,41 @@ export function withoutModel(dimensions) {
 }
 
 /**
- * @param {OptionInfo[]} dimensions
- * @param {HTMLElement[]} extras More buttons to put under the box.
- * @returns {Control}
+ * A box that searches the Hub.
+ * @param {string} id
+ * @param {string} label
+ * @param {(model: string) => void} choose
  */
-export function modelPicker(dimensions, extras) {
+export function modelBox(id, label, choose) {
   const box = combobox({
-    id: "model",
-    label: "Model",
+    id,
+    label,
     placeholder: "Search, or paste a link",
-    choose: (model) => change({ ...withoutModel(dimensions), model }),
-    isComplete: (text) => /[/:]/.test(text),
+    choose,
+    // A whole id may be a private model's, which no search finds.
+    isComplete: (text) => text === "" || /[/:]/.test(text),
     async suggest(text) {
       await new Promise((resolve) => setTimeout(resolve, SEARCH_DELAY_MS));
       const hasTypedOn = text !== box.input.value.trim();
       if (text === "" || text.includes("://") || hasTypedOn) return [];
       // Without suggestions, the box still takes a full id.
       const { models } = await ask("search", { text }).catch(() => ({ models: [] }));
-      return models.map(({ id, downloads }) => ({
-        value: id,
-        note: downloads > 0 ? `${COMPACT.format(downloads)} downloads` : "",
-      }));
+      return models.map(({ id, shown }) => ({ value: id, note: shown.downloads ?? "" }));
     },
   });
+  return box;
+}
 
-  const fields = dimensions.map((option) => optionField(option, `--${option.name}`));
+/**
+ * @param {OptionInfo[]} dimensions
+ * @param {HTMLElement[]} extras More buttons to put under the box.
+ * @returns {Control}
+ */
+export function modelPicker(dimensions, extras) {
+  const box = modelBox("model", "Model", (model) => change({ ...withoutModel(dimensions), model }));
+  const fields = dimensions.map((option) =>
+    optionField(option, labelOf(option.name) ?? option.name),
+  );
   const byHand = html(
     "details",
     { id: "dimensions" },

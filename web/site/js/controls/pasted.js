@@ -1,7 +1,7 @@
 // The box for a launch command or a deployment file, which may also be dropped or opened.
 
 import { html } from "../dom.js";
-import { change } from "../state.js";
+import { change, cleared, current } from "../state.js";
 import { setText } from "./fields.js";
 
 const MODEL = /\.(gguf|safetensors)$|config\.json$/i;
@@ -9,6 +9,8 @@ const MODEL = /\.(gguf|safetensors)$|config\.json$/i;
 const MOST_BYTES = 2 ** 21 + 4;
 const FEWEST_ROWS = 3;
 const MOST_ROWS = 14;
+/** These stand in for a part of one command, and would be wrong for the next. */
+const ABOUT_THE_COMMAND = ["model", "quant", "draft", "service", "revision"];
 
 /**
  * The spaces and lines in front of YAML give it its structure and its line numbers.
@@ -18,11 +20,17 @@ function tidied(text) {
   return text.trim().includes("\n") ? text.trimEnd() : text.trim();
 }
 
+/** @param {string} text */
+function explain(text) {
+  const command = tidied(text);
+  if (command !== (current().command ?? "")) change({ ...cleared(ABOUT_THE_COMMAND), command });
+}
+
 /** @param {File} file */
 function explainFile(file) {
   // Unlike `file.text()`, this goes by a byte-order mark.
   const reader = new FileReader();
-  reader.onload = () => change({ command: tidied(String(reader.result)) });
+  reader.onload = () => explain(String(reader.result));
   reader.readAsText(file.slice(0, MOST_BYTES));
 }
 
@@ -45,15 +53,19 @@ function takeDroppedFiles(box) {
   });
 }
 
-/** @returns {import("../types.js").Control} */
+/** @returns {import("../page.js").Control} */
 export function commandBox() {
-  const commit = () => change({ command: tidied(text.value) });
+  const commit = () => explain(text.value);
+  const resize = () => {
+    text.rows = Math.min(Math.max(text.value.split("\n").length, FEWEST_ROWS), MOST_ROWS);
+  };
   const text = html("textarea", {
     id: "command",
     rows: FEWEST_ROWS,
     placeholder: "vllm serve Qwen/Qwen3-32B, or a Compose file or a Kubernetes manifest",
     autocapitalize: "off",
     spellcheck: "false",
+    oninput: () => resize(),
     onchange: () => commit(),
     onpaste: () => setTimeout(commit),
   });
@@ -83,7 +95,7 @@ export function commandBox() {
     element,
     update({ command = "" }) {
       setText(text, command);
-      text.rows = Math.min(Math.max(command.split("\n").length, FEWEST_ROWS), MOST_ROWS);
+      resize();
     },
   };
 }

@@ -1,12 +1,14 @@
 // The GPU picker: a row for each kind of GPU, which together spell the command line's `--gpu`.
 
+import { ask } from "../backend/index.js";
 import { html } from "../dom.js";
-import { GIB, gib } from "../format.js";
+
 import { change } from "../state.js";
 import { combobox } from "./combobox.js";
 import { setChoices, setText } from "./fields.js";
 
-/** @import { Control, Gpu } from "../types.js" */
+/** @import { Control } from "../page.js" */
+/** @import { Listed } from "../types.js" */
 /** @import { Suggestion } from "./combobox.js" */
 /** @typedef {{ count: string, name: string }} Part */
 
@@ -40,7 +42,7 @@ function squeezed(text) {
 
 /**
  * @param {string} text
- * @param {Gpu[]} gpus
+ * @param {Listed[]} gpus
  * @param {Suggestion[]} special
  * @returns {Suggestion[]}
  */
@@ -52,7 +54,7 @@ function search(text, gpus, special) {
       matches(`${name} ${aliases} ${name.startsWith("Apple") ? "MacBook" : ""}`),
     )
     .sort((a, b) => Number(POPULAR.test(b.name)) - Number(POPULAR.test(a.name)))
-    .map(({ name, capacity_bytes }) => ({ value: name, note: `${gib(capacity_bytes)} usable` }));
+    .map(({ name, shown }) => ({ value: name, note: `${shown.capacity_bytes} usable` }));
   const size = /^(\d{1,3})\s*(gb?)?$/i.exec(text)?.[1];
   const plain = size ? [{ value: `${size}GB`, label: `Any GPU with ${size} GB` }] : [];
   return [
@@ -63,11 +65,33 @@ function search(text, gpus, special) {
 }
 
 /**
- * @param {Gpu[]} gpus
+ * The rig that the library takes a text such as `4090` or `2x3090` for, if any.
+ * @param {string} text
+ */
+async function meaningOf(text) {
+  if (text === "" || /^(auto|cpu)$/i.test(text)) return text.toLowerCase();
+  return ask("rig", { gpu: text }).then(
+    ({ name }) => name,
+    () => "",
+  );
+}
+
+/**
+ * @param {string} value
+ * @param {Suggestion[]} suggestions
+ */
+function withFirst(value, suggestions) {
+  const first = suggestions.find((it) => it.value === value) ?? { value };
+  return value ? [first, ...suggestions.filter((it) => it !== first)] : suggestions;
+}
+
+/**
+ * @param {Listed[]} gpus
+ * @param {number} most The most GPUs in a rig.
  * @param {boolean} canDetect Whether the back end runs on the user's machine.
  * @returns {Control}
  */
-export function rigPicker(gpus, canDetect) {
+export function rigPicker(gpus, most, canDetect) {
   /** @type {Suggestion[]} */
   const special = [{ value: "cpu", label: "No GPU", note: "CPU and RAM only" }];
   if (canDetect) special.unshift({ value: "auto", label: "This machine", note: "detect its GPUs" });
@@ -97,18 +121,21 @@ export function rigPicker(gpus, canDetect) {
     const edited = parts.map((part, at) => (at === index ? { ...part, ...edit } : part));
     // An empty row goes away even though the rig stays the same.
     rig = "";
-    change({ gpu: rigOf(edited) });
+    // A raised limit is a size of one machine's memory.
+    change({ gpu: rigOf(edited), "wired-limit": "" });
   }
 
   /** @param {number} index */
   function makeRow(index) {
     const label = index === 0 ? "GPU" : `GPU ${index + 1}`;
     let chip = "";
+
     const box = combobox({
       id: `gpu-${index}`,
       label,
       placeholder: "RTX 4090, M4 Max, 24GB",
-      suggest: async (text) => search(text, gpus, special),
+      suggest: async (text) => withFirst(await meaningOf(text), search(text, gpus, special)),
+      isComplete: (text) => text === "",
       choose(name) {
         const hasOwnCount = /^\d+\s*x/i.test(name);
         editPart(index, hasOwnCount || isWholeMachine(name) ? { name, count: "1" } : { name });
@@ -117,8 +144,16 @@ export function rigPicker(gpus, canDetect) {
     const count = html("input", {
       type: "number",
       min: 1,
+      max: most,
+      required: true,
       "aria-label": `${label} count`,
-      onchange: () => editPart(index, { count: count.value }),
+      onchange() {
+        if (count.reportValidity()) editPart(index, { count: String(count.valueAsNumber) });
+      },
+      // The box must not go on showing a count that the answer is not about.
+      onblur() {
+        if (!count.validity.valid) count.value = parts[index]?.count ?? "1";
+      },
     });
     const times = html(
       "span",
@@ -148,7 +183,7 @@ export function rigPicker(gpus, canDetect) {
         const gpu = unified.get(squeezed(chip));
         memory.hidden = !gpu || !SIZE_SUFFIX.test(gpu.name);
         if (!gpu) return;
-        const size = SIZE_SUFFIX.exec(part.name)?.[1] ?? String(gpu.memory_bytes / GIB);
+        const size = SIZE_SUFFIX.exec(part.name)?.[1] ?? String(gpu.memory_bytes / 2 ** 30);
         setChoices(
           memory,
           UNIFIED_SIZES_GB.map((gb) => [String(gb), `${gb} GB`]),

@@ -1,16 +1,14 @@
 // A view's settings: the few that everyone needs, and every other option folded away.
 
 import { card, html } from "../dom.js";
-import { displayName } from "../format.js";
+import { appliesToRig, labelOf, nameOf } from "../labels.js";
 import { change, cleared, preview } from "../state.js";
 import { contextControl } from "./context.js";
 import { labelled, optionField, setChoices, setText } from "./fields.js";
 import { isDimensions } from "./model.js";
 
-/** @import { Control, OptionGroup, OptionInfo, Replies, View } from "../types.js" */
-
-/** The rig has a picker of its own, and the page has one model at a time. */
-const NOT_SETTINGS = ["gpu", "together"];
+/** @import { Control, View } from "../page.js" */
+/** @import { Described, Engine, OptionGroup, OptionInfo } from "../types.js" */
 
 /** These are not tied to one engine, but their values are. */
 const ENGINE_SPECIFIC_VALUES = ["quant", "kv-type", "engine-version"];
@@ -20,7 +18,7 @@ const ENGINE_SPECIFIC_VALUES = ["quant", "kv-type", "engine-version"];
  * @param {string | undefined} engine
  */
 function appliesTo({ engines }, engine) {
-  return engines.length === 0 || (engine !== undefined && engines.includes(engine));
+  return engines.length === 0 || engines.some((it) => it === engine);
 }
 
 /** @param {OptionGroup[]} groups */
@@ -30,7 +28,7 @@ function namesIn(groups) {
 
 /**
  * @param {string} label
- * @param {string[]} ids
+ * @param {Engine[]} ids
  * @param {OptionGroup[]} groups
  * @returns {Control}
  */
@@ -40,12 +38,12 @@ function engineControl(label, ids, groups) {
     const foreign = namesIn(groups.filter((group) => !appliesTo(group, select.value)));
     change({ ...cleared([...foreign, ...ENGINE_SPECIFIC_VALUES]), engine: select.value });
   });
-  /** @type {[string, string][]} */
-  const engines = ids.map((engine) => [engine, displayName(engine)]);
   return {
     element: labelled(label, select, "The program that runs the model."),
-    update(options, { engine }) {
-      const picked = engine && !options.engine ? ` (${displayName(engine)})` : "";
+    update(options, { engine, rig }) {
+      const picked = engine && !options.engine ? ` (${nameOf(engine)})` : "";
+      /** @type {[string, string][]} */
+      const engines = (rig?.engines ?? ids).map((id) => [id, nameOf(id)]);
       setChoices(select, [["", `Automatic${picked}`], ...engines], options.engine ?? "");
     },
   };
@@ -58,9 +56,9 @@ function engineControl(label, ids, groups) {
 function quantControl(label) {
   let engineInEffect = "";
   const select = html("select", { id: "option-quant" });
-  // Several engines have a `bf16`, so the engine whose list this is gets named too.
+  // Several engines have a `bf16`, so the engine whose list this is gets pinned.
   select.addEventListener("change", () =>
-    change(select.value ? { quant: select.value, engine: engineInEffect } : { quant: "" }),
+    change({ quant: select.value }, select.value ? { engine: engineInEffect } : undefined),
   );
   return {
     element: labelled(label, select, "Fewer bits take less memory, and cost quality."),
@@ -82,14 +80,16 @@ function quantControl(label) {
  * @returns {Control}
  */
 function batchControl(label) {
-  const input = html("input", { id: "option-batch", type: "number", min: 1, placeholder: 1 });
+  const input = html("input", { id: "option-batch", type: "number", min: 1 });
   input.addEventListener("input", () => {
-    if (input.validity.valid) preview({ batch: input.value });
+    if (input.value && input.validity.valid) preview({ batch: input.value });
   });
-  input.addEventListener("change", () => change({ batch: input.value }));
+  input.addEventListener("change", () => {
+    if (input.reportValidity()) change({ batch: input.value });
+  });
   return {
     element: labelled(label, input),
-    update: (options) => setText(input, options.batch ?? ""),
+    update: (options, { values }) => setText(input, options.batch ?? values?.batch ?? "1"),
   };
 }
 
@@ -97,14 +97,15 @@ function batchControl(label) {
  * @param {View} view
  * @param {OptionInfo} option
  * @param {string} label
- * @param {Replies["options"]} described
+ * @param {Described} described
  */
 function mainControl(view, option, label, { engines, commands }) {
   if (option.name === "engine") return engineControl(label, engines, commands[view.command] ?? []);
   if (option.name === "context") return contextControl(label);
   if (option.name === "batch") return batchControl(label);
   if (option.name === "quant" && view.command === "estimate") return quantControl(label);
-  return optionField(option, label);
+  const others = commands[view.command]?.flatMap(({ options }) => options);
+  return optionField(option, label, others);
 }
 
 /**
@@ -113,8 +114,11 @@ function mainControl(view, option, label, { engines, commands }) {
  */
 function moreOptions(folded) {
   const sections = folded.map((group) => {
-    const fields = group.options.map((option) => optionField(option, `--${option.name}`));
-    const title = group.engines.map(displayName).join(", ") || group.heading;
+    const fields = group.options.map((option) => ({
+      name: option.name,
+      ...optionField(option, labelOf(option.name) ?? option.name),
+    }));
+    const title = group.engines.map(nameOf).join(", ") || group.heading;
     const element = html(
       "fieldset",
       {},
@@ -139,10 +143,13 @@ function moreOptions(folded) {
     update(options, inEffect) {
       const engine = options.engine ?? inEffect.engine;
       for (const { group, fields, element } of sections) {
-        // An option that is set stays in sight, so that it can be taken back.
-        const isInUse = group.options.some(({ name }) => name in options);
-        element.hidden = !appliesTo(group, engine) && !isInUse;
-        for (const field of fields) field.update(options, inEffect);
+        for (const field of fields) {
+          const applies = appliesTo(group, engine) && appliesToRig(field.name, inEffect.rig);
+          // An option that is set stays in sight, so that it can be changed.
+          field.element.hidden = !applies && !(field.name in options);
+          field.update(options, inEffect);
+        }
+        element.hidden = fields.every((field) => field.element.hidden);
       }
       const set = names.filter((name) => name in options).length;
       count.textContent = set > 0 ? `${set} set` : "";
@@ -153,7 +160,7 @@ function moreOptions(folded) {
 
 /**
  * @param {View} view
- * @param {Replies["options"]} described
+ * @param {Described} described
  * @returns {Control}
  */
 export function settingsPanel(view, described) {
@@ -165,7 +172,7 @@ export function settingsPanel(view, described) {
       .map((option) => mainControl(view, option, label, described)),
   );
   const isFolded = (/** @type {OptionInfo} */ { name }) =>
-    !(name in view.mainOptions) && !NOT_SETTINGS.includes(name);
+    !(name in view.mainOptions) && labelOf(name) !== undefined;
   const folded = groups
     .map((group) => ({ ...group, options: group.options.filter(isFolded) }))
     .filter((group) => group.options.length > 0 && !isDimensions(group));

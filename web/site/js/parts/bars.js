@@ -1,17 +1,32 @@
 // Stacked bars of what each GPU holds, against its capacity.
 
 import { html } from "../dom.js";
-import { gib, gibFigure } from "../format.js";
+import { inGib } from "./text.js";
 
 /** @import { Device } from "../types.js" */
-/** @typedef {Pick<Device, "gpu" | "capacity_bytes" | "reserved_bytes" | "total_bytes">} Filled */
+/** @typedef {"capacity_bytes" | "reserved_bytes" | "total_bytes"} Sizes */
+/** @typedef {Pick<Device, "gpu" | Sizes> & { shown: Pick<Device["shown"], Sizes> }} Filled */
 /**
  * @typedef {object} Part
  * @property {string} name
  * @property {string} color A class in results.css.
  * @property {number} bytes
+ * @property {string} size The same in words.
  * @property {boolean} [isAssumed]
  */
+
+/**
+ * @template {string} Field
+ * @param {string} name
+ * @param {string} color
+ * @param {Record<NoInfer<Field>, number> & { shown: Record<NoInfer<Field>, string> }} holder
+ * @param {Field} field
+ * @param {boolean} [isAssumed]
+ * @returns {Part}
+ */
+export function part(name, color, holder, field, isAssumed) {
+  return { name, color, bytes: holder[field], size: holder.shown[field], isAssumed };
+}
 
 /**
  * A block whose width is a share of its parent's.
@@ -46,13 +61,13 @@ function legend(parts) {
   return html(
     "ul",
     { class: "legend" },
-    parts.map(({ name, color, bytes, isAssumed }) =>
+    parts.map(({ name, color, size, isAssumed }) =>
       html(
         "li",
         {},
         html("i", { class: `${color} ${isAssumed ? "assumed" : ""}` }),
         `${name} `,
-        html("b", {}, gibFigure(bytes)),
+        html("b", {}, inGib(size)),
         isAssumed && html("em", {}, " assumed"),
       ),
     ),
@@ -63,24 +78,30 @@ function legend(parts) {
  * @template {Filled} D
  * @param {D[]} devices
  * @param {(device: D) => Part[]} partsOf
- * @param {number} offloaded The bytes in system RAM, which get a bar on the same scale.
- * @param {number} from The number of the first GPU.
+ * @param {Part} [offloaded] What is in system RAM, which gets a bar on the same scale.
+ * @param {number} [from] The number of the first GPU.
  */
-export function deviceBars(devices, partsOf, offloaded = 0, from = 1) {
+export function deviceBars(devices, partsOf, offloaded, from = 1) {
   const scale = Math.max(
-    offloaded,
+    offloaded?.bytes ?? 0,
     ...devices.map((it) => Math.max(it.capacity_bytes, it.total_bytes + it.reserved_bytes)),
   );
   // A rig with no GPU has one device, which holds nothing.
   const gpus = devices.filter((device) => device.capacity_bytes > 0);
   const bars = runsOf(gpus, from).map(({ device, first, last }) => {
-    const reserved = { name: "Other programs", color: "reserved", bytes: device.reserved_bytes };
+    const reserved = part(
+      "Other programs",
+      "reserved",
+      /** @type {Filled} */ (device),
+      "reserved_bytes",
+    );
+    const isOver = device.total_bytes + device.reserved_bytes > device.capacity_bytes;
     /** @type {Part[]} */
     const parts = [...partsOf(device), reserved].filter(({ bytes }) => bytes > 0);
     const numbers = first === last ? `GPU ${first}` : `Each of GPUs ${first}–${last}`;
     return html(
       "figure",
-      { class: "memory" },
+      { class: isOver ? "memory over" : "memory" },
       html(
         "figcaption",
         {},
@@ -88,8 +109,9 @@ export function deviceBars(devices, partsOf, offloaded = 0, from = 1) {
         html(
           "span",
           {},
-          html("b", {}, gibFigure(device.total_bytes)),
-          ` of ${gib(device.capacity_bytes)}`,
+          isOver && "needs ",
+          html("b", {}, inGib(device.shown.total_bytes)),
+          ` of ${device.shown.capacity_bytes}`,
         ),
       ),
       html(
@@ -103,22 +125,20 @@ export function deviceBars(devices, partsOf, offloaded = 0, from = 1) {
       legend(parts),
     );
   });
-  return offloaded > 0 ? [...bars, plainBar("System RAM", offloaded, scale, "offloaded")] : bars;
+  return offloaded ? [...bars, plainBar(offloaded, scale)] : bars;
 }
 
 /**
  * A thin bar for one figure.
- * @param {string} name
- * @param {number} bytes
+ * @param {Part} part
  * @param {number} scale The bytes that the whole width stands for.
- * @param {string} color
  * @param {string} [note]
  */
-export function plainBar(name, bytes, scale, color, note) {
+export function plainBar({ name, color, bytes, size }, scale, note) {
   return html(
     "figure",
     { class: "memory plain" },
-    html("figcaption", {}, html("span", {}, name), html("b", {}, gib(bytes))),
+    html("figcaption", {}, html("span", {}, name), html("b", {}, size)),
     html("div", { class: "bar", "aria-hidden": "true" }, block(color, bytes / scale)),
     note && html("p", { class: "note" }, note),
   );

@@ -1,10 +1,11 @@
 // Memory against context, with a line for each quantization and one for the rig's capacity.
 
 import { card, html, svg } from "../dom.js";
-import { GIB, gib, tokens } from "../format.js";
 
-/** @import { Estimate, Fit, Setup } from "../types.js" */
+/** @import { Estimate, Fit } from "../types.js" */
+/** @import { Setup } from "./fit.js" */
 
+const GIB = 2 ** 30;
 const MARGIN = { top: 24, right: 76, bottom: 26, left: 40 };
 const LABEL_HEIGHT = 14;
 
@@ -39,8 +40,8 @@ function spread(wanted, bottom) {
  * @param {Fit} fit
  */
 export function chartCard(rows, chosen, fit) {
-  const contexts = rows[0]?.map(({ context }) => context) ?? [];
-  const [shortest = 0, longest = 0] = [contexts[0], contexts.at(-1)];
+  const columns = rows[0] ?? [];
+  const [shortest = 0, longest = 0] = [columns[0]?.context, columns.at(-1)?.context];
   const grows = rows.some((row) => row[0]?.total_bytes !== row.at(-1)?.total_bytes);
   if (!grows) return null;
 
@@ -49,7 +50,7 @@ export function chartCard(rows, chosen, fit) {
   const [width, height] = isNarrow ? [340, 280] : [780, 320];
   const [right, bottom] = [width - MARGIN.right, height - MARGIN.bottom];
 
-  const capacity = fit.devices.reduce((sum, it) => sum + it.capacity_bytes - it.reserved_bytes, 0);
+  const capacity = fit.available_bytes;
   const sizes = rows.flat().map((estimate) => estimate.total_bytes);
   const ticks = ticksTo(Math.max(capacity, ...sizes) / GIB);
   const top = (ticks.at(-1) ?? 1) * GIB;
@@ -65,7 +66,7 @@ export function chartCard(rows, chosen, fit) {
     lines.map(({ end }) => end),
     bottom,
   );
-  const isLabelled = (/** @type {number} */ context, /** @type {number} */ index) =>
+  const isLabelled = (/** @type {Estimate} */ { context }, /** @type {number} */ index) =>
     context === longest || (x(longest) - x(context) > 36 && (!isNarrow || index % 2 === 0));
 
   const drawing = svg(
@@ -89,10 +90,10 @@ export function chartCard(rows, chosen, fit) {
       svg("path", { class: "grid", d: `M${MARGIN.left} ${y(tick * GIB)}H${right}` }),
       svg("text", { x: MARGIN.left - 8, y: y(tick * GIB), "text-anchor": "end" }, String(tick)),
     ]),
-    contexts
+    columns
       .filter(isLabelled)
-      .map((context) =>
-        svg("text", { x: x(context), y: height - 10, "text-anchor": "middle" }, tokens(context)),
+      .map(({ context, shown }) =>
+        svg("text", { x: x(context), y: height - 10, "text-anchor": "middle" }, shown.context),
       ),
     lines.map(({ row, quant, end }, index) =>
       svg(
@@ -113,7 +114,11 @@ export function chartCard(rows, chosen, fit) {
         "g",
         { class: "limit" },
         svg("path", { d: `M${MARGIN.left} ${y(capacity)}H${right}` }),
-        svg("text", { x: MARGIN.left + 6, y: y(capacity) - 10 }, `${fit.gpu}: ${gib(capacity)}`),
+        svg(
+          "text",
+          { x: MARGIN.left + 6, y: y(capacity) - 10 },
+          `${fit.gpu}: ${fit.shown.available_bytes}`,
+        ),
       ),
     chosen.context >= shortest &&
       chosen.context <= longest &&

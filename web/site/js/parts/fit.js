@@ -1,66 +1,67 @@
 // One estimate on one rig: its main figures, its bars, and the command that starts it.
 
 import { card, html } from "../dom.js";
-import { displayName, gib, sentence, tokens, tokensAtMost } from "../format.js";
-import { deviceBars } from "./bars.js";
+import { deviceBars, part } from "./bars.js";
 import { copyable } from "./copyable.js";
 import { speedFigures } from "./speed.js";
 import { richText } from "./text.js";
 import { figureList } from "./verdict.js";
 
-/** @import { Fit, Setup } from "../types.js" */
+/** @import { Alternative, Estimate, Fit } from "../types.js" */
+/** @typedef {Estimate | Alternative} Setup */
 
 /** @param {Setup} estimate */
-export function setupOf({ quant, context, engine }) {
-  return `${quant} at ${tokens(context)} context in ${displayName(engine)}`;
+export function setupOf({ quant, shown }) {
+  return `${quant} at ${shown.context} context in ${shown.engine}`;
 }
 
 /**
  * @param {Setup} estimate
  * @param {Fit} fit
  */
-export function fitFigures(estimate, fit) {
+export function fitFigures({ shown, draft_bytes: draft, quality }, fit) {
   return figureList([
-    ["Model size", gib(estimate.weights_bytes)],
-
-    estimate.draft_bytes ? ["Draft model", gib(estimate.draft_bytes)] : null,
-    estimate.quality && ["Quality", estimate.quality.level],
-    ...speedFigures(fit, estimate.context),
-    fit.longest_context ? ["Longest context", tokensAtMost(fit.longest_context)] : null,
-    fit.ollama && ["Size in ollama ps", `${(fit.ollama.ps_size_bytes / 1e9).toFixed(1)} GB`],
-    fit.max_sequences ? ["Users at once", String(fit.max_sequences)] : null,
+    ["Model size", shown.weights_bytes],
+    ["Draft model", draft ? shown.draft_bytes : null],
+    ["System RAM", fit.verdict === "offload" ? fit.shown.host_bytes : null],
+    ["Quality", quality?.level],
+    ...speedFigures(fit, shown.context),
+    ["Longest context", fit.shown.longest_context],
+    ["Size in ollama ps", fit.ollama?.shown.ps_size_bytes],
+    ["Users at once", fit.max_sequences ? String(fit.max_sequences) : null],
   ]);
 }
 
+/** @param {Fit} fit */
+export function offloadNote({ verdict, available_bytes: onGpus, shown }) {
+  if (verdict !== "offload" || onGpus === 0) return null;
+  const text = `Offloading: ${shown.host_bytes} of it stays in system RAM instead of on the GPU. It runs if that much RAM is free, and more slowly than if it all fitted.`;
+  return html("p", { class: "note offload-note" }, text);
+}
+
 /**
+ * The bars are of what it needs, which goes past the capacity line if the rig does not hold it.
  * @param {Setup} estimate
  * @param {Fit} fit
  */
 export function fitBreakdown(estimate, fit) {
-  /**
-   * @param {string} name
-   * @param {keyof Setup["basis"]} kind
-   * @param {number} bytes
-   */
-  const part = (name, kind, bytes) => ({
-    name,
-    color: kind,
-    bytes,
-    isAssumed: estimate.basis[kind] === "assumed",
-  });
+  const isAssumed = (/** @type {keyof Setup["basis"]} */ kind) =>
+    estimate.basis[kind] === "assumed";
+  const isInRam = fit.verdict === "offload" && !fit.need;
   return [
     fitFigures(estimate, fit),
-    html("p", { class: "setup" }, html("b", {}, `${setupOf(estimate)}. `), sentence(fit.reason)),
+    html("p", { class: "setup" }, html("b", {}, `${setupOf(estimate)}. `), fit.shown.reason),
     ...deviceBars(
-      fit.devices,
+      fit.need ? [fit.need] : fit.devices,
       (device) => [
-        part("Weights", "weights", device.weights_bytes),
-        part("KV cache (context)", "cache", device.cache_bytes),
-        part("Working memory", "compute", device.compute_bytes),
-        part("Runtime", "overhead", device.overhead_bytes),
+        part("Weights", "weights", device, "weights_bytes", isAssumed("weights")),
+        part("KV cache (context)", "cache", device, "cache_bytes", isAssumed("cache")),
+        part("Working memory", "compute", device, "compute_bytes", isAssumed("compute")),
+        part("Runtime", "overhead", device, "overhead_bytes", isAssumed("overhead")),
       ],
-      fit.verdict === "offload" ? fit.host_bytes : 0,
+      isInRam ? part("System RAM", "offloaded", fit, "host_bytes") : undefined,
     ),
+    offloadNote(fit),
   ];
 }
 

@@ -1,25 +1,30 @@
-// Warnings, and what the page shows when it has no answer: empty, loading and failed.
+// Warnings, and what the page shows when it has no answer yet.
 
-import { card, html, present } from "../dom.js";
-import { sentence } from "../format.js";
-import { change } from "../state.js";
+import { card, html } from "../dom.js";
+import { change, retry } from "../state.js";
 import { richText } from "./text.js";
 
-/** @import { Failure } from "../backend/failure.js" */
-/** @import { View, Warning } from "../types.js" */
+/** @import { View } from "../page.js" */
+/** @import { Warning } from "../types.js" */
 
-/** @type {Record<string, string>} */
-const FAILURE_TITLES = {
-  usage: "That cannot be sized as asked",
-  broken: "This model could not be read",
-  hub: "The model could not be fetched",
-};
+/** The warnings that the Hub could not be read, which a login or some patience may mend. */
+const WORTH_A_RETRY = ["preset", "cached", "uploads-unknown"];
 
 /** @param {Warning[]} warnings */
 export function alerts(warnings) {
+  const again = () =>
+    html("button", { type: "button", class: "link", onclick: retry }, "Try again");
   return warnings
     .filter(({ severity }) => severity !== "footnote")
-    .map(({ message }) => html("p", { class: "warning" }, richText(sentence(message))));
+    .map(({ code, shown }) =>
+      html(
+        "p",
+        { class: "warning" },
+        richText(shown.message),
+        " ",
+        WORTH_A_RETRY.includes(code) && again(),
+      ),
+    );
 }
 
 /** @param {Warning[]} warnings */
@@ -29,7 +34,7 @@ export function smallPrint(warnings) {
   return html(
     "p",
     { class: "note small-print" },
-    notes.map(({ message }) => sentence(message)).join(" "),
+    notes.map(({ shown }) => shown.message).join(" "),
   );
 }
 
@@ -47,7 +52,7 @@ export function emptyCard({ operand, examples }, takesFiles) {
       isModel
         ? "Search above for any model on Hugging Face"
         : "Paste one from a README or a colleague",
-      isModel && takesFiles && ", drop a GGUF file or a config.json here",
+      isModel && takesFiles && ", drop a GGUF file or a model's folder here",
       ", or try one of these.",
     ),
     html(
@@ -74,27 +79,5 @@ export function loadingCard(message) {
     html("div", { class: "skeleton", "aria-hidden": "true" }),
   );
   element.classList.add("loading");
-  return element;
-}
-
-/**
- * @param {Failure} failure
- * @param {([label: string, action: () => void] | false | undefined)[]} actions
- */
-export function failureCard({ kind, message, hint }, actions) {
-  const isOffline = kind === "hub" && !navigator.onLine;
-  const element = card(
-    isOffline ? "You are offline" : (FAILURE_TITLES[kind] ?? "The calculator did not answer"),
-    html("p", {}, richText(sentence(message))),
-    hint && html("p", { class: "hint" }, richText(sentence(hint))),
-    html(
-      "div",
-      { class: "actions" },
-      present(actions).map(([label, action]) =>
-        html("button", { type: "button", "data-key": label, onclick: action }, label),
-      ),
-    ),
-  );
-  element.classList.add("failure");
   return element;
 }

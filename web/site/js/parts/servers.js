@@ -1,43 +1,36 @@
 // Servers that share a rig, and the changes to make in the file that starts them.
 
 import { html } from "../dom.js";
-import { gib, tokens } from "../format.js";
-import { deviceBars } from "./bars.js";
+import { deviceBars, part } from "./bars.js";
 import { copyable } from "./copyable.js";
 import { badge } from "./verdict.js";
 
-/** @import { ExplainedServer, FlagChange, SharedGpu } from "../types.js" */
+/** @import { ServerReport, FlagChange, SharedGpu } from "../types.js" */
 
 /** Classes in results.css. */
 const COLORS = ["weights", "cache", "compute", "gradients", "optimizer", "offloaded"];
 
 /**
- * @param {ExplainedServer[]} servers
+ * @param {ServerReport[]} servers
  * @param {SharedGpu[]} gpus
  */
 export function sharedBars(servers, gpus) {
   const names = servers.map(({ name }) => name);
-  const devices = gpus.map((gpu) => ({
-    ...gpu,
-    total_bytes: gpu.servers.reduce((sum, { bytes }) => sum + bytes, 0),
-  }));
   /** @param {SharedGpu} gpu */
   const partsOf = (gpu) =>
-    gpu.servers.map(({ name, bytes }) => ({
-      name,
-      bytes,
-      color: COLORS[names.indexOf(name) % COLORS.length] ?? "",
-    }));
+    gpu.servers.map((it) =>
+      part(it.name, COLORS[names.indexOf(it.name) % COLORS.length] ?? "", it, "bytes"),
+    );
   // Commands and deployment files count GPUs from 0.
-  return deviceBars(devices, partsOf, 0, 0);
+  return deviceBars(gpus, partsOf, undefined, 0);
 }
 
-/** @param {ExplainedServer[]} servers */
+/** @param {ServerReport[]} servers */
 export function serverList(servers) {
-  const item = (/** @type {ExplainedServer} */ { name, line, model, estimates: [estimate] }) => {
+  const item = (/** @type {ServerReport} */ { name, line, model, estimates: [estimate] }) => {
     const fit = estimate?.fits[0];
     if (!estimate || !fit) return null;
-    const facts = `${model.id} (${gib(estimate.weights_bytes)}) at ${tokens(estimate.context)} context`;
+    const facts = `${model.id} (${estimate.shown.weights_bytes}) at ${estimate.shown.context} context`;
     return html(
       "li",
       {},

@@ -1,50 +1,46 @@
 // A fit's speeds: generating, the wait for a prompt, and what several users get.
 
 import { html, present } from "../dom.js";
-import { money, speed, tokens, wait } from "../format.js";
 
 /** @import { Fit, Load } from "../types.js" */
 
-/** @param {Fit} fit */
-function waitOf({ prompt_tokens: length, prompt_tokens_per_second: perSecond }) {
-  return length && perSecond ? { length: tokens(length), time: wait(length / perSecond) } : null;
+/**
+ * @param {string | null | undefined} figure
+ * @param {string} [rest]
+ */
+function about(figure, rest = "") {
+  return figure ? `~${figure}${rest}` : null;
 }
 
 /**
  * @param {Fit} fit
- * @param {number} context
- * @returns {([name: string, value: string] | null)[]}
+ * @param {string} context
+ * @returns {[name: string, value: string | null][]}
  */
-export function speedFigures(fit, context) {
-  const { tokens_per_second: alone, load } = fit;
-  const prompt = waitOf(fit);
-  const cost = load?.cost_per_million_tokens;
+export function speedFigures({ shown, load }, context) {
   return [
-    alone ? [`Speed for one user, at ${tokens(context)}`, `~${speed(alone)} tokens/s`] : null,
-    prompt && [`Prompt of ${prompt.length}${load ? ", when idle" : ""}`, `~${prompt.time}`],
-    load && ["Each user, under load", `~${speed(load.tokens_per_second_each)} tokens/s`],
-    load && ["All users together", `~${speed(load.tokens_per_second)} tokens/s`],
-    cost ? ["Cost of a million tokens", `~${money(cost)}`] : null,
+    [`Speed for one user, at ${context}`, about(shown.tokens_per_second, " tokens/s")],
+    [`Prompt of ${shown.prompt_tokens}${load ? ", when idle" : ""}`, about(shown.prompt_seconds)],
+    ["Each user, under load", about(load?.shown.tokens_per_second_each, " tokens/s")],
+    ["All users together", about(load?.shown.tokens_per_second, " tokens/s")],
+    ["Cost of a million tokens", about(load?.shown.cost_per_million_tokens)],
   ];
 }
 
 /**
  * The same in a few words each, for a line about one way to run the model.
- * @param {{ fit: Fit, context: number, load?: Load | null }} way `load` is that of all its servers.
+ * @param {{ fit: Fit, shown: { context: string }, load?: Load | null }} way `load` is that of all its servers.
  */
-export function speedNotes({ fit, context, load = fit.load }) {
-  const prompt = waitOf(fit);
+export function speedNotes({ fit, shown, load = fit.load }) {
   const figures = load
     ? [
-        `~${speed(load.tokens_per_second_each)} tokens/s each`,
-        `~${speed(load.tokens_per_second)} in all`,
-        load.cost_per_million_tokens !== null &&
-          `~${money(load.cost_per_million_tokens)} for a million tokens`,
+        about(load.shown.tokens_per_second_each, " tokens/s each"),
+        about(load.shown.tokens_per_second, " in all"),
+        about(load.shown.cost_per_million_tokens, " for a million tokens"),
       ]
     : [
-        fit.tokens_per_second !== null &&
-          `~${speed(fit.tokens_per_second)} tokens/s at ${tokens(context)}`,
-        prompt && `~${prompt.time} for a prompt of ${prompt.length}`,
+        about(fit.shown.tokens_per_second, ` tokens/s at ${shown.context}`),
+        about(fit.shown.prompt_seconds, ` for a prompt of ${fit.shown.prompt_tokens}`),
       ];
   return present([...figures, fit.untested !== null && "speed untested"]);
 }

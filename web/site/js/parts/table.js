@@ -1,10 +1,12 @@
 // The table of quantizations and contexts, in which a click picks a cell.
 
 import { card, html } from "../dom.js";
-import { gibFigure, speed, tokens } from "../format.js";
 import { change } from "../state.js";
+import { revealVerdict } from "../timing.js";
+import { inGib } from "./text.js";
 
-/** @import { Estimate, Setup } from "../types.js" */
+/** @import { Estimate } from "../types.js" */
+/** @import { Setup } from "./fit.js" */
 
 /** @param {Event} event */
 function pick({ currentTarget }) {
@@ -13,7 +15,9 @@ function pick({ currentTarget }) {
     quant = "",
     context = "",
   } = /** @type {HTMLElement} */ (currentTarget).dataset;
-  change({ engine, quant, context });
+  change({}, { engine, quant, context });
+  // On a wide screen, someone who tries one cell after another keeps their place.
+  if (matchMedia("(width < 58rem)").matches) revealVerdict();
 }
 
 /**
@@ -21,7 +25,7 @@ function pick({ currentTarget }) {
  * @param {Setup} chosen
  */
 function cell(estimate, chosen) {
-  const { engine, quant, context, total_bytes: total, fits } = estimate;
+  const { engine, quant, context, shown, fits } = estimate;
   const verdict = fits[0]?.verdict;
   const isAssumed = [estimate.basis.weights, estimate.basis.cache, estimate.basis.compute].includes(
     "assumed",
@@ -35,11 +39,11 @@ function cell(estimate, chosen) {
       "aria-pressed": String(quant === chosen.quant && context === chosen.context),
       "data-engine": engine,
       "data-quant": quant,
-      "data-context": tokens(context),
+      "data-context": shown.context,
       onclick: pick,
     },
-    html("span", { class: "unseen" }, `${quant} at ${tokens(context)}: `),
-    html("b", {}, `${isAssumed ? "~" : ""}${gibFigure(total)}`),
+    html("span", { class: "unseen" }, `${quant} at ${shown.context}: `),
+    html("b", {}, `${isAssumed ? "~" : ""}${inGib(shown.total_bytes)}`),
     " ",
     html("span", {}, verdict),
   );
@@ -51,33 +55,33 @@ function cell(estimate, chosen) {
  * @param {Setup} chosen
  */
 export function tableCard(rows, chosen) {
-  const contexts = rows[0]?.map(({ context }) => context) ?? [];
+  const columns = rows[0] ?? [];
   // Speeds are given at the column nearest below the chosen context, so that they can be compared.
   const speedColumn = Math.max(
     0,
-    contexts.findLastIndex((context) => context <= chosen.context),
+    columns.findLastIndex(({ context }) => context <= chosen.context),
   );
   const hasSpeeds = rows.some((row) => row[speedColumn]?.fits[0]?.tokens_per_second);
   const head = html(
     "tr",
     {},
     html("th", { scope: "col" }, "Quant"),
-    contexts.map((context) => html("th", { scope: "col" }, tokens(context))),
+    columns.map(({ shown }) => html("th", { scope: "col" }, shown.context)),
     hasSpeeds &&
       html(
         "th",
         { scope: "col", class: "speed" },
-        `Tokens/s at ${tokens(contexts[speedColumn] ?? 0)}`,
+        `Tokens/s at ${columns[speedColumn]?.shown.context}`,
       ),
   );
   const body = rows.map((row) => {
-    const perSecond = row[speedColumn]?.fits[0]?.tokens_per_second;
+    const speed = row[speedColumn]?.fits[0]?.shown.tokens_per_second;
     return html(
       "tr",
       {},
       html("th", { scope: "row" }, row[0]?.quant, " ", html("small", {}, row[0]?.quality?.level)),
       row.map((estimate) => cell(estimate, chosen)),
-      hasSpeeds && html("td", { class: "speed" }, perSecond ? speed(perSecond) : "–"),
+      hasSpeeds && html("td", { class: "speed" }, speed ?? "–"),
     );
   });
   const element = card(

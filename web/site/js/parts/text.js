@@ -24,3 +24,11 @@ function withLinks(text) {
       index % 2 === 1 ? html("a", { href: piece, target: "_blank" }, piece) : piece,
     );
 }
+
+/**
+ * A size without its unit, where the reader has been told that it is GiB.
+ * @param {string} size
+ */
+export function inGib(size) {
+  return size.replace(/ GiB$/, "");
+}

@@ -1,37 +1,35 @@
 // The top of an answer: the library's verdict in its own words, and the main figures.
 
 import { html, present } from "../dom.js";
-import { parameters, tokens } from "../format.js";
 
 /** @import { Child } from "../dom.js" */
-/** @import { Model, Verdict } from "../types.js" */
+/** @import { Summary, Verdict } from "../types.js" */
 
 /** @param {Verdict} verdict */
 export function badge(verdict) {
   return html("span", { class: `badge ${verdict}` }, verdict);
 }
 
-/** @param {Model} model */
+/** @param {Summary} model */
 export function modelLine(model) {
   const isSparse = model.active_parameters < model.parameters;
   const facts = present([
     model.id,
-    `${parameters(model.parameters)} parameters`,
-    isSparse && `${parameters(model.active_parameters)} active`,
-    `${model.layers} layers`,
-    model.max_context !== null && `up to ${tokens(model.max_context)} context`,
+    `${model.shown.parameters} parameters`,
+    isSparse && `${model.shown.active_parameters} active`,
+    model.shown.max_context && `up to ${model.shown.max_context} context`,
   ]);
   return html("p", { class: "note" }, facts.join(" · "));
 }
 
-/** @param {([name: string, value: string] | false | null)[]} figures */
+/** @param {[name: string, value: string | null | undefined][]} figures Those with no value are left out. */
 export function figureList(figures) {
   return html(
     "dl",
     { class: "figures" },
-    present(figures).map(([name, value]) =>
-      html("div", {}, html("dt", {}, name), html("dd", {}, value)),
-    ),
+    figures
+      .filter(([, value]) => value)
+      .map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value))),
   );
 }
 

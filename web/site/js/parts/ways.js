@@ -2,9 +2,11 @@
 
 import { card, html, present } from "../dom.js";
 import { change } from "../state.js";
+import { revealVerdict } from "../timing.js";
 import { speedNotes } from "./speed.js";
 
-/** @import { Alternative, Changes } from "../types.js" */
+/** @import { Changes } from "../page.js" */
+/** @import { Alternative } from "../types.js" */
 
 /**
  * @param {string} label
@@ -12,9 +14,13 @@ import { speedNotes } from "./speed.js";
  * @param {Changes} changes
  */
 export function wayButton(label, note, changes) {
+  function apply() {
+    change({}, changes);
+    revealVerdict();
+  }
   return html(
     "button",
-    { type: "button", class: "way", "data-key": label, onclick: () => change(changes) },
+    { type: "button", class: "way", "data-key": label, onclick: apply },
     html("b", {}, label),
     html("span", {}, note),
   );

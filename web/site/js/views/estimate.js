@@ -2,7 +2,7 @@
 
 import { Failure } from "../backend/failure.js";
 import { html, present } from "../dom.js";
-import { sentence } from "../format.js";
+
 import { chartCard } from "../parts/chart.js";
 import { fitBreakdown, launchCard } from "../parts/fit.js";
 import { alerts, smallPrint } from "../parts/notices.js";
@@ -12,7 +12,9 @@ import { modelLine, verdictCard } from "../parts/verdict.js";
 import { waysCard } from "../parts/ways.js";
 import { EXAMPLE_MODELS } from "./examples.js";
 
-/** @import { Alternative, Ask, Estimate, Options, Report, Setup, View } from "../types.js" */
+/** @import { Ask, Options, View } from "../page.js" */
+/** @import { Setup } from "../parts/fit.js" */
+/** @import { Alternative, Estimate, Report } from "../types.js" */
 
 const TABLE_CONTEXTS = [4096, 8192, 32768, 131072];
 const USUAL_LONGEST = 131072;
@@ -95,10 +97,9 @@ export const estimateView = {
   async show(options, ask) {
     const report = await ask("estimate", options);
     if ("reports" in report) {
-      throw new Failure({
+      const hint = "Name one of them, or compare them with `vram-fit` in a terminal.";
+      throw new Failure("That names several models, and the page sizes one at a time.", hint, {
         kind: "usage",
-        message: "that names several models, and the page sizes one at a time",
-        hint: "name one of them, or compare them with `vram-fit` in a terminal",
       });
     }
     const { judged: estimate, verdict, started, ways } = setupsOf(report);
@@ -123,28 +124,20 @@ export const estimateView = {
       (error) => ({
         quants: [],
         cards: [
-          html(
-            "p",
-            { class: "warning" },
-            `There is no table with these options. ${sentence(error.message)}`,
-          ),
+          html("p", { class: "warning" }, `There is no table with these options. ${error.message}`),
         ],
       }),
     );
 
     return {
       summary: report.headline.join(" "),
-      answer: [
+      answer: present([
         verdictCard(report.headline, verdict, fitBreakdown(estimate, fit), alerts(report.warnings)),
-      ],
-      details: present([
         plansCard(report.plans),
         waysCard(ways),
         launchCard(started, started.fit),
-        ...cards,
-        modelLine(report.model),
-        smallPrint(report.warnings),
       ]),
+      details: present([...cards, modelLine(report.model), smallPrint(report.warnings)]),
       inEffect: {
         engine: estimate.engine,
         quant: estimate.quant,

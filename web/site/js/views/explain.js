@@ -20,7 +20,7 @@ services:
     <<: *server
     command: Qwen/Qwen3-Embedding-0.6B --max-model-len 8192 --gpu-memory-utilization 0.3`;
 
-/** @type {import("../types.js").View} */
+/** @type {import("../page.js").View} */
 export const explainView = {
   command: "explain",
   tab: "Command",
@@ -63,12 +63,9 @@ export const explainView = {
             : [...sharedBars(servers, gpus), serverList(servers)],
           alerts(report.warnings),
         ),
-      ],
-      details: present([
         ...corrections.map(correctionCard),
-        isOne && modelLine(report.model),
-        smallPrint(report.warnings),
-      ]),
+      ],
+      details: present([isOne && modelLine(report.model), smallPrint(report.warnings)]),
       inEffect: { engine: estimate.engine },
     };
   },

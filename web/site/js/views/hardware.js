@@ -1,14 +1,15 @@
 // Which hardware runs this model well?
 
 import { card, html, present } from "../dom.js";
-import { money, tokensAtMost } from "../format.js";
+
 import { alerts, smallPrint } from "../parts/notices.js";
 import { speedNotes } from "../parts/speed.js";
 import { modelLine, verdictCard } from "../parts/verdict.js";
 import { wayButton } from "../parts/ways.js";
 import { EXAMPLE_MODELS } from "./examples.js";
 
-/** @import { ProposedRig, View } from "../types.js" */
+/** @import { View } from "../page.js" */
+/** @import { ProposedRig } from "../types.js" */
 
 const MARKETS = { desktop: "Desktop cards", unified: "Unified memory", server: "Server GPUs" };
 
@@ -18,10 +19,10 @@ function rigButton(rig) {
   const notes = present([
     ...speedNotes(rig),
     fit.verdict === "fits" &&
-      fit.longest_context !== null &&
-      `up to ${tokensAtMost(fit.longest_context)} context`,
+      fit.shown.longest_context &&
+      `up to ${fit.shown.longest_context} context`,
     price
-      ? `${price.instance} at $${money(price.usd_per_hour)} an hour`
+      ? `${price.instance} at $${price.shown.usd_per_hour} an hour`
       : rig.instances.join(" or "),
   ]);
   const name = servers > 1 ? `${servers} servers of ${gpu}` : gpu;
@@ -65,8 +66,9 @@ export const hardwareView = {
             html("p", { class: "note" }, "Pick a rig for its memory and its command."),
           alerts(warnings),
         ),
+        ...markets,
       ],
-      details: present([...markets, modelLine(model), smallPrint(warnings)]),
+      details: present([modelLine(model), smallPrint(warnings)]),
       inEffect: { context: rigs[0]?.context, maxContext: model.max_context },
     };
   },

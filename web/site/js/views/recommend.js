@@ -2,15 +2,15 @@
 
 import { labelled } from "../controls/fields.js";
 import { card, html, present } from "../dom.js";
-import { parameters, tokens } from "../format.js";
-
-import { fitFigures, setupOf } from "../parts/fit.js";
+import { fitFigures, offloadNote, setupOf } from "../parts/fit.js";
 import { alerts, smallPrint } from "../parts/notices.js";
 import { untestedNote } from "../parts/speed.js";
 import { badge, verdictCard } from "../parts/verdict.js";
-import { addressOf, change } from "../state.js";
+import { addressOf, change, current, withPins } from "../state.js";
+import { revealVerdict } from "../timing.js";
 
-/** @import { Options, Recommendation, RigRecommendations, View } from "../types.js" */
+/** @import { Options, View } from "../page.js" */
+/** @import { Recommendation, RigRecommendations } from "../types.js" */
 
 const OWN_OPTIONS = ["min-speed", "limit", "trending"];
 
@@ -18,21 +18,16 @@ const OWN_OPTIONS = ["min-speed", "limit", "trending"];
  * @param {Recommendation} model
  * @param {Options} options
  */
-function modelItem({ id, name, released, score, parameters: count, estimate }, options) {
+function modelItem({ id, name, released, score, shown, estimate }, options) {
   const [fit] = estimate.fits;
   if (!fit) return null;
-  const { engine, quant, context } = estimate;
+  const { engine, quant } = estimate;
   // The link leads to the main view, which reads the model and gives its command.
   const shared = Object.entries(options).filter(([option]) => !OWN_OPTIONS.includes(option));
-  const address = addressOf({
-    model: id,
-    ...Object.fromEntries(shared),
-    engine,
-    quant,
-    context: tokens(context),
-  });
+  const pins = { engine, quant, context: estimate.shown.context };
+  const address = addressOf(withPins({ model: id, ...Object.fromEntries(shared) }, pins));
   const facts = present([
-    `${parameters(count)} parameters`,
+    `${shown.parameters} parameters`,
     released && `released ${released}`,
     setupOf(estimate),
     score === null ? "no published score" : `score ${score}`,
@@ -43,12 +38,17 @@ function modelItem({ id, name, released, score, parameters: count, estimate }, o
     html(
       "h2",
       {},
-      html("a", { href: address, "data-key": `${id} ${fit.gpu}` }, name),
+      html(
+        "a",
+        { href: address, "data-key": `${id} ${fit.gpu}`, onclick: () => setTimeout(revealVerdict) },
+        name,
+      ),
       " ",
       badge(fit.verdict),
     ),
     html("p", { class: "note" }, facts.join(" · ")),
     fitFigures(estimate, fit),
+    offloadNote(fit),
     untestedNote(fit),
   );
 }
@@ -99,7 +99,9 @@ export const recommendView = {
     const gpu = present([options.gpu, beside]).join(", ");
     const { headline, warnings, rigs } = await ask("recommend", { ...options, gpu });
     const models = rigs.flatMap((rig) => rig.models);
-    const lists = rigs.map((rig) => rigList(rig, rigs.length > 1, options));
+    // The browser's own shell is no choice of the user's, to be listed beside the next answer.
+    const chosen = { ...options, shell: current().shell ?? "" };
+    const lists = rigs.map((rig) => rigList(rig, rigs.length > 1, chosen));
     const sources = [...new Set(present(models.map((model) => model.score_source)))];
     return {
       summary: headline.join(" "),

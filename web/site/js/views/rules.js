@@ -1,32 +1,39 @@
 // How do the rules of thumb compare with vram-fit's figure?
 
 import { card, present } from "../dom.js";
-import { sentence, tokens } from "../format.js";
-import { plainBar } from "../parts/bars.js";
+import { part, plainBar } from "../parts/bars.js";
 import { alerts, smallPrint } from "../parts/notices.js";
 import { modelLine, verdictCard } from "../parts/verdict.js";
 import { EXAMPLE_MODELS } from "./examples.js";
 
-/** @import { Rule, View } from "../types.js" */
+/** @import { View } from "../page.js" */
+/** @import { Figure } from "../types.js" */
 
 /** @type {Record<string, string>} */
 const TASKS = { inference: "Inference", training: "Full fine-tuning", lora: "LoRA" };
 
 /**
  * One task's rules, under vram-fit's own figure.
- * @param {Rule[]} rules
+ * @param {Figure[]} rules
  */
 function comparison(rules) {
   const [first] = rules;
   if (!first) return null;
   const scale = Math.max(first.own_bytes ?? 0, ...rules.map((rule) => rule.total_bytes));
 
+  const [bytes, size] = [first.own_bytes, first.shown.own_bytes];
   const ownNote = `For ${first.own_setup}.${first.own_is_assumed ? " A part of it is assumed." : ""}`;
   return card(
-    `${TASKS[first.task] ?? first.task}: ${first.quant} at ${tokens(first.context)} context`,
-    first.own_bytes !== null && plainBar("vram-fit", first.own_bytes, scale, "weights", ownNote),
-    rules.map(({ rule, total_bytes, difference, credit }) =>
-      plainBar(rule, total_bytes, scale, "overhead", `${sentence(difference)} From ${credit}.`),
+    `${TASKS[first.task] ?? first.task}: ${first.quant} at ${first.shown.context} context`,
+    bytes !== null &&
+      size &&
+      plainBar({ name: "vram-fit", color: "weights", bytes, size }, scale, ownNote),
+    rules.map((it) =>
+      plainBar(
+        part(it.rule, "overhead", it, "total_bytes"),
+        scale,
+        `${it.shown.difference} From ${it.credit}.`,
+      ),
     ),
   );
 }

@@ -1,97 +1,108 @@
 // Can I fine-tune this model on my GPU?
 
 import { card, html, present } from "../dom.js";
-import { displayName, gib, gibFigure, parameters, sentence } from "../format.js";
-import { deviceBars } from "../parts/bars.js";
+import { inWords } from "../labels.js";
+import { deviceBars, part } from "../parts/bars.js";
 import { copyable } from "../parts/copyable.js";
 import { alerts, smallPrint } from "../parts/notices.js";
+import { inGib } from "../parts/text.js";
 import { badge, modelLine, verdictCard } from "../parts/verdict.js";
 import { wayButton } from "../parts/ways.js";
 import { EXAMPLE_MODELS } from "./examples.js";
 
-/** @import { TrainingEstimate, TrainingFit, TrainingReport, View } from "../types.js" */
+/** @import { Options, View } from "../page.js" */
+/** @import { Setup, TrainEstimate, TrainFit, TrainReport } from "../types.js" */
+
+/** @param {Options} options */
+function described(options) {
+  return inWords(options, trainView).join(", ");
+}
 
 /**
  * Leads to the set-up that the verdict is about, where that is not the one asked for.
- * @param {TrainingReport["setups"][number]} setup
+ * @param {Setup} setup
  */
-function setupButton({ flags, options, verdict, total_bytes: total, available_bytes: available }) {
+function setupButton({ flags, options, verdict, shown }) {
   if (flags.length === 0 || verdict === "no") return null;
-  const typed = flags.join(" ");
-  return wayButton(`Use ${typed}`, `${gibFigure(total)} of ${gib(available)}`, options);
+  const need = `${inGib(shown.total_bytes)} of ${shown.available_bytes}`;
+  return wayButton(`Use ${described(options)}`, need, options);
 }
 
-/** @param {TrainingReport["setups"][number]} setup */
-function codeCard({ code, trainer }) {
+/** @param {Setup} setup */
+function codeCard({ code, shown }) {
   if (code.length === 0) return null;
-  return card(`Settings for ${displayName(trainer)}`, copyable(code.join("\n"), "the settings"));
+  return card(`Settings for ${shown.trainer}`, copyable(code.join("\n"), "the settings"));
+}
+
+/**
+ * What each option is in the methods' figures, where they agree. A trainer has defaults of its own.
+ * @param {TrainReport} report
+ */
+function valuesInForce({ estimates, trainer }) {
+  /** @param {(estimate: TrainEstimate) => unknown} read */
+  function shared(read) {
+    const values = new Set(estimates.map(read).filter((value) => value !== null));
+    return values.size === 1 ? String([...values][0]) : "";
+  }
+  return {
+    trainer,
+    method: shared((it) => it.method),
+    batch: shared((it) => it.batch),
+    checkpointing: shared((it) => it.checkpointing),
+    // TRL and Unsloth always fuse it.
+    "fused-loss": trainer === "trainer" ? "" : shared((it) => it.fused_loss),
+    optimizer: shared((it) => it.optimizer),
+    precision: shared((it) => it.precision),
+    attention: shared((it) => it.attention),
+    "lora-rank": shared((it) => it.lora_rank),
+    "lora-targets": shared((it) => it.lora_targets),
+  };
 }
 
 /**
  * The changes that make a method fit, as one button, since they are meant to be made together.
- * @param {TrainingEstimate} estimate
- * @param {TrainingFit} fit
+ * @param {TrainEstimate} estimate
+ * @param {TrainFit} fit
  */
 function remedy({ method }, { changes, changes_suffice: suffice }) {
   if (changes.length === 0) return null;
-  const flags = changes.map(({ flag }) => flag).join(" ");
-  const savings = changes.map(
-    ({ flag, saves_bytes }) => `${changes.length > 1 ? `${flag} ` : ""}saves ${gib(saves_bytes)}`,
-  );
+  const options = Object.assign({}, ...changes.map((it) => it.options));
+  const savings = changes.map((it) => it.shown.saves_bytes).join(" + ");
   return [
     html(
       "h3",
       {},
       suffice ? "The cheapest changes that make it fit" : "Changes that bring it closer",
     ),
-    wayButton(
-      flags,
-      savings.join(" · "),
-      Object.assign({ method }, ...changes.map(({ options }) => options)),
-    ),
+    wayButton(described(options), `saves ${savings}`, { method, ...options }),
   ];
 }
 
 /**
- * @param {TrainingEstimate} estimate
- * @param {TrainingFit} fit
+ * @param {TrainEstimate} estimate
+ * @param {TrainFit} fit
  */
 function peakBars(estimate, fit) {
   const peak = fit.at_peak;
-  const isAssumed = (/** @type {keyof TrainingEstimate["basis"]} */ part) =>
-    estimate.basis[part] === "assumed";
+  const isAssumed = (/** @type {keyof TrainEstimate["basis"]} */ kind) =>
+    estimate.basis[kind] === "assumed";
   return deviceBars(fit.devices, (device) => [
-    {
-      name: "Weights",
-      color: "weights",
-      bytes: peak.weights_bytes,
-      isAssumed: isAssumed("weights"),
-    },
-    { name: "Gradients", color: "gradients", bytes: peak.gradients_bytes },
-    { name: "Optimizer", color: "optimizer", bytes: peak.optimizer_bytes },
-    {
-      name: "Activations",
-      color: "cache",
-      bytes: peak.activations_bytes,
-      isAssumed: isAssumed("compute"),
-    },
-    { name: "Logits", color: "compute", bytes: peak.logits_bytes },
-    {
-      name: "Runtime",
-      color: "overhead",
-      bytes: device.overhead_bytes,
-      isAssumed: isAssumed("overhead"),
-    },
+    part("Weights", "weights", peak, "weights_bytes", isAssumed("weights")),
+    part("Gradients", "gradients", peak, "gradients_bytes"),
+    part("Optimizer", "optimizer", peak, "optimizer_bytes"),
+    part("Activations", "cache", peak, "activations_bytes", isAssumed("compute")),
+    part("Logits", "compute", peak, "logits_bytes"),
+    part("Runtime", "overhead", device, "overhead_bytes", isAssumed("overhead")),
   ]);
 }
 
 /**
- * @param {TrainingEstimate} estimate
- * @param {TrainingFit} fit
+ * @param {TrainEstimate} estimate
+ * @param {TrainFit} fit
  */
 function methodCard(estimate, fit) {
   const facts = present([
-    `${parameters(estimate.trainable_parameters)} trainable parameters`,
+    `${estimate.shown.trainable_parameters} trainable parameters`,
     estimate.precision,
     estimate.optimizer,
     fit.max_batch ? `largest batch ${fit.max_batch}` : null,
@@ -99,8 +110,8 @@ function methodCard(estimate, fit) {
   return html(
     "div",
     { class: "card method" },
-    html("h2", {}, displayName(estimate.method), " ", badge(fit.verdict)),
-    html("p", {}, sentence(fit.reason)),
+    html("h2", {}, estimate.shown.method, " ", badge(fit.verdict)),
+    html("p", {}, fit.shown.reason),
     html("p", { class: "note" }, facts.join(" · ")),
     peakBars(estimate, fit),
     remedy(estimate, fit),
@@ -147,7 +158,11 @@ export const trainView = {
         modelLine(report.model),
         smallPrint(report.warnings),
       ]),
-      inEffect: { context: report.estimates[0]?.context, maxContext: report.model.max_context },
+      inEffect: {
+        context: report.estimates[0]?.context,
+        maxContext: report.model.max_context,
+        values: valuesInForce(report),
+      },
     };
   },
 };
