@@ -12,6 +12,8 @@ use crate::limits;
 use crate::units::Bytes;
 
 const LENGTH_FIELD: u64 = 8;
+/// An expert has three matrices, each with up to three tensors of scales and indices.
+const TENSORS_OF_AN_EXPERT: usize = 12;
 
 /// A stored tensor, or several alike.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -41,6 +43,8 @@ pub(crate) enum HeaderError {
     TooLong(u64),
     #[error("its header is malformed: {0}")]
     Malformed(#[from] serde_json::Error),
+    #[error("its header is malformed: {0}")]
+    NotText(#[from] std::str::Utf8Error),
 }
 
 /// Reads the header from the first bytes of a file of `file_size`.
@@ -55,7 +59,9 @@ pub(crate) fn parse(start: &[u8], file_size: u64) -> Result<Parsed<Vec<Entry>>, 
     let Some(header) = rest.get(..length as usize) else {
         return Ok(Parsed::NeedsUpTo(end));
     };
-    let entries = serde_json::Deserializer::from_slice(header).deserialize_map(Tensors { data })?;
+    // Checking all of the text at once is much faster than checking each of its strings.
+    let mut header = serde_json::Deserializer::from_str(str::from_utf8(header)?);
+    let entries = header.deserialize_map(Tensors { data })?;
     Ok(Parsed::Whole(entries))
 }
 
@@ -76,7 +82,11 @@ struct Merged {
 
 impl Merged {
     fn add(&mut self, name: &str, dtype: &str, shape: &[u64], copies: u64, bytes: Bytes) {
-        let known = self.latest_named.get(name).map(|&at| &mut self.entries[at]);
+        // Experts follow one another, so looking back finds nearly every name without hashing it.
+        let mut recent = (0..self.entries.len()).rev().take(TENSORS_OF_AN_EXPERT);
+        let at = recent.find(|&at| self.entries[at].name == name);
+        let known =
+            at.or_else(|| self.latest_named.get(name).copied()).map(|at| &mut self.entries[at]);
         if let Some(entry) = known.filter(|entry| entry.shape == shape && entry.dtype == dtype) {
             entry.copies += copies;
             entry.bytes += bytes;
@@ -112,7 +122,7 @@ impl<'de> Visitor<'de> for Tensors {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Vec<Entry>, A::Error> {
-        let mut merged = Merged::default();
+        let (mut merged, mut folded) = (Merged::default(), String::new());
         while let Some(Text(name)) = map.next_key()? {
             if name == "__metadata__" {
                 map.next_value::<IgnoredAny>()?;
@@ -121,7 +131,13 @@ impl<'de> Visitor<'de> for Tensors {
             let at_fault = |cause: &dyn fmt::Display| de::Error::custom(format!("{name}: {cause}"));
             let stored: HeaderEntry = map.next_value().map_err(|cause| at_fault(&cause))?;
             let bytes = stored.span(self.data).map_err(|cause| at_fault(&cause))?;
-            merged.add(&without_expert_number(&name), &stored.dtype, &stored.shape, 1, bytes);
+            merged.add(
+                without_expert_number(&name, &mut folded),
+                &stored.dtype,
+                &stored.shape,
+                1,
+                bytes,
+            );
         }
         Ok(merged.entries)
     }
@@ -158,11 +174,16 @@ pub(crate) fn bits_of(dtype: &str) -> Option<u64> {
     })
 }
 
-fn without_expert_number(name: &str) -> Cow<'_, str> {
-    let folded = name.split_once("experts.").and_then(|(head, tail)| {
-        let (number, rest) = tail.split_once('.')?;
-        number.parse::<u32>().ok()?;
-        Some([head, "experts.*.", rest].concat())
-    });
-    folded.map_or(Cow::Borrowed(name), Cow::Owned)
+/// `buffer` holds the result if it differs, which spares an allocation for each tensor.
+fn without_expert_number<'a>(name: &'a str, buffer: &'a mut String) -> &'a str {
+    const EXPERTS: &[u8] = b"experts.";
+    let start = name.as_bytes().windows(EXPERTS.len()).position(|it| it == EXPERTS);
+    let Some((head, tail)) = start.map(|at| name.split_at(at + EXPERTS.len())) else { return name };
+    let rest = tail.trim_start_matches(|c: char| c.is_ascii_digit());
+    if rest.len() == tail.len() || !rest.starts_with('.') {
+        return name;
+    }
+    buffer.clear();
+    buffer.extend([head, "*", rest]);
+    buffer
 }

@@ -25,6 +25,11 @@ QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "
 expect.set_options(timeout=30_000)
 
 
+class QuietHandler(http.server.SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        """A line for each of the page's files would bury a failure."""
+
+
 @pytest.fixture(scope="session")
 def browser():
     with sync_playwright() as playwright:
@@ -79,7 +84,7 @@ def static(running_hub, tmp_path_factory):
     folder = tmp_path_factory.mktemp("pages")
     index = Path(shutil.copytree(SITE, folder / "vram-fit")) / "index.html"
     index.write_text(re.sub(r'data-hub="[^"]+"', f'data-hub="{running_hub.url}"', index.read_text()))
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=folder)
+    handler = functools.partial(QuietHandler, directory=folder)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}/vram-fit/"

@@ -44,9 +44,9 @@ function squeezed(text) {
  * @param {string} text
  * @param {Listed[]} gpus
  * @param {Suggestion[]} special
- * @returns {Suggestion[]}
+ * @returns {Promise<Suggestion[]>}
  */
-function search(text, gpus, special) {
+async function search(text, gpus, special) {
   const words = text.split(/\s+/).map(squeezed);
   const matches = (/** @type {string} */ name) => words.every((it) => squeezed(name).includes(it));
   const listed = gpus
@@ -56,12 +56,12 @@ function search(text, gpus, special) {
     .sort((a, b) => Number(POPULAR.test(b.name)) - Number(POPULAR.test(a.name)))
     .map(({ name, shown }) => ({ value: name, note: `${shown.capacity_bytes} usable` }));
   const size = /^(\d{1,3})\s*(gb?)?$/i.exec(text)?.[1];
-  const plain = size ? [{ value: `${size}GB`, label: `Any GPU with ${size} GB` }] : [];
-  return [
-    ...plain,
-    ...special.filter(({ value, label }) => matches(`${value} ${label}`)),
-    ...listed,
-  ];
+  const named = [...special.filter(({ value, label }) => matches(`${value} ${label}`)), ...listed];
+  if (!size) return withFirst(await meaningOf(text), named);
+  const plain = { value: `${size}GB`, label: `Any GPU with ${size} GB` };
+  // `24` is a size, and `509` is the start of a name.
+  const isSize = text !== size || gpus.some((gpu) => gpu.memory_bytes === Number(size) * 2 ** 30);
+  return isSize ? [plain, ...named] : [...named, plain];
 }
 
 /**
@@ -134,7 +134,7 @@ export function rigPicker(gpus, most, canDetect) {
       id: `gpu-${index}`,
       label,
       placeholder: "RTX 4090, M4 Max, 24GB",
-      suggest: async (text) => withFirst(await meaningOf(text), search(text, gpus, special)),
+      suggest: (text) => search(text, gpus, special),
       isComplete: (text) => text === "",
       choose(name) {
         const hasOwnCount = /^\d+\s*x/i.test(name);
