@@ -17,7 +17,7 @@ pub(super) const SERVICE: NamedOption<Vec<String>> = NamedOption::new(
     values::names,
 )
 .list();
-// The main job has options of the same names, which help describes otherwise.
+// `vram-fit MODEL` has options of the same names, which help describes otherwise.
 pub(super) const QUANT: NamedOption<String> = NamedOption::new(
     "quant",
     "NAME",

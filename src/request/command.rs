@@ -13,7 +13,7 @@ use crate::shell::SHELL;
 use crate::speed::traffic;
 use crate::{explain, hardware, query, recommend, report, training};
 
-/// One of the program's jobs. Its name is the subcommand's, and the main job's is `estimate`.
+/// One of the program's jobs. Its name is the subcommand's, and that of `vram-fit MODEL` is `estimate`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[derive(strum::Display, strum::EnumString, strum::VariantArray)]
 #[strum(serialize_all = "lowercase")]

@@ -119,7 +119,7 @@ impl Request {
         Ok(Body::Explain(explain::explain(servers, &models, catalog)?).into())
     }
 
-    /// The job to do. Asked about a rig and no model, the main job recommends models for it.
+    /// The job to do. Asked about a rig and no model, `vram-fit MODEL` recommends models for it.
     fn job(&self) -> Command {
         let names_a_model =
             !self.operands.is_empty() || !self.options.only(DIMENSION_OPTIONS).is_empty();
@@ -136,7 +136,7 @@ impl Request {
             if let Some(operand) = self.operands.first() {
                 return Err(usage!("recommend takes no model, and was given `{operand}`"));
             }
-            // Under the main job's name, it may have been given options that it does not take.
+            // As `vram-fit MODEL`, it may have been given options that it does not take.
             options = Options::checked(options.iter(), &Command::Recommend.declared_options())
                 .map_err(|error| error.within("with no model, models are recommended"))?;
             if !options.has(&GPU) {

@@ -1,4 +1,4 @@
-//! Warns of the main job's options that change nothing in a comparison of rules.
+//! Warns of the options of `vram-fit MODEL` that change nothing in a comparison of rules.
 
 use crate::caveat::Caveats;
 use crate::engine::Engine;

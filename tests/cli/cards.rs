@@ -1,6 +1,7 @@
 //! `check` and `card`.
 
 mod honesty;
+mod table;
 mod writing;
 
 use crate::support::gguf::llama_8b_file;
@@ -210,7 +211,7 @@ fn a_table_is_stale_when_a_figure_or_verdict_is_off_but_an_upgrade_forgives_figu
     user.run("check model").exits(1, &["stale", "the card says 9.0, and it is 7.95"]);
     edit(&user, |card| card.replace(env!("CARGO_PKG_VERSION"), "0.0.1"));
     user.run("check model").exits(0, &[]);
-    edit(&user, |card| card.replacen("| fits |", "| no |", 1));
+    edit(&user, |card| card.replacen("| 115K |", "| no |", 1));
     user.run("check model").exits(1, &["stale"]);
 }
 

@@ -18,6 +18,7 @@ mod deployments;
 mod docs;
 mod explain;
 mod faults;
+mod first_run;
 mod formats;
 mod gguf;
 mod hardware;

@@ -72,7 +72,7 @@ fn grouped_digits_are_one_context_and_a_list_is_several() {
         .exits(2, &["`768` is cut off"]);
     let user = with_card("");
     user.run("card model -g 8gb -q Q4_K_M -c 32 -c 768 --write model/README.md").exits(0, &[]);
-    assert!(String::from_utf8(user.read(CARD)).unwrap().contains("| Q4_K_M | 768 |"));
+    assert!(String::from_utf8(user.read(CARD)).unwrap().contains("| VRAM at 32 | VRAM at 768 |"));
     user.run("check model --strict").exits(0, &[]);
 }
 
@@ -161,10 +161,10 @@ fn the_whole_block_counts_under_its_own_version_and_labels_count_under_any() {
     for (old, new, code_under_another_version) in [
         ("for llama.cpp", "for vLLM", 1),
         ("| RTX 4090 |", "| RTX 3060 |", 1),
-        ("| fits |\n\n", "| fits |\nQ2_K | 8K | 1 | 1 | fits\n\n", 1),
+        ("K |\n\n", "K |\nQ2_K | 1 | poor | 1 | 128K\n\n", 1),
         ("1 sequence", "64 sequences", 0),
         ("runtime.", "runtime.\n\nIt also fits a phone.", 0),
-        ("total GiB", "total MiB", 0),
+        ("Size (GiB)", "Size (MiB)", 0),
     ] {
         user.write(CARD, &card);
         edit(&user, |card| card.replace(old, new));
@@ -172,7 +172,7 @@ fn the_whole_block_counts_under_its_own_version_and_labels_count_under_any() {
         edit(&user, |card| card.replace(env!("CARGO_PKG_VERSION"), "0.0.1"));
         user.run("check model").exits(code_under_another_version, &[]);
     }
-    user.write(CARD, card.replace(" on idle cards ", "\non idle   cards\n"));
+    user.write(CARD, card.replace(" on idle GPUs ", "\non idle   GPUs\n"));
     user.run("check model --strict").exits(0, &[]);
 }
 
@@ -182,12 +182,15 @@ fn tables_of_several_engines_from_the_first_release_are_judged_by_its_versions()
     let user = with_card(card);
     user.run("check model --strict").exits(0, &[]);
     user.run("card model --write model/README.md").exits(0, &[]);
-    assert!(String::from_utf8(user.read(CARD)).unwrap().contains("llama.cpp build 9222"));
+    let renewed = String::from_utf8(user.read(CARD)).unwrap();
+    assert!(renewed.contains("llama.cpp build 9222"));
     // The current build's smaller compute buffer changes a verdict, which is why 9222 must be kept.
     user.write(CARD, card);
     user.run("card model --engine-version 12651 --write model/README.md").exits(0, &[]);
-    let verdicts = |card: &str| card.matches("| tight |").count();
-    assert_ne!(verdicts(&String::from_utf8(user.read(CARD)).unwrap()), verdicts(card));
+    assert!(
+        renewed.contains("| 6K |")
+            && String::from_utf8(user.read(CARD)).unwrap().contains("| 7K |")
+    );
     user.run("check model --strict").exits(0, &[]);
 }
 

@@ -64,13 +64,13 @@ fn writing_keeps_hard_links_and_the_owner() {
 #[test]
 fn a_block_of_a_later_format_is_not_overwritten() {
     let later =
-        "<!-- vram-fit:start {\"format\":2,\"fields\":[]} -->\nnew\n<!-- vram-fit:end -->\n";
+        "<!-- vram-fit:start {\"format\":3,\"fields\":[]} -->\nnew\n<!-- vram-fit:end -->\n";
     let user = with_card(later);
-    user.run(WRITE).exits(2, &["format 2"]);
-    user.run("check model").exits(2, &["format 2"]);
+    user.run(WRITE).exits(2, &["format 3"]);
+    user.run("check model").exits(2, &["format 3"]);
     assert_eq!(user.read(CARD), later.as_bytes());
 
-    edit(&user, |card| card.replace("2,", "1,"));
+    edit(&user, |card| card.replace("3,", "2,"));
     user.run(WRITE).exits(0, &["its options are not kept"]);
 }
 
@@ -138,7 +138,7 @@ proptest! {
         let line = format!("card {name} {} {} {} {} --write {CARD}", flags.0, flags.1, flags.2, flags.3.join(" "));
         let written = user.run(&line);
         if written.code != Some(0) {
-            // Only a false table, or options that the main job refuses too, may be refused, and then nothing is written.
+            // Only a false table, or options that `vram-fit MODEL` refuses too, may be refused, and then nothing is written.
             let is_false = line.contains("--layers") || written.err.contains("file here, so its size is predicted");
             if !(is_false && written.err.contains("`check` would fail")) {
                 user.run(line.replace("--write model/README.md", "").trim_start_matches("card ")).exits(2, &[]);
