@@ -106,7 +106,7 @@ pub(crate) enum Caveat {
     NotCuda,
 
     /// The name has no owner, and was taken for the only model of that name
-    NameCompleted { typed: String, id: String, in_ollama: Option<String> },
+    NameCompleted { typed: String, id: String },
     /// The Hub could not be read, so a built-in preset answered
     Preset(Error),
     /// That preset was not checked against the published config

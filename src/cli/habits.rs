@@ -57,6 +57,14 @@ fn respell_python_flags(arguments: &mut Vec<OsString>) {
         match find(&name) {
             None if name == "model-name-or-path" => arguments.extend(value.map(Into::into)),
             None => arguments.push(word),
+            // TRL takes the modules as several words.
+            Some(_) if name == "lora-target-modules" && value.is_none() => {
+                let is_module = |it: &OsString| {
+                    it.to_str().is_some_and(|it| !it.starts_with('-') && !it.contains('/'))
+                };
+                let modules: Vec<_> = std::iter::from_fn(|| typed.next_if(is_module)).collect();
+                arguments.extend([format!("--{name}").into(), modules.join(",".as_ref())]);
+            }
             Some(option) if !option.is_switch() => {
                 let value = value.map(|it| format!("={it}")).unwrap_or_default();
                 arguments.push(format!("--{name}{value}").into());

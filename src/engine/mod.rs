@@ -23,6 +23,7 @@ pub(crate) use self::backend::{
 pub(crate) use self::cache_type::CacheType;
 pub(crate) use self::choice::ENGINE;
 pub use self::ollama::OllamaStatus;
+pub(crate) use self::ollama::is_in_library as is_in_ollamas_library;
 pub(crate) use self::outcome::{Details, Note, Outcome, Reason};
 pub(crate) use self::pasted::{Files, ParsedCommand, ShellCommand, Stated};
 pub(crate) use self::serving::{GPUS_PER_NODE, Pool};

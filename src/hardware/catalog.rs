@@ -90,7 +90,7 @@ impl Catalog {
                 return Err(refuse("no such GPU is known").with_hint(format_args!(
                     "the nearest are {}; `vram-fit gpus` lists all, and a size such as 24GB works too",
                     self.nearest(part)
-                )));
+                )).with_page_hint(format_args!("the nearest are {}, and a size such as 24GB works too", self.nearest(part))));
             };
             if count == 0 || count > limits::CARDS - gpus.len() {
                 return Err(refuse(&format!("a rig has from 1 to {} GPUs", limits::CARDS)));

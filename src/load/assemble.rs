@@ -41,11 +41,7 @@ impl Loader {
         let (name, typed) = (name.trim(), name.trim().to_owned());
         let id = suggestions::only_match(name, &error).ok_or(error)?;
         let mut model = Box::pin(self.model_named(http, &id)).await?;
-        model.caveats.add(Caveat::NameCompleted {
-            typed,
-            id,
-            in_ollama: suggestions::in_ollama(name),
-        });
+        model.caveats.add(Caveat::NameCompleted { typed, id });
         Ok(model)
     }
 
@@ -105,8 +101,15 @@ impl Loader {
         let origin = Origin::new(&name, Source::Local, None);
         let selection = Selection { pick: pick.as_ref(), ..self.selection() };
         let reader = Reader::new(listing, &files, Memo::new(), &self.observer);
-        let found = repository::read(&reader, origin, &selection).await?;
+        let found = repository::read(&reader, origin, &selection).await.map_err(|error| {
+            error.with_page_hint(
+                "open the whole folder of one model, or search for the model by name",
+            )
+        })?;
         let mut records = self.with_base(http, found, false).await?;
+        if records.config.is_none() && records.gguf.is_empty() && records.components.is_empty() {
+            records.caveats.add(Caveat::OneFile);
+        }
         if let Some(subfolder) = records.origin.subfolder.take() {
             records.origin.id = format!("{name}/{subfolder}");
         }

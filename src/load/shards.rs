@@ -70,5 +70,4 @@ pub(super) fn within_limit(files: &[String]) -> Result<&[String]> {
 pub(super) fn missing_shard(shard: &str) -> Error {
     Error::broken(shard, "this shard is missing")
         .with_hint("finish the download or upload, since the rest cannot give the size")
-.with_page_hint("open the model's whole folder, or search for it by name, since the rest cannot give the size")
 }

@@ -4,6 +4,7 @@
 use std::time::Duration;
 
 use super::{Loader, preset};
+use crate::engine::is_in_ollamas_library;
 use crate::error::{Error, ErrorKind, Lack};
 use crate::format::names::words;
 use crate::source::http::{IN_BROWSER, within};
@@ -23,8 +24,8 @@ const LONGEST_WAIT: Duration = Duration::from_millis(450);
 const LONGEST_WAIT_FOR_COMPLETIONS: Duration = Duration::from_millis(1500);
 
 impl Loader {
-    /// At most `limit` ids that have the words typed so far: the Hub's, or if it does not answer
-    /// soon, those of the presets. A model of exactly that name comes first.
+    /// At most `limit` ids that have the words typed so far: the Hub's, or if it soon has
+    /// none, those of the presets. A model of exactly that name comes first.
     #[doc(hidden)]
     pub async fn completions_with(
         &self,
@@ -32,13 +33,17 @@ impl Loader {
         typed: &str,
         limit: usize,
     ) -> Vec<SearchHit> {
-        let has_words = |id: &&str| words(typed).all(|word| id.to_lowercase().contains(&word));
+        // `llama3.1` finds `Llama-3.1-8B`.
+        let has_words = |id: &&str| {
+            let id = String::from_iter(words(id));
+            words(typed).all(|word| id.contains(&word))
+        };
         let presets = || {
             let ids = preset::ids().into_iter().filter(has_words);
             ids.map(|id| SearchHit { id: id.into(), downloads: 0 }).collect()
         };
         let found = self.hits(http, typed.trim(), limit, LONGEST_WAIT_FOR_COMPLETIONS).await;
-        let mut hits: Vec<_> = found.unwrap_or_else(presets);
+        let mut hits: Vec<_> = found.filter(|hits| !hits.is_empty()).unwrap_or_else(presets);
         hits.sort_by_key(|hit| !is_named(&hit.id, typed));
         hits.truncate(limit);
         hits
@@ -69,7 +74,9 @@ impl Loader {
         let mut ids: Vec<String> = preset::ids().into_iter().map(Into::into).collect();
         let hits = self.hits(http, name_of(typed), SEARCH_RESULTS, LONGEST_WAIT).await;
         ids.extend(hits.into_iter().flatten().map(|hit| hit.id));
-        let (nearest, in_ollama) = (nearest(typed, ids), in_ollama(typed));
+        let in_ollama =
+            (!IN_BROWSER && is_in_ollamas_library(typed)).then(|| format!("{typed}:latest"));
+        let nearest = nearest(typed, ids);
         if nearest.is_empty() && in_ollama.is_none() {
             return error;
         }
@@ -95,11 +102,21 @@ impl Loader {
 ///
 /// A preset is its publisher's own model, so other people's copies of that name do not count.
 pub(super) fn only_match(typed: &str, error: &Error) -> Option<String> {
-    if typed.contains('/') || !could_be_a_name(typed) || error.kind() == ErrorKind::Broken {
+    // Ollama's `deepseek-r1` is an 8B model, and the Hub's a 671B one.
+    if typed.contains('/')
+        || !could_be_a_name(typed)
+        || is_in_ollamas_library(typed)
+        || error.kind() == ErrorKind::Broken
+    {
         return None;
     }
     let mut named: Vec<_> = preset::ids().into_iter().filter(|id| is_named(id, typed)).collect();
-    if let ([], Some(Lack::Spelling { names: ids, .. })) = (&named[..], error.lack()) {
+    // One plain word, such as `mistral`, is a family, whoever has named a repository after it.
+    let is_a_family =
+        typed.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '.');
+    if let ([], Some(Lack::Spelling { names: ids, .. })) = (&named[..], error.lack())
+        && !is_a_family
+    {
         named = ids
             .iter()
             .map(String::as_str)
@@ -109,15 +126,18 @@ pub(super) fn only_match(typed: &str, error: &Error) -> Option<String> {
     if let [id] = named[..] { Some(id.to_owned()) } else { None }
 }
 
-/// The name as Ollama would take it, if it looks like one of its library's, which are in lower case.
-pub(super) fn in_ollama(typed: &str) -> Option<String> {
-    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || ".-".contains(c);
-    (!IN_BROWSER && typed.chars().all(is_plain)).then(|| format!("{typed}:latest"))
-}
-
-/// Whether the id has this name, apart from case and separators. A dot counts: 1.5B is not 15B.
+/// Whether the id has this name, apart from case and the separators that do not part two digits:
+/// `gemma-3-1b` is not `gemma-31b`.
 fn is_named(id: &str, typed: &str) -> bool {
-    let plain = |name: &str| name_of(name).to_lowercase().replace([' ', '-', '_'], "");
+    let plain = |name: &str| {
+        let name = name_of(name).to_lowercase();
+        name.split([' ', '-', '_']).fold(String::new(), |plain, word| {
+            let is_digit = |c: char| c.is_ascii_digit();
+            let gap =
+                if plain.ends_with(is_digit) && word.starts_with(is_digit) { "-" } else { "" };
+            plain + gap + word
+        })
+    };
     plain(id) == plain(typed)
 }
 

@@ -148,7 +148,13 @@ impl Marker {
         options.set(QUANT.name(), quants(cells().collect()));
         let contexts = || cells().map(|it| it.first().setup.context);
         let pinned = if options.has(&CONTEXT) {
-            contexts().collect()
+            // What a rig takes is given at the shortest context, which must therefore be one that can run.
+            let limit = sizings.first().and_then(|it| it.model.max_context);
+            limit
+                .filter(|&limit| contexts().all(|it| it > limit))
+                .into_iter()
+                .chain(contexts())
+                .collect()
         } else {
             Vec::from_iter(contexts().filter(|&it| it <= USUAL_CONTEXT).max().or(contexts().min()))
         };

@@ -79,7 +79,8 @@ impl RigCell {
         let size = |text: &str| text.replace(',', "").parse::<crate::units::Bytes>().ok();
         match (self, fresh) {
             (&Self::UpTo(stored), &Self::UpTo(fresh)) => {
-                is_near(stored.get() as f64, fresh.get() as f64, 1024.0)
+                let rounding = if fresh < SHORTEST_SHOWN { 0.0 } else { 1024.0 };
+                is_near(stored.get() as f64, fresh.get() as f64, rounding)
                     && (stored <= fresh || holds(stored))
             }
             (

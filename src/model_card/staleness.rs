@@ -165,6 +165,7 @@ impl StoredTable {
                     }
                     // The row's link leads to another file, or to one that is gone.
                     (None, _) if column < keys => false,
+                    (None, TableFormat::Two) if column == table::QUALITY_COLUMN => false,
                     (None, _) => !how.is_same_release || is_close(was, is),
                 };
                 if !agrees {
@@ -182,9 +183,12 @@ impl StoredTable {
         let mut found = Vec::new();
         for column in 0..self.header.len().max(fresh.header.len()) {
             let (was, is) = (cell(&self.header, column), cell(&fresh.header, column));
-            // The catalog may have renamed the GPU since.
-            let is_excused = !how.is_same_release
-                && column.checked_sub(first_rig).is_none_or(|rig| cell(how.rigs, rig) == was);
+            let is_excused = match column.checked_sub(first_rig) {
+                _ if how.is_same_release => false,
+                // The catalog may have renamed the GPU since.
+                Some(rig) => cell(how.rigs, rig) == was,
+                None => how.format == TableFormat::One || column <= table::QUALITY_COLUMN,
+            };
             if was != is && !is_excused {
                 found.push(format!("a column is headed {was}, and it is about {is}"));
             }

@@ -7,7 +7,9 @@ use super::recorded::{MODEL, THIS_REPOSITORY};
 use super::rig_cell::RigCell;
 use crate::advice::{EngineTable, Sizing, TableCell};
 use crate::caveat::{Basis, Code};
+use crate::engine::options::ENGINE_VERSION;
 use crate::model::Source;
+use crate::options::as_flag;
 use crate::options::workload::REVISION;
 use crate::planner::Finding;
 use crate::quant::Quant;
@@ -17,11 +19,14 @@ use crate::report::view::fit::conditions;
 use crate::report::view::{ASSUMED_LEGEND, marked, quality_cell};
 use crate::report::{Unit, markdown, words};
 use crate::source::hub::{DEFAULT_ENDPOINT, MAIN};
+use crate::units::Tokens;
 
 /// The sentence under each table starts with these words, and goes on with the engine's name.
 pub(super) const METHOD: &str = "Estimated by vram-fit for ";
 /// A row is named by its quantization.
 pub(super) const KEY_COLUMNS: usize = 1;
+/// The size follows, and then this column. Those after it are headed by their context.
+pub(super) const QUALITY_COLUMN: usize = 2;
 
 /// Nothing else in a file's name can end a link, or lead it to another site.
 const ESCAPED_IN_A_PATH: &AsciiSet =
@@ -33,7 +38,7 @@ pub(super) fn render(sizings: &[Sizing], marker: &Marker, unit: Unit) -> String 
     for sizing in sizings {
         for own in &sizing.tables {
             document.push(Block::Table(table(own, unit, |it| link(sizing, marker, it))));
-            document.push(Block::Text(legend(own, unit)));
+            document.push(Block::Text(legend(own, sizing.model.max_context, unit)));
         }
     }
     let mut firsts = sizings.iter().flat_map(Sizing::cells).map(TableCell::first);
@@ -87,15 +92,21 @@ fn shortest(row: &[TableCell]) -> &TableCell {
     row.iter().min_by_key(|it| it.first().setup.context).unwrap_or(&row[0])
 }
 
-fn legend(table: &EngineTable, unit: Unit) -> String {
+fn legend(table: &EngineTable, limit: Option<Tokens>, unit: Unit) -> String {
     let base = shortest(&table.rows[0]).first();
     let cells = table.rows.iter().flat_map(|row| &shortest(row).0).map(|it| RigCell::of(it, unit));
     let cells: Vec<_> = cells.collect();
     let at = if base.has_context() { format!(" at {}", base.setup.context) } else { String::new() };
+    let settings = base.setup.settings();
+    let flags = settings.iter().filter(|it| it.0 != ENGINE_VERSION.name());
+    let with: Vec<_> = conditions(table.cells())
+        .into_iter()
+        .chain(flags.map(|(name, value)| as_flag(name, value)))
+        .collect();
     let mut sentences = vec![format!(
         "{METHOD}{}, with {}, on idle GPUs unless memory was reserved.",
         table.engine.with_its_version(&base.profile.version),
-        conditions(table.cells()).join(" and "),
+        with.join(" and "),
     )];
     sentences.push(format!(
         "VRAM is the {} needed on one GPU, with the cache and the runtime.",
@@ -109,12 +120,18 @@ fn legend(table: &EngineTable, unit: Unit) -> String {
         .any(|it| matches!(it, RigCell::Takes { cards, ram } if cards.is_some() || ram.is_some()))
     {
         sentences.push(format!(
-            "Where it does not fit, the cell has what it takes{at}: that many such cards, or that much system RAM to offload to, which is slower."
+            "Where it is not all on the GPU, the cell has what it takes{at}: that many such cards in all, or that much system RAM to offload to, which is slower."
         ));
     }
     if cells.contains(&RigCell::Tight) {
         sentences.push(format!("tight: it fits{at}, with little to spare."));
     }
+    if cells.contains(&RigCell::Takes { cards: None, ram: None }) {
+        sentences.push(format!("no: it does not run there{at}."));
+    }
+    let passed = limit.filter(|&limit| table.cells().any(|it| it.first().setup.context > limit));
+    sentences
+        .extend(passed.map(|limit| format!("No context runs past the model's limit of {limit}.")));
     sentences.join(" ")
 }
 

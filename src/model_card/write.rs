@@ -9,7 +9,7 @@ use super::results::file_name_for_a_log;
 use super::staleness::BlockText;
 use super::{Flaw, Written, block, claims, file, judge, table};
 use crate::advice::Sizing;
-use crate::caveat::{Caveat, Caveats};
+use crate::caveat::{Caveat, Caveats, Code};
 use crate::engine::ENGINE;
 use crate::engine::options::ENGINE_VERSION;
 use crate::error::{Error, Result, usage};
@@ -80,7 +80,12 @@ pub(crate) fn card(
     // The tables are made from the marker as `check` will read it, so that they pass.
     let pinned = Marker::pinning(recorded::read(&asked.options)?, &reports, unit, asked.path);
     let marker = Marker::parse(&pinned.to_json()).map_err(Error::usage)?;
-    let tables = table::render(&models.tables(&repository, &marker, &no_body)?, &marker, unit);
+    let mut sizings = models.tables(&repository, &marker, &no_body)?;
+    if caveats.has(Code::CardElsewhere) {
+        // A link from the card would lead nowhere.
+        sizings.iter_mut().for_each(|it| it.gguf_paths.clear());
+    }
+    let tables = table::render(&sizings, &marker, unit);
     let block = block::compose(&pinned, &tables);
 
     let warnings = caveats;

@@ -1,8 +1,8 @@
 //! The training options as they were given, and each library's defaults for the others.
 
 use super::options::{
-    BF16, CHECKPOINTING, FP16, FULL_FINETUNING, FUSED_LOSS, LOAD_IN_4BIT, LORA_RANK, LORA_TARGETS,
-    METHOD, NO_CHECKPOINTING, OPTIMIZER, PRECISION, SHARDING, TRAINER, USE_PEFT,
+    BF16, CHECKPOINTING, FP16, FUSED_LOSS, LORA_RANK, LORA_TARGETS, METHOD, METHOD_SWITCHES,
+    NO_BF16, NO_CHECKPOINTING, OPTIMIZER, PRECISION, SHARDING, TRAINER,
 };
 use super::settings::{Method, Optimizer, Precision, Sharding, Targets, TrainSettings, Trainer};
 use crate::engine::transformers::{ATTENTION, AttentionKernel};
@@ -58,7 +58,7 @@ impl Choices {
         };
         Ok(Self {
             trainer,
-            method: options.get(&METHOD)?.or(switched_method(options)?).or(method),
+            method: options.get(&METHOD)?.or(switched_method(options, trainer)?).or(method),
             precision: precision(options)?,
             shuns_bf16: options.is_on(&FP16),
             optimizer: options.get(&OPTIMIZER)?.unwrap_or(optimizer),
@@ -111,26 +111,30 @@ impl Choices {
     }
 }
 
-/// The method that the trainers' own switches ask for.
-pub(super) fn switched_method(options: &Options) -> Result<Option<Method>> {
-    match [&FULL_FINETUNING, &USE_PEFT, &LOAD_IN_4BIT].map(|it| options.is_on(it)) {
-        [false, false, false] => Ok(None),
-        [true, false, false] => Ok(Some(Method::Full)),
-        [false, true, false] => Ok(Some(Method::Lora)),
-        [false, _, true] => Ok(Some(Method::Qlora)),
-        [true, ..] => Err(usage!("--full-finetuning contradicts --use-peft and --load-in-4bit")),
+/// The method that the trainers' own switches ask for: of those that they leave, the nearest to the
+/// library's default.
+fn switched_method(options: &Options, trainer: Trainer) -> Result<Option<Method>> {
+    let given: Vec<_> = METHOD_SWITCHES.iter().filter(|it| options.is_on(it.0)).collect();
+    let mut methods = [Method::Full, Method::Lora, Method::Qlora];
+    if trainer == Trainer::Unsloth {
+        methods.reverse();
     }
+    let left = methods.into_iter().find(|method| given.iter().all(|it| it.1.contains(method)));
+    let names: Vec<_> = given.iter().map(|it| it.0.name()).collect();
+    let method = left.ok_or_else(|| usage!("--{} contradict each other", names.join(" and --")))?;
+    Ok((!given.is_empty()).then_some(method))
 }
 
-/// `--bf16` and `--fp16` turn autocast on, and leave the weights as wide as they are.
+/// `--bf16` and `--fp16` turn autocast on or off, and leave the weights as wide as they are.
 fn precision(options: &Options) -> Result<Option<Precision>> {
-    let (bf16, fp16) = (options.is_on(&BF16), options.is_on(&FP16));
-    if bf16 && fp16 {
-        return Err(usage!("--bf16 contradicts --fp16"));
-    }
-    Ok(options.get(&PRECISION)?.map(|given| match given.weight_bytes() {
-        _ if !bf16 && !fp16 => given,
-        2 => Precision::half(bf16),
-        _ => Precision::Mixed,
-    }))
+    let given = options.get(&PRECISION)?;
+    let is_half = given.is_some_and(|it| it.weight_bytes() == 2);
+    Ok(match [&BF16, &NO_BF16, &FP16].map(|it| options.is_on(it)) {
+        [true, true, _] | [true, _, true] => {
+            return Err(usage!("--bf16 contradicts --fp16 and --no-bf16"));
+        }
+        [false, false, false] => given,
+        [false, true, false] => given.or(Some(Precision::Fp32)),
+        [bf16, ..] => given.map(|_| if is_half { Precision::half(bf16) } else { Precision::Mixed }),
+    })
 }

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::answer::{TrainEstimate, TrainFit, TrainSetup, Training};
-use super::choices::{Choices, switched_method};
+use super::choices::Choices;
 use super::fit::{Run, StepVerdict};
 use super::options::{
-    BF16, CHECKPOINTING, FULL_FINETUNING, FUSED_LOSS, LOAD_IN_4BIT, LORA_RANK, LORA_TARGETS,
-    METHOD, SHARDING, USE_PEFT,
+    BF16, CHECKPOINTING, FUSED_LOSS, LORA_RANK, LORA_TARGETS, METHOD, METHOD_SWITCHES, NO_BF16,
+    SHARDING,
 };
 use super::settings::{Method, Precision};
 use super::{code, remedy};
@@ -73,9 +73,16 @@ fn check_options(
         let of_a_step = query.options.only(&[&CONTEXT, &BATCH, &CHECKPOINTING, &FUSED_LOSS]);
         caveats.no_effect_of(&of_a_step, "this model's activations are not estimated");
     }
-    if switched_method(&query.options)?.is_some_and(|it| Some(it) != choices.method) {
-        let switches = query.options.only(&[&USE_PEFT, &LOAD_IN_4BIT, &FULL_FINETUNING]);
-        caveats.no_effect_of(&switches, "--method replaces it");
+    for (switch, methods) in METHOD_SWITCHES {
+        if query.options.is_on(switch) && choices.method.is_some_and(|it| !methods.contains(&it)) {
+            caveats.no_effect(switch.name(), "--method replaces it");
+        }
+    }
+    if query.options.is_on(&NO_BF16)
+        && !choices.shuns_bf16
+        && choices.precision.is_some_and(Precision::autocasts)
+    {
+        caveats.no_effect(NO_BF16.name(), "--precision replaces it");
     }
     let tunes_in_full = choices.method.is_none_or(|method| method == Method::Full);
     if choices.precision == Some(Precision::Fp16Autocast) && tunes_in_full {

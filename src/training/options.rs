@@ -58,16 +58,36 @@ pub(crate) const OPTIONS: OptionList = &[
 pub(super) const BF16: NamedOption<bool> =
     NamedOption::switch("bf16", "Autocast to bfloat16, as is the default where the GPU can");
 pub(super) const FP16: NamedOption<bool> = NamedOption::switch("fp16", "Autocast to float16");
-pub(super) const USE_PEFT: NamedOption<bool> =
-    NamedOption::switch("use-peft", "The same as --method lora");
-pub(super) const LOAD_IN_4BIT: NamedOption<bool> =
+const USE_PEFT: NamedOption<bool> =
+    NamedOption::switch("use-peft", "Train adapters: LoRA, or QLoRA where 4 bits are the default");
+const LOAD_IN_4BIT: NamedOption<bool> =
     NamedOption::switch("load-in-4bit", "The same as --method qlora");
-pub(super) const FULL_FINETUNING: NamedOption<bool> =
+const FULL_FINETUNING: NamedOption<bool> =
     NamedOption::switch("full-finetuning", "The same as --method full");
 
+// A switch that is given as false sets its opposite, which matters where a library's default is true.
+pub(super) const NO_BF16: NamedOption<bool> =
+    NamedOption::switch("no-bf16", "No autocast, unless --fp16");
+const NO_PEFT: NamedOption<bool> = NamedOption::switch("no-use-peft", "No adapters");
+const NO_4BIT: NamedOption<bool> = NamedOption::switch("no-load-in-4bit", "Not QLoRA");
+const NO_FULL_FINETUNING: NamedOption<bool> =
+    NamedOption::switch("no-full-finetuning", "Only adapters");
+
 /// The switches of Trainer, TRL and Unsloth for what `OPTIONS` has values for.
-pub(crate) const TRAINERS_SWITCHES: OptionList =
-    &[&BF16, &FP16, &USE_PEFT, &LOAD_IN_4BIT, &FULL_FINETUNING];
+pub(crate) const TRAINERS_SWITCHES: OptionList = &[
+    &BF16, &NO_BF16, &FP16, &USE_PEFT, &NO_PEFT, &LOAD_IN_4BIT, &NO_4BIT, &FULL_FINETUNING,
+    &NO_FULL_FINETUNING,
+];
+
+/// The methods that each of those leaves.
+pub(super) const METHOD_SWITCHES: [(&NamedOption<bool>, &[Method]); 6] = [
+    (&FULL_FINETUNING, &[Method::Full]),
+    (&NO_FULL_FINETUNING, &[Method::Lora, Method::Qlora]),
+    (&USE_PEFT, &[Method::Lora, Method::Qlora]),
+    (&NO_PEFT, &[Method::Full]),
+    (&LOAD_IN_4BIT, &[Method::Qlora]),
+    (&NO_4BIT, &[Method::Full, Method::Lora]),
+];
 
 /// The options that `rules` shares with `train`.
 pub(crate) const STEP_OPTIONS: OptionList = &[&PRECISION, &OPTIMIZER];

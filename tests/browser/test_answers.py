@@ -222,9 +222,7 @@ def test_a_pasted_command_is_judged_and_corrected(calculator, command_line, hub)
     calculator.button("Check it").click()
     report = command_line("explain", "--gpu", "4090", pasted=[command])
     calculator.says(report["headline"])
-    expect(calculator.command()).to_contain_text(
-        report["corrected_command"].split("llama-server")[1]
-    )
+    expect(calculator.command()).to_contain_text(report["corrected_command"].split("llama-server")[1])
     assert calculator.state()["command"] == f'HF_TOKEN="$HF_TOKEN" {command}'
 
 

@@ -34,14 +34,22 @@ def test_a_refusal_shows_its_need_and_no_zero(calculator, command_line):
 
 def test_the_best_models_say_what_an_offload_takes(calculator, command_line):
     calculator.open(view="recommend", gpu="8GB", ram="64")
-    fits = [it["estimate"]["fits"][0] for it in command_line("recommend", "-g", "8GB", "--ram", "64", "--offline")["models"]]
-    offloads = [f"{figure(fit['host_bytes'])} GiB of it stays in system RAM" for fit in fits if fit["verdict"] == "offload"]
+    fits = [
+        it["estimate"]["fits"][0] for it in command_line("recommend", "-g", "8GB", "--ram", "64", "--offline")["models"]
+    ]
+    offloads = [
+        f"{figure(fit['host_bytes'])} GiB of it stays in system RAM" for fit in fits if fit["verdict"] == "offload"
+    ]
     assert offloads
     expect(calculator.details.locator(".offload-note")).to_contain_text(offloads)
 
 
-@pytest.mark.parametrize(("box", "text", "asked"), [("Model", QWEN, (QWEN, "4090")), ("GPU", "5090", (LLAMA_8B, "5090"))])
-def test_what_a_click_pins_goes_with_the_model_or_the_gpu_and_what_was_typed_stays(calculator, command_line, box, text, asked):
+@pytest.mark.parametrize(
+    ("box", "text", "asked"), [("Model", QWEN, (QWEN, "4090")), ("GPU", "5090", (LLAMA_8B, "5090"))]
+)
+def test_what_a_click_pins_goes_with_the_model_or_the_gpu_and_what_was_typed_stays(
+    calculator, command_line, box, text, asked
+):
     calculator.open(model=LLAMA_8B, context="12k")
     calculator.button("F16 at 128K").click()
     expect(calculator.chips()).to_contain_text(["Context: 128K", "Engine: llama.cpp", "Quantization: F16"])
@@ -80,7 +88,10 @@ def test_copy_works_at_the_first_click_after_a_paste(calculator, command_line):
     calculator.open(view="explain")
     calculator.page.evaluate("text => navigator.clipboard.writeText(text)", command)
     calculator.field("Command").press("ControlOrMeta+v")
-    assert calculator.copied("correction 1") == command_line("explain", "-g", "4090", pasted=[command])["corrected_command"]
+    assert (
+        calculator.copied("correction 1")
+        == command_line("explain", "-g", "4090", pasted=[command])["corrected_command"]
+    )
 
 
 def test_a_trainers_own_defaults_are_in_its_controls_and_can_be_turned_off(calculator, command_line):
@@ -90,7 +101,9 @@ def test_a_trainers_own_defaults_are_in_its_controls_and_can_be_turned_off(calcu
         expect(calculator.field("Batch size")).to_have_value(batch)
         expect(calculator.field("Gradient checkpointing")).to_be_checked()
     calculator.field("Gradient checkpointing").uncheck()
-    calculator.says(command_line("train", LLAMA_8B, "-g", "4090", "--trainer", "unsloth", "--no-checkpointing")["headline"])
+    calculator.says(
+        command_line("train", LLAMA_8B, "-g", "4090", "--trainer", "unsloth", "--no-checkpointing")["headline"]
+    )
     expect(calculator.field("Gradient checkpointing")).not_to_be_checked()
 
 
@@ -128,6 +141,24 @@ def test_half_a_name_becomes_the_highlighted_match(calculator, ending):
             calculator.field(label).press(ending)
         expect(calculator.field(label)).to_have_value(whole)
     expect(calculator.answer).to_contain_text("fits one RTX 5090")
+
+
+def test_a_name_that_is_still_being_completed_stays_with_its_own_tab(calculator, command_line):
+    command = f"vllm serve {QWEN} --max-model-len 8192"
+    calculator.open(view="explain", command=command)
+    calculator.tab("Run")
+    calculator.field("Model").fill("unlisted-8")
+    calculator.tab("Command")
+    calculator.says(command_line("explain", "-g", "4090", pasted=[command])["headline"])
+    calculator.tab("Run")
+    expect(calculator.field("Model")).to_have_value(UNLISTED)
+
+
+def test_a_chosen_quantization_keeps_its_engine_on_another_gpu(calculator, command_line):
+    calculator.open(model=QWEN, engine="llama.cpp", pinned="engine=vllm")
+    calculator.field("Quantization").select_option("Q3_K_M")
+    calculator.enter("GPU", "5090")
+    calculator.shows(command_line(QWEN, "-g", "5090", "-q", "Q3_K_M"))
 
 
 def test_did_you_mean_is_a_button(calculator, command_line):
@@ -169,7 +200,9 @@ def test_a_bad_count_stays_out_of_the_gpus_name(calculator, count):
     assert calculator.state()["gpu"] == "2x RTX 3090"
 
 
-@pytest.mark.parametrize(("tab", "box"), [("Command", "Command"), ("Hardware", "Fewest tokens a second"), ("Rules", "Model")])
+@pytest.mark.parametrize(
+    ("tab", "box"), [("Command", "Command"), ("Hardware", "Fewest tokens a second"), ("Rules", "Model")]
+)
 def test_back_while_typing_leaves_the_tab_before_as_it_was(calculator, command_line, tab, box):
     calculator.open(model=QWEN)
     calculator.tab(tab)
@@ -229,12 +262,25 @@ def test_every_option_has_a_control_that_is_labelled_in_words(calculator):
     with urllib.request.urlopen(f"{calculator.address}api/options") as reply:
         commands = json.load(reply)["commands"]
     # These have a box of their own, mean nothing for one model, or are other names for an option.
-    without = {"gpu", "together", "fit-ctx", "no-checkpointing", "bf16", "fp16", "use-peft", "load-in-4bit", "full-finetuning"}
+    without = {
+        "gpu",
+        "together",
+        "fit-ctx",
+        "no-checkpointing",
+        "bf16",
+        "fp16",
+        "use-peft",
+        "load-in-4bit",
+        "full-finetuning",
+    }
     for view in ("estimate", "recommend", "hardware", "train", "explain", "rules"):
         calculator.open(view=view)
-        labels = calculator.page.locator("label[for^=option-]").evaluate_all("all => all.map(it => [it.htmlFor, it.textContent])")
+        labels = calculator.page.locator("label[for^=option-]").evaluate_all(
+            "all => all.map(it => [it.htmlFor, it.textContent])"
+        )
         names = {option["name"] for group in commands[view] for option in group["options"]}
-        assert names - {id.removeprefix("option-") for id, _ in labels} <= without, view
+        missing = names - {id.removeprefix("option-") for id, _ in labels}
+        assert {name.removeprefix("no-") for name in missing - without} <= without, view
         assert [text for _, text in labels if "--" in text] == []
 
 
@@ -258,3 +304,13 @@ def test_several_files_or_their_folder_are_one_model_and_a_lone_shard_is_none(ca
 
     calculator.drop(min(folder.glob("*.safetensors")))
     calculator.fails("00002-of-00002.*missing.*whole folder")
+
+    calculator.drop(*folder.glob("*.safetensors"))
+    expect(calculator.answer).to_contain_text("no config")
+
+
+@only_static
+def test_the_file_that_a_command_names_can_be_dropped(calculator, hub):
+    calculator.open(view="explain", command="llama-server -m ./m-Q8_0.gguf -c 12288")
+    calculator.drop(hub.files / "m-Q8_0.gguf")
+    expect(calculator.answer).to_contain_text(re.compile("This command starts.*Q8_0 at 12K", re.DOTALL))

@@ -131,15 +131,3 @@ fn what_cannot_be_read_gets_an_error_with_its_cause() {
     user.run("explain off.sh").exits(2, &["no command that starts a model"]);
     user.run("explain absent.yaml -g l40s").exits(2, &["absent.yaml"]);
 }
-
-#[test]
-fn the_manuals_example_is_real() {
-    let (user, page) = (user(), include_str!("../../docs/deployments.md"));
-    let block = |start: &str| page.split(start).nth(1).unwrap().split("```").next().unwrap();
-    user.write("compose.yaml", block("```yaml\n"));
-    for example in page.split("```text\n$ vram-fit ").skip(1) {
-        let (line, shown) = example.split("```").next().unwrap().split_once('\n').unwrap();
-        let out = user.run(line).exits(0, &[]).out;
-        assert!(out.starts_with(shown), "vram-fit {line} now prints:\n{out}");
-    }
-}

@@ -42,6 +42,13 @@ fn a_habit_means_what_its_plain_form_does() {
             "--method lora --lora-rank 8 --optimizer adamw-8bit",
         ),
         (&training, "--use_peft --load_in_4bit True --max_seq_length 2048", "--method qlora -c 2k"),
+        (&training, "--trainer unsloth --load_in_4bit False", "--trainer unsloth --method lora"),
+        (
+            &training,
+            "--trainer trl --bf16 False --use_peft=false",
+            "--trainer trl --precision fp32 --method full",
+        ),
+        (&training, "--lora_target_modules q_proj v_proj", "--lora-targets q_proj,v_proj"),
         (
             &training,
             "--trainer trl --gradient_checkpointing False",
@@ -74,7 +81,7 @@ fn plain_adamw_peaks_in_its_step_as_pytorchs_trace_does() {
 #[test]
 fn a_name_with_one_match_is_taken_except_where_it_must_be_right() {
     let user = User::new();
-    for id in ["a/Lonely-1.5B", "a/Twin", "b/Twin", "copier/Qwen3-32B"] {
+    for id in ["a/Lonely-1.5B", "a/Twin", "b/Twin", "a/tinyllama", "copier/Qwen3-32B"] {
         user.hub.publish(id, Repo::of(LLAMA_8B, 1));
     }
     for (typed, id) in [("lonely-1.5b", "a/Lonely-1.5B"), ("Qwen3-32B", "Qwen/Qwen3-32B")] {
@@ -87,6 +94,9 @@ fn a_name_with_one_match_is_taken_except_where_it_must_be_right() {
     for line in [
         "Twin",
         "Lonely-15B",
+        "gemma-31b-it",
+        "tinyllama",
+        "deepseek-r1",
         "private/Lonely-1.5B",
         "card Lonely-1.5B",
         "check Lonely-1.5B -g 4090 -q Q8_0 -c 4k",

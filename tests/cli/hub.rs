@@ -95,9 +95,9 @@ fn a_name_that_the_hub_lacks_draws_the_nearest_ids() {
     for (typed, code, meant) in [
         ("meta-lama/Llama-3.1-8B", 3, LLAMA_8B),
         ("Qwen/Qwen3-32G", 3, "Qwen/Qwen3-32B"),
-        ("Quite-New-12B", 3, "someone/Quite-New-12B"),
-        ("'quite new 12b'", 2, "someone/Quite-New-12B"),
-        ("Qwen3-32B --offline", 3, "Qwen/Qwen3-32B"),
+        ("Quite-New", 3, "someone/Quite-New-12B"),
+        ("'quite new'", 2, "someone/Quite-New-12B"),
+        ("Qwen3-32 --offline", 3, "Qwen/Qwen3-32B"),
     ] {
         user.run(&format!("inspect {typed}")).exits(code, &[&format!("did you mean {meant}")]);
     }

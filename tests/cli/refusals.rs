@@ -20,7 +20,7 @@ fn bad_arguments_name_the_flag_and_the_next_step() {
         ("--context 2048m --batch 1048576", "overflows"),
         ("--batch 0", "--batch"),
         ("--reserve 100%", "under 100%"),
-        ("--ram 8", "24GB"),
+        ("--ram 8192", "24GB"),
         ("--engine tgi", "llama.cpp"),
         ("--engine vllm --ubatch 256", "--ubatch belongs to llama.cpp"),
         ("--enforce-eager --attention eager", "--attention belongs to transformers"),

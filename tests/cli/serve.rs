@@ -139,7 +139,7 @@ fn a_users_slip_is_400_and_the_hubs_refusal_is_502() {
         (400, "estimate?params=7B&gpu=rtx4099", "rtx4099", "24GB"),
         (400, "estimate?params=7B&contxt=8k", "contxt", "context"),
         (400, "check?model=.", "check", "estimate"),
-        (502, "estimate?model=a/model", "gated", "HF_TOKEN"),
+        (502, "estimate?model=a/model", "gated", "hf auth login"),
     ] {
         let error = &server.json(status, call)["error"];
         assert!(text(&error["message"]).contains(message), "{error}");

@@ -37,6 +37,11 @@ fn all_tags(model: &Model) -> Vec<LibraryTag> {
     lines().find(is_about_it).and_then(tags_in).unwrap_or_default()
 }
 
+/// Whether the library is known to have a model of this name, under some tag.
+pub(crate) fn is_in_library(name: &str) -> bool {
+    lines().any(|line| line.split([' ', ':']).nth(1) == Some(name))
+}
+
 fn lines() -> impl Iterator<Item = &'static str> {
     include_str!("library.txt").lines().filter(|line| !line.starts_with('#'))
 }

@@ -13,6 +13,7 @@ mod runner;
 mod scheduler;
 pub(super) mod settings;
 
+pub(crate) use self::library::is_in_library;
 pub use self::ps::OllamaStatus;
 use self::runner::OllamaRunner;
 use super::backend::{Audience, Backend, Capabilities, Quants, Runner, Suitability, Workload};

@@ -102,10 +102,7 @@ pub(crate) fn message(caveat: &Caveat, unit: Unit) -> String {
         NoBf16 { rig, instead } => format!("{rig} has no bfloat16; {instead} takes its place"),
         NotCuda => "training is sized for PyTorch on CUDA; on a Mac its kernels differ, and bitsandbytes, Liger and Unsloth may not run".into(),
 
-        NameCompleted { typed, id, in_ollama } => {
-            let other = in_ollama.as_ref().map(|name| format!("; for Ollama's model, write {name}"));
-            format!("`{typed}` is taken as {id}{}", other.unwrap_or_default())
-        }
+        NameCompleted { typed, id } => format!("`{typed}` is taken as {id}"),
         Preset(cause) => {
             let next_step = cause.hint().map(|hint| format!(". To read the model itself, {hint}"));
             format!("answered from a built-in preset, because {cause}{}", next_step.unwrap_or_default())
@@ -126,7 +123,7 @@ pub(crate) fn message(caveat: &Caveat, unit: Unit) -> String {
         DanglingLinks(paths) => format!("not read, as links to files that do not exist: {}", some_of(paths)),
         CopiesLeftOut(paths) => format!("not counted, as other copies of the weights: {}", some_of(paths)),
         DraftsLeftOut(paths) => format!("not counted, as a draft for speculative decoding: {}; --draft FILE adds one", some_of(paths)),
-        OtherModels(paths) => format!("left out as another model or a copy: {}; give a file's path or address to size it", some_of(paths)),
+        OtherModels(paths) => format!("left out as another model or a copy: {}; give that file alone to size it", some_of(paths)),
         Incomplete { part } => format!("{part} is missing, so that quantization is left out"),
         NotAModel { path, what } => format!("{path} does not run by itself: it is {what}"),
         Subfolder { folder, lacks_config } => {

@@ -66,7 +66,13 @@ impl Hub<'_> {
                     let first = "check the spelling; for a private model,";
                     for_a_token("there is no such model, or it is private", first)
                 } else {
-                    error("there is no such model").with_hint("give its whole id, as owner/name")
+                    let or_ollama = if IN_BROWSER {
+                        ""
+                    } else {
+                        "; an Ollama name needs its tag, as in llama3.1:8b"
+                    };
+                    error("there is no such model")
+                        .with_hint(format_args!("give its whole id, as owner/name{or_ollama}"))
                 }
             }
             (401 | 403, ..) => for_a_token(

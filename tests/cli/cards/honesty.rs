@@ -162,6 +162,8 @@ fn the_whole_block_counts_under_its_own_version_and_labels_count_under_any() {
         ("for llama.cpp", "for vLLM", 1),
         ("| RTX 4090 |", "| RTX 3060 |", 1),
         ("K |\n\n", "K |\nQ2_K | 1 | poor | 1 | 128K\n\n", 1),
+        ("VRAM at 8K", "VRAM at 128K", 1),
+        ("| excellent |", "| full |", 1),
         ("1 sequence", "64 sequences", 0),
         ("runtime.", "runtime.\n\nIt also fits a phone.", 0),
         ("Size (GiB)", "Size (MiB)", 0),

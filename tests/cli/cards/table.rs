@@ -106,3 +106,13 @@ fn format_1_is_still_judged_and_is_renewed_with_all_that_it_asked_for() {
     );
     assert!(card.contains(r#""format":2"#) && card.contains("build 9222"), "{card}");
 }
+
+#[test]
+fn a_table_says_what_its_cells_rest_on() {
+    let user = User::with(gguf_repository());
+    user.run("card model -q Q8_0 -g 8gb -c 256k").exits(0, &["cards or", "limit of 128K"]);
+    user.run("card model -q Q8_0 -g 4090 --gpu-layers 10").exits(0, &["and --gpu-layers 10,"]);
+    user.write("other/README.md", "");
+    user.run("card model --write other/README.md").exits(0, &["outside its folder"]);
+    assert!(!String::from_utf8(user.read("other/README.md")).unwrap().contains("]("));
+}

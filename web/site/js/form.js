@@ -8,6 +8,7 @@ import { settingsPanel } from "./controls/settings.js";
 import { byId, html } from "./dom.js";
 import { carrier, takes } from "./scope.js";
 import { addressOf, go } from "./state.js";
+import { untilChosen } from "./timing.js";
 import { VIEWS } from "./views/index.js";
 
 /** @import { Control, InEffect, Options, View } from "./page.js" */
@@ -33,7 +34,7 @@ export function mountForm(described, gpus, modelExtras) {
     tab.link.addEventListener("click", (event) => {
       if (event.ctrlKey || event.metaKey || event.shiftKey) return;
       event.preventDefault();
-      go(tab.state);
+      untilChosen().then(() => go(tab.state));
     });
     return tab;
   });

@@ -73,8 +73,9 @@ async function start() {
     fileButtons((files) => {
       const file = browser?.setFiles(files) ?? "";
       retry();
-      const { view, gpu = "" } = current();
+      const { view, gpu = "", command } = current();
       if (viewNamed(view).operand === "model") change({ ...withoutModel(dimensions), file });
+      else if (command) change({ model: file });
       else go({ gpu, file });
     });
   const updateForm = mountForm(described, gpus, present([...(files ?? []), token?.button]));

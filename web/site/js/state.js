@@ -83,6 +83,7 @@ export function preview(changes) {
  */
 export function go(options) {
   if (isLeaving) return;
+  if ((options.view ?? "") !== (state.view ?? "")) journeys++;
   state = withoutEmpty(options);
   for (const name of FREE_TEXT) redact(name, state[name]);
   const names = Object.keys({ ...state, ...recorded });
@@ -139,7 +140,7 @@ export function cleared(names) {
   return Object.fromEntries(names.map((name) => [name, ""]));
 }
 
-/** Counts Back and Forward, so that what was typed before one is not taken after it. */
+/** Counts Back, Forward and changes of view, so that what was typed before one is not taken after it. */
 export function journey() {
   return journeys;
 }

@@ -28,6 +28,11 @@ export function untilReleased() {
   return until(() => !isPressed);
 }
 
+/** Until a box that waits for its suggestions has taken one. */
+export function untilChosen() {
+  return until(() => !document.querySelector('input[aria-busy="true"]'));
+}
+
 /** Until the page shows the answer to all that has been typed. */
 export function untilAnswered() {
   return until(() => !document.querySelector('[aria-busy="true"]'));

@@ -37,9 +37,9 @@ class HardwareOptions(TypedDict, total=False):
     kv_type: Value | None
     """The cache's type: f16, bf16, fp8, q8_0, q4_0, ..."""
     ram: Value | None
-    """The RAM that is installed, which limits offloading"""
+    """The RAM that is installed, which limits offloading: 32 or 32GB"""
     ram_bandwidth: Value | None
-    """The RAM's speed [default: 64]"""
+    """The RAM's speed: 51.2, ddr4-3200 in two channels, or 8xddr5-4800 in eight [default: 64]"""
     catalog: Value | None
     """A gpus.toml of your own [default: vram-fit/gpus.toml in your config folder]"""
     ubatch: Value | None
@@ -219,9 +219,9 @@ class EstimateOptions(TypedDict, total=False):
     kv_type: Value | None
     """The cache's type: f16, bf16, fp8, q8_0, q4_0, ..."""
     ram: Value | None
-    """The RAM that is installed, which limits offloading"""
+    """The RAM that is installed, which limits offloading: 32 or 32GB"""
     ram_bandwidth: Value | None
-    """The RAM's speed [default: 64]"""
+    """The RAM's speed: 51.2, ddr4-3200 in two channels, or 8xddr5-4800 in eight [default: 64]"""
     catalog: Value | None
     """A gpus.toml of your own [default: vram-fit/gpus.toml in your config folder]"""
     ubatch: Value | None
@@ -401,7 +401,7 @@ class TrainOptions(TypedDict, total=False):
     """Whose defaults to take: transformers' Trainer, TRL or Unsloth [default: trainer]"""
     precision: Literal["fp32", "mixed", "bf16", "bf16-autocast", "fp16-autocast"] | None
     """mixed is fp32 weights under 16-bit autocast [default: mixed; bf16-autocast for LoRA]"""
-    optimizer: Literal["adamw", "adamw-8bit", "sgd", "sgd-momentum"] | None
+    optimizer: Literal["adamw", "adamw-torch", "adamw-8bit", "paged-adamw-8bit", "paged-adamw-32bit", "sgd", "sgd-momentum"] | None
     """The optimizer [default: adamw]"""
     method: Literal["full", "lora", "qlora"] | None
     """Which weights are trained [default: all three, side by side]"""
@@ -419,6 +419,24 @@ class TrainOptions(TypedDict, total=False):
     """all-linear, qv, or module names [default: all-linear]"""
     sharding: Literal["ddp", "zero1", "zero2", "zero3", "fsdp"] | None
     """How several GPUs share the work [default: ddp if that fits, else fsdp]"""
+    bf16: bool | None
+    """Autocast to bfloat16, as is the default where the GPU can"""
+    no_bf16: bool | None
+    """No autocast, unless --fp16"""
+    fp16: bool | None
+    """Autocast to float16"""
+    use_peft: bool | None
+    """Train adapters: LoRA, or QLoRA where 4 bits are the default"""
+    no_use_peft: bool | None
+    """No adapters"""
+    load_in_4bit: bool | None
+    """The same as --method qlora"""
+    no_load_in_4bit: bool | None
+    """Not QLoRA"""
+    full_finetuning: bool | None
+    """The same as --method full"""
+    no_full_finetuning: bool | None
+    """Only adapters"""
     params: Value | None
     """Parameters, such as 7B; wins over what the other dimensions give"""
     layers: Value | None
@@ -478,9 +496,9 @@ class RulesOptions(TypedDict, total=False):
     kv_type: Value | None
     """The cache's type: f16, bf16, fp8, q8_0, q4_0, ..."""
     ram: Value | None
-    """The RAM that is installed, which limits offloading"""
+    """The RAM that is installed, which limits offloading: 32 or 32GB"""
     ram_bandwidth: Value | None
-    """The RAM's speed [default: 64]"""
+    """The RAM's speed: 51.2, ddr4-3200 in two channels, or 8xddr5-4800 in eight [default: 64]"""
     catalog: Value | None
     """A gpus.toml of your own [default: vram-fit/gpus.toml in your config folder]"""
     ubatch: Value | None
@@ -593,7 +611,7 @@ class RulesOptions(TypedDict, total=False):
     """The sliding layers' pool, as a share of the full layers' tokens [default: 0.8]"""
     precision: Literal["fp32", "mixed", "bf16", "bf16-autocast", "fp16-autocast"] | None
     """mixed is fp32 weights under 16-bit autocast [default: mixed; bf16-autocast for LoRA]"""
-    optimizer: Literal["adamw", "adamw-8bit", "sgd", "sgd-momentum"] | None
+    optimizer: Literal["adamw", "adamw-torch", "adamw-8bit", "paged-adamw-8bit", "paged-adamw-32bit", "sgd", "sgd-momentum"] | None
     """The optimizer [default: adamw]"""
     params: Value | None
     """Parameters, such as 7B; wins over what the other dimensions give"""
@@ -683,9 +701,9 @@ class RecommendOptions(TypedDict, total=False):
     kv_type: Value | None
     """The cache's type: f16, bf16, fp8, q8_0, q4_0, ..."""
     ram: Value | None
-    """The RAM that is installed, which limits offloading"""
+    """The RAM that is installed, which limits offloading: 32 or 32GB"""
     ram_bandwidth: Value | None
-    """The RAM's speed [default: 64]"""
+    """The RAM's speed: 51.2, ddr4-3200 in two channels, or 8xddr5-4800 in eight [default: 64]"""
     catalog: Value | None
     """A gpus.toml of your own [default: vram-fit/gpus.toml in your config folder]"""
     prompt: Value | None
@@ -740,9 +758,9 @@ class ExplainOptions(TypedDict, total=False):
     reserve: Value | None
     """What other programs hold on each card: 2GB or 10%"""
     ram: Value | None
-    """The RAM that is installed, which limits offloading"""
+    """The RAM that is installed, which limits offloading: 32 or 32GB"""
     ram_bandwidth: Value | None
-    """The RAM's speed [default: 64]"""
+    """The RAM's speed: 51.2, ddr4-3200 in two channels, or 8xddr5-4800 in eight [default: 64]"""
     catalog: Value | None
     """A gpus.toml of your own [default: vram-fit/gpus.toml in your config folder]"""
     prompt: Value | None
@@ -808,9 +826,9 @@ class CheckOptions(TypedDict, total=False):
     kv_type: Value | None
     """The cache's type: f16, bf16, fp8, q8_0, q4_0, ..."""
     ram: Value | None
-    """The RAM that is installed, which limits offloading"""
+    """The RAM that is installed, which limits offloading: 32 or 32GB"""
     ram_bandwidth: Value | None
-    """The RAM's speed [default: 64]"""
+    """The RAM's speed: 51.2, ddr4-3200 in two channels, or 8xddr5-4800 in eight [default: 64]"""
     catalog: Value | None
     """A gpus.toml of your own [default: vram-fit/gpus.toml in your config folder]"""
     ubatch: Value | None

@@ -165,6 +165,13 @@ class Fit(Record):
     """What several users get."""
     untested: str | None
     """Says which of the speeds no published run backs; `None` if all are backed."""
+    prompt_seconds: float | None
+    """The time that the prompt takes."""
+    need: Device | None
+    """All that the set-up needs, against the rig's GPUs as one. It is given where the rig does not hold the
+    set-up, and `devices` have only the part that was placed, or nothing."""
+    available_bytes: int
+    """The memory of all of the rig's GPUs, less what other programs hold."""
 
 
 class Quality(Record):
@@ -321,6 +328,8 @@ class Deployment(Record):
     """That of all servers together."""
     list_price: ListPrice | None
     """What one such machine costs to rent, where a list price is known."""
+    label: str
+    """The plan in words."""
 
 
 class EstimateResult(Result):
@@ -396,6 +405,8 @@ class SharedGpu(Record):
     """What other programs hold."""
     servers: list[ServerShare]
     """Those that use it, in the order in which they start."""
+    total_bytes: int
+    """What they take together."""
 
 
 class TogetherReport(Record):
@@ -428,7 +439,7 @@ class CompareResult(Result):
 class LiveMemory(Record):
     """The tensors that are allocated on a GPU at one moment."""
 
-    moment: Literal["end-of-forward", "start-of-backward", "in-a-layer", "end-of-backward"]
+    moment: Literal["end-of-forward", "start-of-backward", "in-a-layer", "end-of-backward", "optimizer-step"]
     weights_bytes: int
     gradients_bytes: int
     optimizer_bytes: int
@@ -471,7 +482,7 @@ class TrainEstimate(Record):
 
     method: Literal["full", "lora", "qlora"]
     precision: Literal["fp32", "bf16-autocast", "mixed", "bf16", "fp16-autocast"]
-    optimizer: Literal["adamw", "adamw-8bit", "sgd", "sgd-momentum"]
+    optimizer: Literal["adamw-8bit", "paged-adamw-32bit", "sgd", "sgd-momentum", "adamw", "adamw-torch", "paged-adamw-8bit"]
     attention: Literal["sdpa", "eager", "flash"]
     checkpointing: bool
     fused_loss: bool

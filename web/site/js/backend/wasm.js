@@ -44,7 +44,7 @@ export function wasmBackend(hub) {
       if (hasStopped) throw stopped();
       if (file !== undefined) {
         if (file !== openedFiles) {
-          const message = `\`${file}\` is on someone's device, and a link cannot carry it.`;
+          const message = `\`${file}\` is not open here, since a link cannot carry a file.`;
           throw new Failure(message, "Drop it on the page again.", { kind: "broken" });
         }
         options.model = file;

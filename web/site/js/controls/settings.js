@@ -2,7 +2,7 @@
 
 import { card, html } from "../dom.js";
 import { appliesToRig, labelOf, nameOf } from "../labels.js";
-import { change, cleared, preview } from "../state.js";
+import { change, cleared, current, preview, unpinned } from "../state.js";
 import { contextControl } from "./context.js";
 import { labelled, optionField, setChoices, setText } from "./fields.js";
 import { isDimensions } from "./model.js";
@@ -56,10 +56,14 @@ function engineControl(label, ids, groups) {
 function quantControl(label) {
   let engineInEffect = "";
   const select = html("select", { id: "option-quant" });
-  // Several engines have a `bf16`, so the engine whose list this is gets pinned.
-  select.addEventListener("change", () =>
-    change({ quant: select.value }, select.value ? { engine: engineInEffect } : undefined),
-  );
+  // Several engines have a `bf16`, so the engine whose list this is gets named too. It is only pinned,
+  // unless the user's own engine would then come back under a quantization that it lacks.
+  select.addEventListener("change", () => {
+    const [quant, engine] = [select.value, engineInEffect];
+    if (!quant) change({ quant });
+    else if (unpinned(current()).engine) change({ quant, engine });
+    else change({ quant }, { engine });
+  });
   return {
     element: labelled(label, select, "Fewer bits take less memory, and cost quality."),
     update(options, { engine, quant, quants = [] }) {

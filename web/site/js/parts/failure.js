@@ -54,6 +54,7 @@ function modelQuestion(server, state) {
 export function waysOut({ report }, state, { reset, addToken }) {
   const { kind, misspelt, suggestions = [], needs, server } = report;
   if (needs === "model") return present(modelQuestion(server, state));
+  if (misspelt === lastModel) lastModel = "";
   // The name may be the draft's, or stand inside a pasted command.
   const holders = ["draft", "model", "command"].filter((it) => state[it]?.includes(misspelt ?? ""));
   const holder = holders.find((name) => state[name] === misspelt) ?? holders[0];
@@ -67,6 +68,10 @@ export function waysOut({ report }, state, { reset, addToken }) {
   );
   const mayBePrivate = needs === "token" || misspelt?.includes("/");
   return present([
+    // A command's `models/llama` has the form of a Hub id.
+    ...(kind === "hub" && mayBePrivate && state.command && !state.model
+      ? modelQuestion(null, state)
+      : []),
     ...corrections,
     (kind === "hub" || !kind) && actionButton("Try again", retry),
     kind === "hub" && mayBePrivate && addToken && actionButton("Add a token", addToken),
@@ -75,15 +80,16 @@ export function waysOut({ report }, state, { reset, addToken }) {
 }
 
 /**
- * The library names an option by its flag. In a pasted command, a flag is the engine's own.
+ * The library names an option by its flag. Beside a pasted command, most flags are the engine's own.
  * @param {string} text
  * @param {View | undefined} view
  */
 function withLabels(text, view) {
-  if (!view || view.operand === "command") return text;
+  if (!view) return text;
   return text.replace(/(?<![`\w])--([a-z][a-z\d-]*)/g, (flag, name) => {
     const label = name === "gpu" ? "GPU" : labelOf(name, view);
-    return label ? `“${label}”` : flag;
+    const isOurs = view.operand !== "command" || ["draft", "quant", "service"].includes(name);
+    return label && isOurs ? `“${label}”` : flag;
   });
 }
 

@@ -20,10 +20,12 @@ export function setupOf({ quant, shown }) {
  * @param {Fit} fit
  */
 export function fitFigures({ shown, draft_bytes: draft, quality }, fit) {
+  // An engine may keep large embeddings in RAM even where all the rest is on the GPU.
+  const takesRam = fit.verdict === "offload" || (fit.verdict !== "no" && fit.host_bytes >= 2 ** 30);
   return figureList([
     ["Model size", shown.weights_bytes],
     ["Draft model", draft ? shown.draft_bytes : null],
-    ["System RAM", fit.verdict === "offload" ? fit.shown.host_bytes : null],
+    ["System RAM", takesRam ? fit.shown.host_bytes : null],
     ["Quality", quality?.level],
     ...speedFigures(fit, shown.context),
     ["Longest context", fit.shown.longest_context],

@@ -11,7 +11,7 @@ export function plansCard(plans) {
   if (!first) return null;
   const buttons = plans.map((plan) => {
     const notes = present([
-      plan.sequences !== null && `up to ${plan.sequences} users`,
+      plan.sequences !== null && `room for ${plan.sequences} at once`,
       plan.quality && `${plan.quality.level} quality`,
       ...speedNotes(plan),
       plan.nodes > 1 && `${plan.nodes} nodes`,

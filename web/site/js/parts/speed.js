@@ -20,7 +20,10 @@ function about(figure, rest = "") {
 export function speedFigures({ shown, load }, context) {
   return [
     [`Speed for one user, at ${context}`, about(shown.tokens_per_second, " tokens/s")],
-    [`Prompt of ${shown.prompt_tokens}${load ? ", when idle" : ""}`, about(shown.prompt_seconds)],
+    [
+      `Prompt of ${shown.prompt_tokens} tokens${load ? ", when idle" : ""}`,
+      about(shown.prompt_seconds),
+    ],
     ["Each user, under load", about(load?.shown.tokens_per_second_each, " tokens/s")],
     ["All users together", about(load?.shown.tokens_per_second, " tokens/s")],
     ["Cost of a million tokens", about(load?.shown.cost_per_million_tokens)],

@@ -14,7 +14,7 @@ export function badge(verdict) {
 export function modelLine(model) {
   const isSparse = model.active_parameters < model.parameters;
   const facts = present([
-    model.id,
+    model.id !== "." && model.id,
     `${model.shown.parameters} parameters`,
     isSparse && `${model.shown.active_parameters} active`,
     model.shown.max_context && `up to ${model.shown.max_context} context`,

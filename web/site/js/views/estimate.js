@@ -135,6 +135,14 @@ export const estimateView = {
         verdictCard(report.headline, verdict, fitBreakdown(estimate, fit), alerts(report.warnings)),
         plansCard(report.plans),
         waysCard(ways),
+        !started.fit.command &&
+          ways.length + report.plans.length === 0 &&
+          verdict === "no" &&
+          html(
+            "p",
+            { class: "note" },
+            "The Hardware tab lists rigs that run it, and Best models what this one runs.",
+          ),
         launchCard(started, started.fit),
       ]),
       details: present([...cards, modelLine(report.model), smallPrint(report.warnings)]),

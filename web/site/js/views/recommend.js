@@ -75,7 +75,7 @@ function comparisonCard(beside) {
     id: "beside",
     "data-key": "beside",
     value: beside,
-    placeholder: "2x RTX 3090",
+    placeholder: "Such as 2x RTX 3090",
     autocomplete: "off",
     onchange: () => change({ beside: input.value.trim() }),
   });

@@ -25,7 +25,7 @@ function described(options) {
 function setupButton({ flags, options, verdict, shown }) {
   if (flags.length === 0 || verdict === "no") return null;
   const need = `${inGib(shown.total_bytes)} of ${shown.available_bytes}`;
-  return wayButton(`Use ${described(options)}`, need, options);
+  return wayButton(`Set ${described(options)}`, need, options);
 }
 
 /** @param {Setup} setup */
