@@ -59,7 +59,7 @@ pub fn card(bytes: &[u8]) {
     let text = crate::text::decode(bytes);
     let _ = (claims::read(&text), claims::base_model(&text));
     let (stored, fresh) =
-        (BlockText::parse(&text), BlockText::parse("| a | b | c |\n| d | e | 1 |"));
+        (BlockText::parse(&text), BlockText::parse("| a | b | c |\n| d | e | 8K |"));
     for (format, is_same_release) in [(TableFormat::One, false), (TableFormat::Two, true)] {
         let rigs = &["c".to_owned()];
         stored

@@ -107,8 +107,10 @@ impl Loader {
             )
         })?;
         let mut records = self.with_base(http, found, false).await?;
-        if records.config.is_none() && records.gguf.is_empty() && records.components.is_empty() {
-            records.caveats.add(Caveat::OneFile);
+        // Someone who picks files by hand takes the large ones, which do not tell what the cache is.
+        if name == "." && records.config.is_none() && records.gguf.is_empty() {
+            let error = Error::broken("config.json", "it is not among these files");
+            return Err(error.with_hint("open it with them, or open the model's whole folder"));
         }
         if let Some(subfolder) = records.origin.subfolder.take() {
             records.origin.id = format!("{name}/{subfolder}");

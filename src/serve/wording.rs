@@ -26,6 +26,7 @@ pub(super) fn wording_of(field: &str) -> Option<Wording> {
             |it| Some(tokens(it)?.to_string())
         }
         "tokens_per_second" | "tokens_per_second_each" => |it| it.as_f64().map(words::rate),
+        "score" => |it| it.as_f64().map(words::score),
         "prompt_seconds" => |it| it.as_f64().map(words::duration),
         "cost_per_million_tokens" | "usd_per_hour" => |it| it.as_f64().map(words::money),
         "downloads" => {

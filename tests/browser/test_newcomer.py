@@ -306,7 +306,7 @@ def test_several_files_or_their_folder_are_one_model_and_a_lone_shard_is_none(ca
     calculator.fails("00002-of-00002.*missing.*whole folder")
 
     calculator.drop(*folder.glob("*.safetensors"))
-    expect(calculator.answer).to_contain_text("no config")
+    calculator.fails("config.json.*not among")
 
 
 @only_static

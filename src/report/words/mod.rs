@@ -72,6 +72,11 @@ pub(crate) fn parameters(count: u64) -> String {
     }
 }
 
+/// Scores a few points apart are a tie, so decimals would mislead.
+pub(crate) fn score(score: f64) -> String {
+    format!("{score:.0}")
+}
+
 /// `fits RTX 4090`.
 pub(crate) fn verdict_on(verdict: Verdict, rig: &str) -> String {
     match verdict {

@@ -585,6 +585,7 @@ export type Recommendation = {
   active_parameters: number;
   estimate: Estimate;
   shown: {
+    score: string | null;
     parameters: string;
     active_parameters: string;
   };

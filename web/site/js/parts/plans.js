@@ -24,7 +24,7 @@ export function plansCard(plans) {
     html(
       "p",
       { class: "note" },
-      `Each user has ${first.shown.average_context} of context. `,
+      `Each user has ${first.shown.average_context} of context, unless the plan says less. `,
       first.load &&
         `Speeds are with prompts of ${first.fit.shown.prompt_tokens} tokens and replies of ${first.load.shown.reply_tokens}. `,
       "TP, PP, DP and EP are tensor, pipeline, data and expert parallelism.",

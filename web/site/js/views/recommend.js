@@ -30,7 +30,7 @@ function modelItem({ id, name, released, score, shown, estimate }, options) {
     `${shown.parameters} parameters`,
     released && `released ${released}`,
     setupOf(estimate),
-    score === null ? "no published score" : `score ${score}`,
+    score === null ? "no published score" : `score ${shown.score}`,
   ]);
   return html(
     "li",
