@@ -215,7 +215,7 @@ fn uses_ram(model: &Recommended) -> bool {
 }
 
 fn score(model: &Recommended) -> Cell {
-    model.candidate.score.map_or("none".into(), |score| words::score(score)).into()
+    model.candidate.score.map_or("none".into(), words::score).into()
 }
 
 fn table(ranking: &Ranking, speeds: &SpeedColumns, unit: Unit) -> Table {
