@@ -28,7 +28,7 @@ pub(super) fn tidied(mut arguments: Vec<OsString>) -> Vec<OsString> {
     arguments
 }
 
-fn flags(arguments: &[OsString]) -> impl Iterator<Item = &str> + Clone {
+fn flags(arguments: &[OsString]) -> impl Iterator<Item = &str> {
     arguments.iter().skip(1).filter_map(|it| it.to_str()).take_while(|it| *it != "--")
 }
 
@@ -38,10 +38,7 @@ pub(super) fn asks_for_short_help(arguments: &[OsString]) -> bool {
 
 /// For arguments that clap has refused, and so has not read.
 pub(super) fn asks_for_json(arguments: &[OsString]) -> bool {
-    let words = flags(arguments).flat_map(|it| it.splitn(2, '='));
-    let mut pairs = words.clone().zip(words.clone().skip(1));
-    words.clone().any(|it| it == "--json")
-        || pairs.any(|(flag, value)| flag == "--format" && value.eq_ignore_ascii_case("json"))
+    flags(arguments).any(|it| it == "--json")
 }
 
 /// Takes a trainer's `--lora_r 8`, `--bf16 True` and `--model_name_or_path ID` as ours.

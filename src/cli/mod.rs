@@ -19,7 +19,7 @@ use clap::ArgMatches;
 use self::flag::with_typed_options;
 use self::progress::Meter;
 use crate::error::{Error, ErrorKind, Result, usage};
-use crate::report::{FORMAT, Format};
+use crate::report::JSON;
 use crate::request::{Body, Command, Request};
 use crate::{limits, text};
 
@@ -80,17 +80,16 @@ pub fn run_with(arguments: Vec<OsString>) -> u8 {
         },
     };
     outcome.unwrap_or_else(|error| {
-        if wants_json(matches.subcommand().map_or(&matches, |(_, own)| own)) {
+        if wants_errors_as_json(matches.subcommand().map_or(&matches, |(_, own)| own)) {
             output::error_as_json(&error);
         }
         Exit::reporting(&error)
     }) as u8
 }
 
-fn wants_json(matches: &ArgMatches) -> bool {
-    let format = matches.try_get_one::<String>(FORMAT.name()).ok().flatten();
-    matches!(matches.try_get_one("json"), Ok(Some(true)))
-        || format.is_some_and(|it| it.trim().parse() == Ok(Format::Json))
+/// Only `--json` asks for that. Under `--format json`, stdout holds an answer or nothing.
+fn wants_errors_as_json(matches: &ArgMatches) -> bool {
+    matches!(matches.try_get_one(JSON.name()), Ok(Some(true)))
 }
 
 /// clap's message is its first paragraph, and any tip its second.

@@ -82,7 +82,6 @@ pub(super) fn error(error: &Error) {
     }
 }
 
-/// A program that asked for JSON gets JSON whatever happens.
 pub(super) fn error_as_json(error: &Error) {
     // The error is on stderr too, so nothing is lost if stdout is closed.
     let _ = print(&report::json_text(&report::json::Failure::from(error)));

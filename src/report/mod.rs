@@ -30,7 +30,7 @@ pub(crate) const UNITS: NamedOption<Unit> = NamedOption::choice(
     "The unit of sizes; JSON and CSV are always in bytes [default: gib]",
 );
 pub(crate) const JSON: NamedOption<bool> =
-    NamedOption::switch("json", "The same as --format json").local();
+    NamedOption::switch("json", "As --format json, and an error is JSON too").local();
 const CSV: NamedOption<bool> = NamedOption::switch("csv", "The same as --format csv").local();
 const MARKDOWN: NamedOption<bool> =
     NamedOption::switch("markdown", "The same as --format markdown")

@@ -118,9 +118,9 @@ fn under_json_an_error_is_json_too() {
     let schema: Value = serde_json::from_str(include_str!("../../docs/schema.json")).unwrap();
     for (line, code, kind, words) in [
         ("a/b -g rtx4099 --json", 2, "usage", "rtx4099"),
-        ("a/b --context soon --format=json", 2, "usage", "soon"),
+        ("a/b --context soon --json", 2, "usage", "soon"),
         ("train --frobnicate --json", 2, "usage", "--frobnicate"),
-        ("inspect a/b --format json", 3, "hub", "no such model"),
+        ("inspect a/b --json", 3, "hub", "no such model"),
     ] {
         let failure: Value =
             serde_json::from_str(&user.run(line).exits(code, &[words]).out).unwrap();
@@ -130,7 +130,9 @@ fn under_json_an_error_is_json_too() {
         );
         jsonschema::validate(&schema, &failure).unwrap();
     }
-    assert_eq!(user.run("a/b -g rtx4099").exits(2, &[]).out, "");
+    for format in ["", "--format json"] {
+        assert_eq!(user.run(&format!("a/b -g rtx4099 {format}")).exits(2, &[]).out, "");
+    }
 }
 
 #[test]
