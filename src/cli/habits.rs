@@ -70,7 +70,7 @@ fn respell_python_flags(arguments: &mut Vec<OsString>) {
                 let truth = |it: &str| it.to_lowercase().parse::<bool>().ok();
                 let next = || typed.next_if(|it| it.to_str().and_then(truth).is_some());
                 let stated = value.map(OsString::from).or_else(next);
-                let opposite = format!("no-{}", option.name);
+                let opposite = option.opposite();
                 match stated.map_or(Some(true), |it| it.to_str().and_then(truth)) {
                     Some(true) => arguments.push(format!("--{name}").into()),
                     // As in the library, a switch that is off is the same as none.

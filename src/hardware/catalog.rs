@@ -87,10 +87,14 @@ impl Catalog {
                 if let Some(why) = self.why_never_sold(part) {
                     return Err(refuse(&why).with_hint("name the chip and its memory, as in \"M4 Pro 48GB\"; a new machine can go in a gpus.toml of your own"));
                 }
-                return Err(refuse("no such GPU is known").with_hint(format_args!(
-                    "the nearest are {}; `vram-fit gpus` lists all, and a size such as 24GB works too",
-                    self.nearest(part)
-                )).with_page_hint(format_args!("the nearest are {}, and a size such as 24GB works too", self.nearest(part))));
+                let nearest = self.nearest(part);
+                return Err(refuse("no such GPU is known")
+                    .with_hint(format_args!(
+                        "the nearest are {nearest}; `vram-fit gpus` lists all, and a size such as 24GB works too"
+                    ))
+                    .with_page_hint(format_args!(
+                        "the nearest are {nearest}, and a size such as 24GB works too"
+                    )));
             };
             if count == 0 || count > limits::CARDS - gpus.len() {
                 return Err(refuse(&format!("a rig has from 1 to {} GPUs", limits::CARDS)));

@@ -38,10 +38,10 @@ impl Loader {
             Err(error) => error,
             found => return found,
         };
-        let (name, typed) = (name.trim(), name.trim().to_owned());
+        let name = name.trim();
         let id = suggestions::only_match(name, &error).ok_or(error)?;
         let mut model = Box::pin(self.model_named(http, &id)).await?;
-        model.caveats.add(Caveat::NameCompleted { typed, id });
+        model.caveats.add(Caveat::NameCompleted { typed: name.into(), id });
         Ok(model)
     }
 

@@ -13,11 +13,10 @@ use crate::engine::ENGINE;
 use crate::hardware::options::GPU;
 use crate::options::Options;
 use crate::options::workload::{BATCH, CONTEXT, QUANT};
+use crate::planner::policy::USUAL_CONTEXT;
 use crate::report::{UNITS, Unit};
 use crate::units::Tokens;
 
-/// A table that names no context is about the longest of the usual ones up to this.
-const USUAL_CONTEXT: Tokens = Tokens::new(8192);
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The layout of a block's tables. Every later release reads these.
@@ -156,6 +155,7 @@ impl Marker {
                 .chain(contexts())
                 .collect()
         } else {
+            // The marker records the context, so a later change of the usual one leaves the table true.
             Vec::from_iter(contexts().filter(|&it| it <= USUAL_CONTEXT).max().or(contexts().min()))
         };
         options.set(CONTEXT.name(), distinct(pinned.iter().map(Tokens::to_string)));

@@ -11,6 +11,7 @@ use crate::text::{Pattern, pattern};
 use crate::units::Tokens;
 
 /// A shorter context than this is of too little use to be shown, unless the table asks for one.
+/// Stored tables are judged by it, so it must not follow the planner's policy.
 const SHORTEST_SHOWN: Tokens = Tokens::new(4096);
 /// A few MiB of weights are thousands of tokens on a GPU that is nearly full, so a context or an
 /// offload may drift further than a size.

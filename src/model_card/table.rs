@@ -13,7 +13,7 @@ use crate::options::as_flag;
 use crate::options::workload::REVISION;
 use crate::planner::Finding;
 use crate::quant::Quant;
-use crate::quant::quality::CREDIT;
+use crate::quant::quality::{CREDIT, Quality};
 use crate::report::document::{Block, Cell, Column, Document, Table};
 use crate::report::view::fit::conditions;
 use crate::report::view::{ASSUMED_LEGEND, marked, quality_cell};
@@ -42,7 +42,7 @@ pub(super) fn render(sizings: &[Sizing], marker: &Marker, unit: Unit) -> String 
         }
     }
     let mut firsts = sizings.iter().flat_map(Sizing::cells).map(TableCell::first);
-    if firsts.clone().any(|it| it.quality.is_some_and(|quality| quality.kld.is_some())) {
+    if firsts.clone().filter_map(|it| it.quality).any(Quality::needs_credit) {
         document.push(Block::Note(CREDIT.into()));
     }
     if firsts.any(|it| it.basis().is_guess()) {

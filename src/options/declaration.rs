@@ -39,6 +39,11 @@ impl OptionInfo {
         self.name == name || self.aliases.contains(&name) || self.hidden_aliases.contains(&name)
     }
 
+    /// The name of the switch that turns this one off. Only one that can be on by default has it.
+    pub(crate) fn opposite(&self) -> String {
+        format!("no-{}", self.name)
+    }
+
     pub(super) fn invalid(&self, value: &str, why: &str) -> Error {
         usage!("invalid value '{value}' for --{}: {why}", self.name)
     }

@@ -44,7 +44,7 @@ impl Options {
             // A switch that is off is the same as none, and must not select an engine. One that
             // can be on by default has an opposite, which is then set.
             None if info.is_switch() && values::switch(value) == Ok(false) => {
-                let opposite = format!("no-{}", info.name);
+                let opposite = info.opposite();
                 if known.iter().any(|option| option.info().name == opposite) {
                     self.set(&opposite, true);
                 }

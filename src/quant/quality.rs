@@ -72,6 +72,11 @@ impl QualityLevel {
 }
 
 impl Quality {
+    /// Whether it rests on the measurements, so that [`CREDIT`] must be shown with it.
+    pub(crate) fn needs_credit(self) -> bool {
+        self.kld.is_some()
+    }
+
     /// `None` where no measurement covers the format.
     pub(crate) fn of(model: &Model, quant: &Quant) -> Option<Self> {
         let name = quant.to_string().to_uppercase();

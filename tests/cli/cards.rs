@@ -25,8 +25,12 @@ fn with_card(card: impl AsRef<[u8]>) -> User {
     User::with(Repo::of(LLAMA_8B, 2).with("README.md", card))
 }
 
+fn card_of(user: &User) -> String {
+    String::from_utf8(user.read(CARD)).unwrap()
+}
+
 fn edit(user: &User, change: impl Fn(String) -> String) {
-    let before = String::from_utf8(user.read(CARD)).unwrap();
+    let before = card_of(user);
     let after = change(before.clone());
     assert_ne!(after, before);
     user.write(CARD, after);

@@ -7,7 +7,7 @@ use crate::advice::{EngineTable, Sizing, TableCell};
 use crate::caveat::Caveats;
 use crate::placement::Verdict;
 use crate::planner::Finding;
-use crate::quant::quality;
+use crate::quant::quality::{CREDIT, Quality};
 use crate::report::document::{Block, Document};
 use crate::report::json::Report;
 use crate::report::{Row, Unit, View, csv, words};
@@ -71,10 +71,8 @@ fn footer(sizing: &Sizing, unit: Unit) -> Document {
             sizing.machines[0].ram_bandwidth
         )
     });
-    let has_divergence =
-        findings().any(|it| it.quality.is_some_and(|quality| quality.kld.is_some()));
-    let notes: Vec<_> =
-        ram.into_iter().chain(has_divergence.then(|| quality::CREDIT.into())).collect();
+    let needs_credit = findings().filter_map(|it| it.quality).any(Quality::needs_credit);
+    let notes: Vec<_> = ram.into_iter().chain(needs_credit.then(|| CREDIT.into())).collect();
     let notes = (!notes.is_empty()).then(|| Block::Note(notes.join(" ")));
     [title(&sizing.model), small_print(&sizing.caveats, crowded, unit)]
         .into_iter()

@@ -37,12 +37,8 @@ fn or_dash(text: Option<String>) -> Cell {
 }
 
 fn title(model: &Summary) -> Block {
-    Block::Title(identity(model), words::size(model))
-}
-
-fn identity(model: &Summary) -> String {
     let label = if model.source == Source::Preset { " (built-in preset)" } else { "" };
-    format!("{}{label}", model.id)
+    Block::Title(format!("{}{label}", model.id), words::size(model))
 }
 
 pub(crate) fn marked(figure: String, is_assumed: bool) -> String {

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{CARD, FALSE, TRUE, WRITE, claiming, edit, with_card};
+use super::{CARD, FALSE, TRUE, WRITE, card_of, claiming, edit, with_card};
 use crate::LLAMA_8B;
 use crate::support::fixture;
 use crate::support::gguf::llama_8b_file;
@@ -13,7 +13,7 @@ use crate::user::{User, list};
 fn what_looks_meant_as_a_claim_is_checked_or_refused_even_beside_a_true_table() {
     let user = with_card("");
     user.run(WRITE).exits(0, &[]);
-    let table = String::from_utf8(user.read(CARD)).unwrap();
+    let table = card_of(&user);
     for (top, code, words) in [
         ("---\n  license: mit\n  vram-fit:\n    - CLAIM\n---", 1, ":4: FAILED"),
         ("  ---\n  VRAM_FIT: [CLAIM]\n  ---", 1, ":2: FAILED"),
@@ -48,7 +48,7 @@ fn what_looks_meant_as_a_claim_is_checked_or_refused_even_beside_a_true_table() 
 fn a_table_whose_markers_are_hidden_is_refused_even_beside_a_true_claim() {
     let user = with_card(claiming(&[TRUE]));
     user.run(WRITE).exits(0, &[]);
-    let card = String::from_utf8(user.read(CARD)).unwrap();
+    let card = card_of(&user);
     for (old, new) in [
         ("<!-- vram-fit", "<!--vram-fit"),
         ("<!-- vram-fit", "> <!-- vram-fit"),
@@ -72,7 +72,7 @@ fn grouped_digits_are_one_context_and_a_list_is_several() {
         .exits(2, &["`768` is cut off"]);
     let user = with_card("");
     user.run("card model -g 8gb -q Q4_K_M -c 32 -c 768 --write model/README.md").exits(0, &[]);
-    assert!(String::from_utf8(user.read(CARD)).unwrap().contains("| VRAM at 32 | VRAM at 768 |"));
+    assert!(card_of(&user).contains("| VRAM at 32 | VRAM at 768 |"));
     user.run("check model --strict").exits(0, &[]);
 }
 
@@ -157,7 +157,7 @@ fn a_claim_past_the_models_limit_fails_and_the_nearest_is_at_the_limit() {
 fn the_whole_block_counts_under_its_own_version_and_labels_count_under_any() {
     let user = with_card("");
     user.run(WRITE).exits(0, &[]);
-    let card = String::from_utf8(user.read(CARD)).unwrap();
+    let card = card_of(&user);
     for (old, new, code_under_another_version) in [
         ("for llama.cpp", "for vLLM", 1),
         ("| RTX 4090 |", "| RTX 3060 |", 1),
@@ -184,15 +184,12 @@ fn tables_of_several_engines_from_the_first_release_are_judged_by_its_versions()
     let user = with_card(card);
     user.run("check model --strict").exits(0, &[]);
     user.run("card model --write model/README.md").exits(0, &[]);
-    let renewed = String::from_utf8(user.read(CARD)).unwrap();
+    let renewed = card_of(&user);
     assert!(renewed.contains("llama.cpp build 9222"));
     // The current build's smaller compute buffer changes a verdict, which is why 9222 must be kept.
     user.write(CARD, card);
     user.run("card model --engine-version 12651 --write model/README.md").exits(0, &[]);
-    assert!(
-        renewed.contains("| 6K |")
-            && String::from_utf8(user.read(CARD)).unwrap().contains("| 7K |")
-    );
+    assert!(renewed.contains("| 6K |") && card_of(&user).contains("| 7K |"));
     user.run("check model --strict").exits(0, &[]);
 }
 

@@ -1,6 +1,6 @@
 //! The table of format 2, and the renewal of format 1.
 
-use super::{CARD, edit, with_card};
+use super::{CARD, card_of, edit, with_card};
 use crate::LLAMA_8B;
 use crate::support::gguf::llama_8b_file;
 use crate::support::repo::Repo;
@@ -15,10 +15,6 @@ fn gguf_repository() -> Repo {
 fn rows(card: &str) -> Vec<Vec<&str>> {
     let lines = card.lines().filter(|line| line.starts_with("| ") && !line.contains("---"));
     lines.map(|line| line.trim_matches('|').split('|').map(str::trim).collect()).collect()
-}
-
-fn card_of(user: &User) -> String {
-    String::from_utf8(user.read(CARD)).unwrap()
 }
 
 #[test]
